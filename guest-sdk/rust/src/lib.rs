@@ -1,0 +1,1 @@
+//! Write Trimtab plugins in Rust.

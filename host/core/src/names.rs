@@ -1,0 +1,129 @@
+//! How kinds and objects are named.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A kind as its objects name it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Kind {
+    /// For example `v1` or `apps/v1`.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+}
+
+impl Kind {
+    /// The kind with this `apiVersion` and name.
+    pub fn new(api_version: impl Into<String>, kind: impl Into<String>) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into() }
+    }
+
+    /// The API group; empty for the core group.
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Whether both are versions of the same stored objects.
+    pub fn same_resource(&self, other: &Kind) -> bool {
+        self.kind == other.kind && self.group() == other.group()
+    }
+
+    /// Refuses a kind that could not be part of a URL.
+    pub fn validate(&self) -> Result<(), String> {
+        let word = |text: &str| {
+            text.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
+        };
+        if word(&self.kind) && self.api_version.splitn(2, '/').all(word) {
+            return Ok(());
+        }
+        Err(format!(
+            "apiVersion {:?} with kind {:?} is not valid; write them as the objects do, such as apps/v1 and Deployment",
+            self.api_version, self.kind
+        ))
+    }
+}
+
+pub(crate) fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.api_version, self.kind)
+    }
+}
+
+/// An object's place within its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    /// Absent for a cluster-scoped object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The object's name.
+    pub name: String,
+}
+
+impl Key {
+    /// The key with this namespace and name.
+    pub fn new(namespace: Option<&str>, name: &str) -> Self {
+        Self { namespace: namespace.map(str::to_owned), name: name.to_owned() }
+    }
+
+    /// Reads `namespace/name` or `name`.
+    pub fn parse(text: &str) -> Self {
+        match text.split_once('/') {
+            Some((namespace, name)) => Self::new(Some(namespace), name),
+            None => Self::new(None, text),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// One object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its place within the kind.
+    pub key: Key,
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind.kind, self.key)
+    }
+}
+
+/// Refuses text that would not stay one segment of a URL's path. The API server resolves a
+/// slash even when it is percent-encoded, so escaping is not enough.
+pub fn validate_segment(what: &str, text: &str) -> Result<(), String> {
+    let unfit = |c: char| c == '/' || c == '%' || c.is_control();
+    if text.is_empty() || text.len() > 253 || text == "." || text == ".." || text.contains(unfit) {
+        let shown: String = text.chars().take(80).collect();
+        return Err(format!("the {what} {shown:?} is not valid: use 1 to 253 bytes without '/' or '%'"));
+    }
+    Ok(())
+}
+
+/// Refuses a name that is not a DNS label. Plugin and controller names end up in Leases, field
+/// managers and metrics.
+pub fn validate_label(what: &str, text: &str) -> Result<(), String> {
+    let fit = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if (1..=63).contains(&text.len()) && text.chars().all(fit) && !text.starts_with('-') && !text.ends_with('-') {
+        return Ok(());
+    }
+    Err(format!("the {what} {text:?} is not valid: use up to 63 lower-case letters, digits and inner hyphens"))
+}

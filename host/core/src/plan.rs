@@ -1,0 +1,168 @@
+//! A plan as the guest returned it, not yet checked. `wit/reconciler.wit` gives its meaning.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::names::ObjectRef;
+
+/// A reconcile's result.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// What to do.
+    pub actions: Vec<Action>,
+    /// The plugin's judgement.
+    pub verdict: Verdict,
+    /// The key's new timer.
+    pub requeue_after_ms: Option<u32>,
+}
+
+/// The plugin's judgement of a reconcile.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Verdict {
+    /// Nothing more to do.
+    #[default]
+    Done,
+    /// Run again after the back-off.
+    Retry(String),
+    /// Report, and do not retry.
+    Terminal(String),
+}
+
+/// One step of a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Action {
+    /// What it does.
+    pub effect: Effect,
+    /// Earlier actions that must succeed first.
+    pub after: Vec<u32>,
+    /// Keeps the outcome for the next reconcile.
+    pub id: Option<String>,
+}
+
+/// What an action does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// A call to the API server.
+    Request(Request),
+    /// A live check that the object has this uid or, with none, is absent.
+    Confirm(ObjectRef, Option<String>),
+    /// A Kubernetes Event.
+    Event(Event),
+    /// The key's new memo.
+    Remember(Vec<u8>),
+    /// An effect of a later host: its name and argument.
+    Extension(String, String),
+}
+
+/// One call to the API server.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// What it does.
+    pub verb: Verb,
+    /// To which object.
+    pub object: ObjectRef,
+    /// For example `status`.
+    pub subresource: Option<String>,
+    /// JSON, or empty.
+    pub body: String,
+    /// [`Options`] as JSON, or empty.
+    pub options: String,
+}
+
+/// What a request does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "the WIT specifies each")]
+pub enum Verb {
+    Get,
+    Create,
+    Replace,
+    Apply,
+    MergePatch,
+    StrategicPatch,
+    JsonPatch,
+    Delete,
+}
+
+impl Verb {
+    /// The name that the WIT uses.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verb::Get => "get",
+            Verb::Create => "create",
+            Verb::Replace => "replace",
+            Verb::Apply => "apply",
+            Verb::MergePatch => "merge-patch",
+            Verb::StrategicPatch => "strategic-patch",
+            Verb::JsonPatch => "json-patch",
+            Verb::Delete => "delete",
+        }
+    }
+}
+
+/// A Kubernetes Event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// With none, the target.
+    pub about: Option<ObjectRef>,
+    /// Type `Warning` instead of `Normal`.
+    pub warning: bool,
+    /// A word in UpperCamelCase.
+    pub reason: String,
+    /// A sentence for people.
+    pub message: String,
+}
+
+/// The options of a request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Options {
+    /// For `apply`: take over fields that another manager holds.
+    pub force: bool,
+    /// Fail with 409 unless the object is still as in the snapshot.
+    pub if_unchanged: bool,
+    /// Refusals that count as success, but record neither event.
+    pub tolerate: Vec<Tolerated>,
+    /// For `delete`: overrides the object's grace period.
+    pub grace_period_seconds: Option<u32>,
+    /// For `delete`: what becomes of dependents.
+    pub propagation_policy: Option<Propagation>,
+    /// A Normal event about the target, recorded on success.
+    pub on_success: Option<Notice>,
+    /// A Warning event about the target, recorded on failure.
+    pub on_failure: Option<Notice>,
+}
+
+/// A refusal that a plugin expects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Tolerated {
+    /// An HTTP status code, such as 404.
+    Code(u16),
+    /// The reason of the Status or of one of its causes, such as `NamespaceTerminating`.
+    Reason(String),
+}
+
+/// What becomes of a deleted object's dependents.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Propagation {
+    /// They are deleted after it. The default.
+    Background,
+    /// They are deleted before it.
+    Foreground,
+    /// They stay.
+    Orphan,
+}
+
+/// An event that depends on how a request went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Notice {
+    /// A word in UpperCamelCase.
+    pub reason: String,
+    /// `{name}` stands for the object's name, and `{error}` for the API server's message.
+    pub message: String,
+    /// Record it about the request's object instead of the target.
+    #[serde(default)]
+    pub about_object: bool,
+}

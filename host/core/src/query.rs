@@ -1,0 +1,42 @@
+//! Queries as plugins write them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Selects the objects that meet every requirement.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Query {
+    /// With none: wherever the plugin may read.
+    pub namespace: Option<String>,
+    /// Requirements on labels.
+    pub labels: Vec<Requirement>,
+    /// Requirements on fields.
+    pub fields: Vec<Requirement>,
+}
+
+/// One test of a label or a field.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    /// The label's name or the field's path.
+    pub key: String,
+    /// How it is tested.
+    pub operator: Operator,
+    /// For `one-of` and `none-of`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+}
+
+/// How a requirement tests its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operator {
+    /// It has one of the values.
+    OneOf,
+    /// It is absent or has none of the values.
+    NoneOf,
+    /// It is present.
+    Exists,
+    /// It is absent.
+    Absent,
+}

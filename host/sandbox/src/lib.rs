@@ -1,0 +1,1 @@
+//! Runs Trimtab plugins as WebAssembly components, within limits.

@@ -1,0 +1,2 @@
+//! Kubernetes controllers as sandboxed WebAssembly plugins.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The endpoints controller as a Trimtab plugin.

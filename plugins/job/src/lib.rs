@@ -1,0 +1,1 @@
+//! The job controller as a Trimtab plugin.

@@ -1,0 +1,1 @@
+//! The replicaset controller as a Trimtab plugin.

@@ -1,0 +1,1 @@
+//! Tests of Trimtab against a real control plane.

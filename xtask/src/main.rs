@@ -1,0 +1,2 @@
+//! Trimtab's build and test automation.
+fn main() {}
