@@ -1,1 +1,16 @@
 //! Finds or installs the programs that Trimtab builds and tests with.
+//!
+//! A program that the user already has always wins. What is missing comes from conda-forge and goes into the user's
+//! cache folder; nothing else on the machine is changed.
+
+mod builtins;
+mod cluster;
+mod conda;
+mod paths;
+mod rust;
+
+pub use builtins::{BUILTIN_PLUGINS, build_builtins};
+pub use cluster::ClusterBinaries;
+pub use conda::Environment;
+pub use paths::{cache_dir, find_on_path};
+pub use rust::{Component, WasmRust};

@@ -1,0 +1,54 @@
+//! Where the cache folder and programs are.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The user's cache folder for Trimtab: `TRIMTAB_CACHE_DIR`, else `$XDG_CACHE_HOME/trimtab`, else
+/// `~/.cache/trimtab`. It need not exist yet.
+pub fn cache_dir() -> Result<PathBuf> {
+    let dir = cache_dir_from(|name| env::var_os(name))
+        .context("cannot tell where the cache folder is, since HOME is not set; set TRIMTAB_CACHE_DIR")?;
+    std::path::absolute(&dir).with_context(|| format!("cannot resolve the cache folder {}", dir.display()))
+}
+
+fn cache_dir_from(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    path("TRIMTAB_CACHE_DIR")
+        // The XDG specification has relative paths ignored.
+        .or_else(|| path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute()).map(|dir| dir.join("trimtab")))
+        .or_else(|| path("HOME").map(|home| home.join(".cache/trimtab")))
+}
+
+/// The first executable file of this name on `PATH`.
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).find_map(|dir| find_in(&dir, program))
+}
+
+/// The executable file of this name in `dir`, as an absolute path.
+pub(crate) fn find_in(dir: &Path, program: &str) -> Option<PathBuf> {
+    let path = dir.join(program);
+    let file = path.metadata().ok()?;
+    (file.is_file() && file.permissions().mode() & 0o111 != 0).then(|| std::path::absolute(path).ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variables: &[(&str, &str)]) -> Option<PathBuf> {
+        cache_dir_from(|name| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into()))
+    }
+
+    #[test]
+    fn the_most_specific_usable_variable_names_the_cache() {
+        let home = ("HOME", "/h");
+        assert_eq!(with(&[("TRIMTAB_CACHE_DIR", "/c"), ("XDG_CACHE_HOME", "/x"), home]), Some("/c".into()));
+        assert_eq!(with(&[("TRIMTAB_CACHE_DIR", ""), ("XDG_CACHE_HOME", "/x"), home]), Some("/x/trimtab".into()));
+        assert_eq!(with(&[("XDG_CACHE_HOME", "relative"), home]), Some("/h/.cache/trimtab".into()));
+        assert_eq!(with(&[]), None);
+    }
+}
