@@ -1,0 +1,96 @@
+//! How kinds and objects are named.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Object;
+
+/// A kind as its objects name it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Kind {
+    /// For example `apps/v1`.
+    pub api_version: Cow<'static, str>,
+    /// For example `Deployment`.
+    pub kind: Cow<'static, str>,
+}
+
+impl Kind {
+    /// Every kind. A manifest may use it to ask for `get` on a subresource such as `scale`.
+    pub const ANY: Kind = Kind::new("*", "*");
+
+    /// A kind known when the plugin is compiled.
+    pub const fn new(api_version: &'static str, kind: &'static str) -> Self {
+        Self { api_version: Cow::Borrowed(api_version), kind: Cow::Borrowed(kind) }
+    }
+
+    /// A kind found in an object or in the configuration.
+    pub fn named(api_version: impl Into<String>, kind: impl Into<String>) -> Self {
+        Self { api_version: api_version.into().into(), kind: kind.into().into() }
+    }
+
+    /// The API group; empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Custom resources refuse strategic patches, and their groups always have a dot.
+    pub(crate) fn is_surely_built_in(&self) -> bool {
+        !self.group().contains('.')
+    }
+}
+
+/// An object's place within its kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    /// Absent for a cluster-scoped object.
+    pub namespace: Option<String>,
+    /// The object's name.
+    pub name: String,
+}
+
+impl Key {
+    /// The key with this namespace and name.
+    pub fn new(namespace: Option<&str>, name: impl Into<String>) -> Self {
+        Self { namespace: namespace.map(str::to_owned), name: name.into() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// One object, which need not exist. Wherever one is due, a borrowed [`Object`] will do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ObjectRef {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its place within the kind.
+    pub key: Key,
+}
+
+impl ObjectRef {
+    /// The object of `T`'s kind with this namespace and name.
+    pub fn to<T: Object>(namespace: Option<&str>, name: impl Into<String>) -> Self {
+        Self { kind: T::KIND, key: Key::new(namespace, name) }
+    }
+}
+
+impl<T: Object> From<&T> for ObjectRef {
+    fn from(object: &T) -> Self {
+        Self::to::<T>(object.namespace(), object.name())
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind.kind, self.key)
+    }
+}
