@@ -1,1 +1,33 @@
 //! Runs Trimtab plugins as WebAssembly components, within limits.
+//!
+//! [`Sandbox::load`] turns bytes into a [`Component`]: a child process compiles them, and the host
+//! maps the cached result. Every call then gets a fresh instance on a thread of its own, and can
+//! learn nothing that is not in its [`Inputs`](trimtab_core::inputs::Inputs).
+//!
+//! Calls run on Tokio's blocking threads, which must keep at least their default stack of 2 MiB.
+
+mod bindings;
+mod cache;
+mod call;
+mod compiler;
+mod component;
+mod conformance;
+mod deadline;
+mod engine;
+mod fault;
+mod guest;
+mod journal;
+mod load_error;
+mod memory;
+mod output;
+mod random;
+mod sandbox;
+mod wasi;
+
+pub use call::Run;
+pub use compiler::{CompileLimits, compiler_main};
+pub use component::Component;
+pub use fault::{Fault, FaultKind};
+pub use journal::{Level, LogLine};
+pub use load_error::LoadError;
+pub use sandbox::{Options, Sandbox, digest};

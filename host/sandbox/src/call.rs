@@ -1,0 +1,94 @@
+//! One call in a fresh instance, on the current thread.
+
+use std::time::Duration;
+
+use trimtab_core::limits::Limits;
+use trimtab_core::plan::Plan;
+use wasmtime::{Store, Trap, UpdateDeadline, WasmBacktrace};
+
+use crate::bindings::{Reconciler, ReconcilerPre};
+use crate::engine::STACK_BYTES;
+use crate::fault::{Fault, FaultKind, head};
+use crate::guest::Guest;
+use crate::journal::LogLine;
+use crate::{output, wasi};
+
+/// How a reconcile went.
+#[derive(Debug)]
+pub struct Run<I> {
+    /// The plan: within the limits, but otherwise unchecked.
+    pub result: Result<Plan, Fault>,
+    /// The inputs, with whatever they noted about the reads, also after a fault.
+    pub inputs: I,
+    /// The log lines, stdout and stderr that fitted the log limit.
+    pub logs: Vec<LogLine>,
+    /// How much did not fit.
+    pub log_bytes_dropped: usize,
+    /// The final size of the instance's memories and tables.
+    pub memory_bytes: usize,
+    /// From making the instance to freeing it, without the wait for a slot.
+    pub elapsed: Duration,
+}
+
+/// Instantiates the component, calls `export`, and frees the instance.
+pub(crate) fn call<T>(
+    linked: &ReconcilerPre<Guest>,
+    guest: Guest,
+    limits: &Limits,
+    export: impl FnOnce(&Reconciler, &mut Store<Guest>) -> wasmtime::Result<T>,
+) -> (Result<T, Fault>, Guest) {
+    let mut store = Store::new(linked.engine(), guest);
+    store.limiter(|guest| &mut guest.memory);
+    store.set_hostcall_fuel(output::transfer_limit(limits));
+    store.set_max_component_handles(wasi::HANDLES);
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|store| {
+        store.data().deadline.check()?;
+        Ok(UpdateDeadline::Continue(1))
+    });
+    let result = linked.instantiate(&mut store).and_then(|instance| export(&instance, &mut store));
+    let guest = store.into_data();
+    (result.map_err(|error| explain(&error, &guest, limits)), guest)
+}
+
+fn explain(error: &wasmtime::Error, guest: &Guest, limits: &Limits) -> Fault {
+    let refusal = guest.memory.refusal();
+    if let Some(mut fault) = limit_passed(error, guest, limits) {
+        if let Some(refusal) = refusal {
+            fault.message = format!("{}; before that, {refusal}", fault.message);
+        }
+        return fault;
+    }
+    let last_words = guest.journal.lock().last_words();
+    match (refusal, last_words) {
+        (Some(refusal), Some(words)) => Fault::new(FaultKind::Memory, format!("{refusal}: {words}")),
+        (Some(refusal), None) => Fault::new(FaultKind::Memory, refusal),
+        (None, Some(words)) => Fault::new(FaultKind::Trap, format!("{words} ({})", cause(error))),
+        (None, None) => Fault::new(FaultKind::Trap, format!("the plugin trapped{}: {}", place(error), cause(error))),
+    }
+}
+
+fn limit_passed(error: &wasmtime::Error, guest: &Guest, limits: &Limits) -> Option<Fault> {
+    if let Some(fault) = error.downcast_ref::<Fault>() {
+        return Some(fault.clone());
+    }
+    if guest.wasi.as_ref().is_some_and(|wasi| wasi.revoked) {
+        return Some(guest.deadline.fault());
+    }
+    if error.downcast_ref::<Trap>() == Some(&Trap::StackOverflow) {
+        let message = format!("the plugin recursed past its stack limit of {STACK_BYTES} bytes{}", place(error));
+        return Some(Fault::new(FaultKind::Stack, message));
+    }
+    output::transfer_fault(error, limits)
+}
+
+fn cause(error: &wasmtime::Error) -> String {
+    head(&error.root_cause().to_string(), 400).to_owned()
+}
+
+/// The innermost function that has a name.
+fn place(error: &wasmtime::Error) -> String {
+    let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
+    let name = frames.iter().find_map(|frame| frame.func_name());
+    name.map(|name| format!(" in `{}`", head(name, 200))).unwrap_or_default()
+}

@@ -1,0 +1,124 @@
+//! A loaded plugin, and how its calls get a slot and a thread.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use trimtab_core::inputs::Inputs;
+use trimtab_core::limits::Limits;
+
+use crate::bindings::ReconcilerPre;
+use crate::call::{Run, call};
+use crate::deadline::{Deadline, Ticker};
+use crate::engine::Share;
+use crate::fault::Fault;
+use crate::guest::Guest;
+use crate::output;
+
+/// What the calls of all components share.
+pub(crate) struct Pool {
+    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) ticker: Ticker,
+}
+
+/// A plugin that is ready to be called. Dropping the last clone frees its code.
+///
+/// A component and its clones run at most four calls at once, and further ones wait their turn.
+/// Dropping a call's future stops the guest.
+#[derive(Clone)]
+pub struct Component(Arc<Loaded>);
+
+struct Loaded {
+    digest: String,
+    linked: ReconcilerPre<Guest>,
+    turns: Arc<Semaphore>,
+    slots_per_call: u32,
+    pool: Arc<Pool>,
+}
+
+impl Component {
+    pub(crate) fn new(digest: String, linked: ReconcilerPre<Guest>, share: Share, pool: Arc<Pool>) -> Self {
+        let turns = Arc::new(Semaphore::new(share.calls_at_once as usize));
+        Self(Arc::new(Loaded { digest, linked, turns, slots_per_call: share.slots_per_call, pool }))
+    }
+
+    /// The [`digest`](crate::digest) of the bytes that it was loaded from.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    /// The manifest for this configuration, or the plugin's objection to it.
+    ///
+    /// The wall clock reads zero and the seed is all zeros, so the answer is always the same.
+    pub async fn describe(&self, config: &str, limits: &Limits) -> Result<Result<String, String>, Fault> {
+        let (config, limits) = (config.to_owned(), *limits);
+        self.in_turn(limits, move |linked, deadline| {
+            let guest = Guest::new(None, &limits, deadline);
+            let answer = call(linked, guest, &limits, |plugin, store| plugin.call_describe(store, &config)).0?;
+            let (Ok(text) | Err(text)) = &answer;
+            output::check_bytes(text.len(), &limits)?;
+            Ok(answer)
+        })
+        .await
+    }
+
+    /// Runs one reconcile over these inputs.
+    pub async fn reconcile<I: Inputs>(&self, inputs: I, limits: &Limits) -> Run<I> {
+        let limits = *limits;
+        self.in_turn(limits, move |linked, deadline| {
+            let guest = Guest::new(Some(Box::new(inputs)), &limits, deadline);
+            let (result, guest) = call(linked, guest, &limits, |plugin, store| plugin.call_reconcile(store));
+            let result = result.and_then(|plan| output::check_plan(&plan, &limits).map(|()| plan.into()));
+            let (logs, log_bytes_dropped) = guest.journal.lock().finish();
+            let inputs = guest.inputs.and_then(|inputs| (inputs as Box<dyn Any>).downcast().ok());
+            Run {
+                result,
+                inputs: *inputs.expect("the guest keeps the inputs that it was given"),
+                logs,
+                log_bytes_dropped,
+                memory_bytes: guest.memory.used(),
+                elapsed: guest.deadline.elapsed(),
+            }
+        })
+        .await
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        limits: Limits,
+        work: impl FnOnce(&ReconcilerPre<Guest>, Deadline) -> T + Send + 'static,
+    ) -> T {
+        // The turn comes first, so that a component's backlog never queues for the shared slots.
+        let turn = acquire(&self.0.turns, 1).await;
+        let slots = acquire(&self.0.pool.slots, self.0.slots_per_call).await;
+        let waiting = Arc::new(());
+        let (loaded, caller) = (self.0.clone(), Arc::downgrade(&waiting));
+        let job = move || {
+            let _held_until_the_instance_is_freed = (turn, slots);
+            let _ticking = loaded.pool.ticker.tick();
+            work(&loaded.linked, Deadline::start(limits.time, caller))
+        };
+        off_runtime(job).await
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Component").field(&self.digest()).finish()
+    }
+}
+
+async fn acquire(semaphore: &Arc<Semaphore>, permits: u32) -> OwnedSemaphorePermit {
+    semaphore.clone().acquire_many_owned(permits).await.expect("the semaphore is never closed")
+}
+
+/// Runs a job where it holds up no task.
+pub(crate) async fn off_runtime<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(job).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this future.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,149 @@
+//! From bytes to a component: check, look in the cache, compile, map and link.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{Read, Seek};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use sha2::{Digest, Sha256};
+use tokio::sync::{Mutex, Semaphore};
+use wasmtime::Engine;
+use wasmtime::component::{Component as Code, Linker};
+
+use crate::cache::Cache;
+use crate::compiler::{self, CompileLimits};
+use crate::component::{Component, Pool, off_runtime};
+use crate::conformance;
+use crate::deadline::Ticker;
+use crate::engine::{self, Share};
+use crate::guest::{self, Guest};
+use crate::load_error::LoadError;
+
+/// Where compiled code is kept, and what compiles it.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Searched in order. The first is written; the others, such as an image's precompiled
+    /// plugins, are only read. With none, every load compiles.
+    pub cache_dirs: Vec<PathBuf>,
+    /// The program and arguments of a child that calls [`compiler_main`](crate::compiler_main).
+    pub compiler: Vec<OsString>,
+}
+
+/// Loads components, which then share one pool of instances. A process needs one.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Loader>);
+
+struct Loader {
+    linker: Linker<Guest>,
+    pool: Arc<Pool>,
+    cache: Cache,
+    /// Differs between engines that cannot run each other's code.
+    engine_hash: u64,
+    compiler: Vec<OsString>,
+    compile_limits: CompileLimits,
+    compiling: Mutex<()>,
+}
+
+/// The name of these bytes: `sha256:` and 64 hexadecimal digits.
+pub fn digest(wasm: &[u8]) -> String {
+    let hex: String = Sha256::digest(wasm).iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("sha256:{hex}")
+}
+
+impl Sandbox {
+    /// A sandbox with the default [`CompileLimits`].
+    pub fn new(options: Options) -> anyhow::Result<Self> {
+        Self::with_compile_limits(options, CompileLimits::default())
+    }
+
+    /// A sandbox with these limits on compiling.
+    pub fn with_compile_limits(options: Options, compile_limits: CompileLimits) -> anyhow::Result<Self> {
+        anyhow::ensure!(!options.compiler.is_empty(), "the sandbox was given no program to compile with");
+        let engine = engine::pooled().or_else(|error| {
+            let error = conformance::brief(&error);
+            tracing::warn!(error, "cannot reserve address space for the instance pool, so reconciles will cost more");
+            engine::on_demand()
+        })?;
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        let ticker = Ticker::start(engine.clone()).context("cannot start the sandbox's timer thread")?;
+        Ok(Self(Arc::new(Loader {
+            linker: guest::linker(&engine)?,
+            pool: Arc::new(Pool { slots: Arc::new(Semaphore::new(engine::SLOTS as usize)), ticker }),
+            cache: Cache::new(&options.cache_dirs, compile_limits.cache_bytes),
+            engine_hash: hasher.finish(),
+            compiler: options.compiler,
+            compile_limits,
+            compiling: Mutex::new(()),
+        })))
+    }
+
+    /// Makes a component ready to be called, without running any of it.
+    ///
+    /// Compiles run one at a time, and a cached component does not wait for them. Dropping the
+    /// future kills its compiler.
+    pub async fn load(&self, wasm: &[u8]) -> Result<Component, LoadError> {
+        conformance::check_framing(wasm)?;
+        let copy = wasm.to_vec();
+        let digest = off_runtime(move || digest(&copy)).await;
+        let key = format!("{}-{:016x}", digest.replace(':', "-"), self.0.engine_hash);
+        let code = match self.cached(&key).await {
+            Some(code) => code,
+            None => self.compile(key, wasm).await?,
+        };
+        let loader = self.0.clone();
+        off_runtime(move || {
+            let linked = conformance::link(&loader.linker, &code)?;
+            Ok(Component::new(digest, linked, Share::of(&code)?, loader.pool.clone()))
+        })
+        .await
+    }
+
+    async fn cached(&self, key: &str) -> Option<Code> {
+        let (loader, key) = (self.0.clone(), key.to_owned());
+        off_runtime(move || map(loader.linker.engine(), loader.cache.find(&key)?).ok()).await
+    }
+
+    async fn compile(&self, key: String, wasm: &[u8]) -> Result<Code, LoadError> {
+        let _alone = self.0.compiling.lock().await;
+        // The load ahead of this one may have had the same bytes.
+        if let Some(code) = self.cached(&key).await {
+            return Ok(code);
+        }
+        let mut fresh = compiler::compile(&self.0.compiler, wasm, &self.0.compile_limits).await?;
+        let loader = self.0.clone();
+        let mapped = off_runtime(move || {
+            let file = loader.cache.store(&key, &mut fresh).unwrap_or(fresh);
+            map(loader.linker.engine(), file)
+        });
+        mapped.await.map_err(|error| {
+            let cause = conformance::brief(&error);
+            // wasmtime has no error type for code that the pool's limits refuse.
+            if ["pooling", "exceeds", "configured maximum"].iter().any(|words| cause.contains(words)) {
+                LoadError::TooLarge(cause)
+            } else {
+                LoadError::Compiler(format!("its code cannot be loaded ({cause}); restart the host if it was upgraded"))
+            }
+        })
+    }
+}
+
+/// Maps the file, so that only the pages in use are resident. Where that is not allowed, as on a
+/// `noexec` volume, the code is copied instead.
+#[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
+fn map(engine: &Engine, mut file: File) -> wasmtime::Result<Code> {
+    let open_files = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    // SAFETY: the file is our compiler's output, either fresh or verified by the cache. The path
+    // names this very file, and cache files are replaced by renaming, never changed in place.
+    unsafe { Code::deserialize_file(engine, format!("{open_files}/{}", file.as_raw_fd())) }.or_else(|_| {
+        let mut code = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut code)?;
+        // SAFETY: the same bytes.
+        unsafe { Code::deserialize(engine, code) }
+    })
+}

@@ -1,0 +1,166 @@
+//! WASI 0.2 with nothing behind it: no files, network or environment, frozen clocks, seeded
+//! randomness, and output that goes to the journal. Nothing here ever blocks.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
+use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
+use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
+use wasmtime_wasi::p2::pipe::SinkOutputStream;
+use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult, subscribe};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, async_trait};
+
+use crate::guest::Guest;
+use crate::journal::{Pipe, SharedJournal};
+use crate::random::Stream;
+
+/// Streams, timers and the like that a guest may hold at once.
+pub(crate) const HANDLES: usize = 10_000;
+const RANDOM_BYTES: u64 = 1 << 20;
+const WRITE_BYTES: usize = 64 << 10;
+/// Not zero, which Go's runtime takes for a broken clock.
+const MONOTONIC_NANOSECONDS: u64 = 1_000_000_000;
+
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
+    wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+    // The stock timers wait in real time, and the stock generators' output may change by release.
+    linker.allow_shadowing(true);
+    wall_clock::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    monotonic_clock::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    random::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    insecure::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    insecure_seed::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    Ok(())
+}
+
+pub(crate) struct Wasi {
+    context: WasiCtx,
+    handles: ResourceTable,
+    /// The deadline passed, and the guest's handles were taken away.
+    pub(crate) revoked: bool,
+}
+
+impl Wasi {
+    fn new(journal: &SharedJournal) -> Self {
+        let mut builder = WasiCtx::builder();
+        builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        builder.stdout(Capture(journal.clone(), Pipe::Stdout)).stderr(Capture(journal.clone(), Pipe::Stderr));
+        let mut handles = ResourceTable::new();
+        handles.set_max_capacity(HANDLES);
+        Self { context: builder.build(), handles, revoked: false }
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let wasi = self.wasi.get_or_insert_with(|| Wasi::new(&self.journal));
+        // This cannot fail, but without its handles an overdue guest traps in any costly import.
+        if self.deadline.check().is_err() {
+            wasi.handles = ResourceTable::new();
+            wasi.revoked = true;
+        }
+        WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.handles }
+    }
+}
+
+impl wall_clock::Host for Guest {
+    fn now(&mut self) -> Result<wall_clock::Datetime> {
+        let now = Duration::from_millis(self.now_ms);
+        Ok(wall_clock::Datetime { seconds: now.as_secs(), nanoseconds: now.subsec_nanos() })
+    }
+
+    fn resolution(&mut self) -> Result<wall_clock::Datetime> {
+        Ok(wall_clock::Datetime { seconds: 0, nanoseconds: 1_000_000 })
+    }
+}
+
+impl monotonic_clock::Host for Guest {
+    fn now(&mut self) -> Result<u64> {
+        Ok(MONOTONIC_NANOSECONDS)
+    }
+
+    fn resolution(&mut self) -> Result<u64> {
+        Ok(1)
+    }
+
+    fn subscribe_instant(&mut self, when: u64) -> Result<Resource<DynPollable>> {
+        self.subscribe_duration(when.saturating_sub(MONOTONIC_NANOSECONDS))
+    }
+
+    fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
+        self.deadline.sleep(Duration::from_nanos(nanoseconds))?;
+        let handles = self.ctx().table;
+        let always_ready = handles.push(SinkOutputStream)?;
+        subscribe(handles, always_ready)
+    }
+}
+
+impl random::Host for Guest {
+    fn get_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        self.randomness.bytes(Stream::WasiSecure, length, RANDOM_BYTES)
+    }
+
+    fn get_random_u64(&mut self) -> Result<u64> {
+        Ok(self.randomness.number(Stream::WasiSecure))
+    }
+}
+
+impl insecure::Host for Guest {
+    fn get_insecure_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        self.randomness.bytes(Stream::WasiInsecure, length, RANDOM_BYTES)
+    }
+
+    fn get_insecure_random_u64(&mut self) -> Result<u64> {
+        Ok(self.randomness.number(Stream::WasiInsecure))
+    }
+}
+
+impl insecure_seed::Host for Guest {
+    fn insecure_seed(&mut self) -> Result<(u64, u64)> {
+        Ok((self.randomness.number(Stream::WasiInsecureSeed), self.randomness.number(Stream::WasiInsecureSeed)))
+    }
+}
+
+/// Stdout or stderr. It takes every write, so that a full journal does not change the guest's course.
+#[derive(Clone)]
+struct Capture(SharedJournal, Pipe);
+
+impl IsTerminal for Capture {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Capture {
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+
+    /// Only WASI 0.3 asks for this, and it is not linked.
+    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
+        Box::new(tokio::io::sink())
+    }
+}
+
+#[async_trait]
+impl Pollable for Capture {
+    async fn ready(&mut self) {}
+}
+
+impl OutputStream for Capture {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.0.lock().write(self.1, &bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(WRITE_BYTES)
+    }
+}
