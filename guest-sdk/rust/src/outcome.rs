@@ -35,7 +35,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The answer to a successful request with an id: whole for a `get`, otherwise the declared fields.
+    /// The answer to a successful request with an id: whole for a get or a create, else the declared fields.
     pub fn object<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>> {
         Ok(self.object.as_ref().map(|json| serde_json::from_str(json.get())).transpose()?)
     }

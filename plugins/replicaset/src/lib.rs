@@ -1,1 +1,27 @@
-//! The replicaset controller as a Trimtab plugin.
+//! The ReplicaSet controller as a Trimtab plugin. Its logic is [`trimtab_workloads::replicas`].
+
+use serde::Deserialize;
+use trimtab_sdk::prelude::*;
+use trimtab_workloads::replicas::{self, Flavour};
+
+/// The plugin. It takes no configuration.
+#[derive(Deserialize)]
+pub struct ReplicaSets;
+
+impl Flavour for ReplicaSets {
+    const KIND: Kind = Kind::new("apps/v1", "ReplicaSet");
+    type Selector = Selector;
+}
+
+impl Plugin for ReplicaSets {
+    fn describe(&self) -> Result<Manifest> {
+        let manifest = Manifest::new("replicaset", env!("CARGO_PKG_VERSION"));
+        Ok(replicas::declare::<Self>(manifest, "replicaset", "replicaset-controller"))
+    }
+
+    fn reconcile(&self, snapshot: &Snapshot, plan: &mut Plan) -> Result {
+        replicas::reconcile::<Self>(snapshot, plan)
+    }
+}
+
+trimtab_sdk::export!(ReplicaSets);

@@ -1,1 +1,9 @@
-//! What the built-in plugins share.
+//! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
+//! component, so logic with two users lives here.
+
+pub mod pod;
+pub mod removal;
+pub mod replicas;
+pub mod scaling;
+pub mod service;
+pub mod trigger_time;

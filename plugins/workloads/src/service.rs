@@ -1,0 +1,246 @@
+//! Services and the Pods behind them, as Endpoints and EndpointSlices need them.
+
+use std::borrow::Cow;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use trimtab_sdk::prelude::*;
+
+use crate::pod::{Phase, READY_FIELDS, Readiness, RestartPolicy};
+
+/// Marks the endpoints of a Service that has no cluster IP.
+pub const HEADLESS_LABEL: &str = "service.kubernetes.io/headless";
+
+/// A Service.
+#[derive(Debug, Deserialize)]
+#[allow(missing_docs, reason = "named as in Kubernetes")]
+pub struct Service {
+    pub metadata: Meta,
+    #[serde(default)]
+    pub spec: ServiceSpec,
+}
+
+impl Object for Service {
+    const KIND: Kind = Kind::new("v1", "Service");
+    const FIELDS: Fields = Fields::Only(&[
+        "metadata.creationTimestamp",
+        "spec.type",
+        "spec.selector",
+        "spec.clusterIP",
+        "spec.ipFamilies",
+        "spec.publishNotReadyAddresses",
+        "spec.ports.name",
+        "spec.ports.protocol",
+        "spec.ports.appProtocol",
+        "spec.ports.targetPort",
+    ]);
+
+    fn meta(&self) -> &impl Metadata {
+        &self.metadata
+    }
+}
+
+/// A Service's `spec`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[allow(missing_docs, reason = "named as in Kubernetes")]
+pub struct ServiceSpec {
+    r#type: String,
+    selector: Labels,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: String,
+    pub ip_families: Vec<Family>,
+    pub publish_not_ready_addresses: bool,
+    pub ports: Vec<ServicePort>,
+}
+
+/// An address family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[allow(missing_docs, reason = "named as in Kubernetes")]
+pub enum Family {
+    IPv4,
+    IPv6,
+}
+
+/// One of a Service's ports. The API server fills in its protocol and target.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServicePort {
+    #[serde(default)]
+    name: String,
+    protocol: String,
+    app_protocol: Option<String>,
+    target_port: Target,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Target {
+    Number(u16),
+    Name(String),
+}
+
+/// A Service's port as one Pod serves it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Port<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: Cow<'a, str>,
+    port: u16,
+    protocol: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    app_protocol: Option<Cow<'a, str>>,
+}
+
+impl Service {
+    /// Its selected Pods; none if its endpoints are somebody else's business.
+    pub fn backends(&self, snapshot: &Snapshot) -> Result<Option<Vec<Backend>>> {
+        if self.spec.r#type == "ExternalName" || self.spec.selector.is_empty() {
+            return Ok(None);
+        }
+        snapshot.select(Query::beside(self).matching(&self.spec.selector.clone().into())).map(Some)
+    }
+
+    /// Whether it has no cluster IP.
+    pub fn is_headless(&self) -> bool {
+        matches!(self.spec.cluster_ip.as_str(), "" | "None")
+    }
+
+    /// The labels that its endpoints inherit.
+    pub fn inherited_labels(&self) -> Labels {
+        let mut labels = self.labels().clone();
+        labels.remove(HEADLESS_LABEL);
+        if self.is_headless() {
+            labels.insert(HEADLESS_LABEL.to_owned(), String::new());
+        }
+        labels
+    }
+}
+
+/// A Pod, as a Service sees it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Backend {
+    metadata: Meta,
+    spec: BackendSpec,
+    status: BackendStatus,
+}
+
+impl Object for Backend {
+    const KIND: Kind = Kind::new("v1", "Pod");
+    const FIELDS: Fields = Fields::Only(&[
+        "spec.nodeName",
+        "spec.hostname",
+        "spec.subdomain",
+        "spec.containers.ports.name",
+        "spec.containers.ports.protocol",
+        "spec.containers.ports.containerPort",
+        "spec.initContainers.restartPolicy",
+        "spec.initContainers.ports.name",
+        "spec.initContainers.ports.protocol",
+        "spec.initContainers.ports.containerPort",
+        "status.phase",
+        "status.podIPs",
+        READY_FIELDS[0],
+        READY_FIELDS[1],
+        READY_FIELDS[2],
+    ]);
+
+    fn meta(&self) -> &impl Metadata {
+        &self.metadata
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct BackendSpec {
+    node_name: String,
+    hostname: String,
+    subdomain: String,
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Container {
+    restart_policy: RestartPolicy,
+    ports: Vec<ContainerPort>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ContainerPort {
+    name: String,
+    protocol: String,
+    container_port: u16,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct BackendStatus {
+    phase: Phase,
+    #[serde(rename = "podIPs")]
+    pod_ips: Vec<PodIp>,
+    conditions: Readiness,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct PodIp {
+    ip: String,
+}
+
+impl Backend {
+    /// Its address of this family, in canonical form. A Pod that has ended has none.
+    pub fn ip(&self, family: Family) -> Option<String> {
+        if self.status.phase.is_terminal() {
+            return None;
+        }
+        let mut ips = self.status.pod_ips.iter().filter_map(|entry| parse_ip(&entry.ip));
+        ips.find(|ip| ip.is_ipv4() == (family == Family::IPv4)).map(|ip| ip.to_string())
+    }
+
+    /// Its Ready condition.
+    pub fn readiness(&self) -> Readiness {
+        self.status.conditions
+    }
+
+    /// Empty until it is scheduled.
+    pub fn node_name(&self) -> &str {
+        &self.spec.node_name
+    }
+
+    /// Its DNS name under this Service, or nothing.
+    pub fn hostname(&self, service: &Service) -> &str {
+        if self.spec.subdomain == service.name() { &self.spec.hostname } else { "" }
+    }
+
+    /// Where it serves this port; nowhere if it lacks the port's named target.
+    pub fn resolve<'s>(&self, port: &'s ServicePort) -> Option<Port<'s>> {
+        let number = match &port.target_port {
+            Target::Number(number) => *number,
+            Target::Name(name) => {
+                let BackendSpec { containers, init_containers, .. } = &self.spec;
+                let sidecars = init_containers.iter().filter(|init| init.restart_policy == RestartPolicy::Always);
+                let mut ports = containers.iter().chain(sidecars).flat_map(|container| &container.ports);
+                ports.find(|own| own.name == *name && own.protocol == port.protocol)?.container_port
+            }
+        };
+        Some(Port {
+            name: port.name.as_str().into(),
+            port: number,
+            protocol: port.protocol.as_str().into(),
+            app_protocol: port.app_protocol.as_deref().map(Cow::from),
+        })
+    }
+}
+
+/// The API server accepts leading zeros in IPv4 addresses, and the standard library does not.
+fn parse_ip(text: &str) -> Option<IpAddr> {
+    let padded = || {
+        let octets: Option<Vec<u8>> = text.split('.').map(|octet| octet.parse().ok()).collect();
+        <[u8; 4]>::try_from(octets?).ok().map(IpAddr::from)
+    };
+    text.parse().ok().or_else(padded).map(|ip| ip.to_canonical())
+}
