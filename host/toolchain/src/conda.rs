@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::paths::{cache_dir, find_on_path};
+use crate::tether::Tether;
 
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
@@ -72,14 +73,16 @@ impl Environment {
             _ => {}
         }
         eprintln!("Installing {purpose} from conda-forge into {} (needed once)", prefix.display());
-        let status = Command::new(installer)
+        let mut command = Command::new(installer);
+        command
             .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
             .arg(&prefix)
             .args(self.packages)
-            // The installer shares the lock, so the prefix stays guarded even if this process dies first.
+            // The installer shares the lock, so the prefix stays guarded for as long as it writes.
             .stdin(lock.try_clone()?)
-            .stdout(io::stderr())
-            .status()
+            .stdout(io::stderr());
+        let status = Tether::spawn(&mut command)
+            .and_then(|(mut child, _tether)| child.wait())
             .with_context(|| format!("cannot run {}", installer.display()))?;
         ensure!(
             status.success(),

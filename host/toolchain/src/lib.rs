@@ -8,9 +8,11 @@ mod cluster;
 mod conda;
 mod paths;
 mod rust;
+mod tether;
 
 pub use builtins::{BUILTIN_PLUGINS, build_builtins};
 pub use cluster::ClusterBinaries;
 pub use conda::Environment;
 pub use paths::{cache_dir, find_on_path};
 pub use rust::{Component, WasmRust};
+pub use tether::Tether;

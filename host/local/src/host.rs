@@ -1,0 +1,64 @@
+//! `trimtab run` as a child process.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::port::Port;
+use crate::process::Process;
+
+/// A running host, without leader election and with its HTTP routes on a loopback port of its own.
+#[derive(Debug)]
+pub struct Host {
+    /// Its process.
+    pub process: Process,
+    port: Port,
+}
+
+impl Host {
+    /// Starts the `trimtab` binary at `program` with further `flags`, logging to a file or else to stderr.
+    pub fn spawn(program: &Path, kubeconfig: &Path, flags: &[&str], log: Option<&Path>) -> Result<Self> {
+        let port = Port::reserve()?;
+        let mut command = Command::new(program);
+        command
+            .arg("run")
+            .arg(format!("--kubeconfig={}", kubeconfig.display()))
+            .arg(format!("--listen={}", port.address()))
+            .arg("--leader-elect=false")
+            .args(flags)
+            // The API server is on loopback.
+            .env_remove("HTTPS_PROXY")
+            .env_remove("https_proxy");
+        Ok(Self { process: Process::spawn(&mut command, log)?, port })
+    }
+
+    /// Waits until all its plugins have synced.
+    pub async fn wait_until_ready(&mut self) -> Result<()> {
+        let address = self.address();
+        self.process.wait_until_ready(|| async move { matches!(get(address, "/readyz").await, Ok((200, _))) }).await
+    }
+
+    /// Where it serves its HTTP routes.
+    pub fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+
+    /// The status code and body of one of its HTTP routes.
+    pub async fn get(&self, path: &str) -> Result<(u16, String)> {
+        get(self.address(), path).await
+    }
+}
+
+async fn get(address: SocketAddr, path: &str) -> Result<(u16, String)> {
+    // In HTTP/1.0 the body is whatever precedes the close.
+    let mut connection = TcpStream::connect(address).await?;
+    connection.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes()).await?;
+    let mut reply = String::new();
+    connection.read_to_string(&mut reply).await?;
+    let (head, body) = reply.split_once("\r\n\r\n").context("the reply is not HTTP")?;
+    Ok((head.split(' ').nth(1).unwrap_or_default().parse()?, body.to_owned()))
+}

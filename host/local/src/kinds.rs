@@ -1,0 +1,49 @@
+//! Kinds of object, and where the API server serves them.
+
+/// A kind of object. Custom ones are made with [`Kind::namespaced`] and [`Kind::cluster_wide`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    /// `v1`, `apps/v1`.
+    pub api_version: &'static str,
+    /// `Pod`.
+    pub name: &'static str,
+    /// `pods`.
+    pub plural: &'static str,
+    /// Whether its objects live in namespaces.
+    pub namespaced: bool,
+}
+
+impl Kind {
+    /// A kind whose objects live in namespaces.
+    pub const fn namespaced(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural, namespaced: true }
+    }
+
+    /// A kind whose objects live outside namespaces.
+    pub const fn cluster_wide(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural, namespaced: false }
+    }
+}
+
+macro_rules! kinds {
+    ($($constant:ident = $scope:ident($api_version:literal, $name:literal, $plural:literal);)*) => {$(
+        #[doc = concat!("`", $api_version, "` ", $name, ".")]
+        pub const $constant: Kind = Kind::$scope($api_version, $name, $plural);
+    )*};
+}
+
+kinds! {
+    CLUSTER_ROLE = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
+    CLUSTER_ROLE_BINDING = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings");
+    CONFIG_MAP = namespaced("v1", "ConfigMap", "configmaps");
+    CRD = cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+    ENDPOINTS = namespaced("v1", "Endpoints", "endpoints");
+    EVENT = namespaced("v1", "Event", "events");
+    JOB = namespaced("batch/v1", "Job", "jobs");
+    NAMESPACE = cluster_wide("v1", "Namespace", "namespaces");
+    NODE = cluster_wide("v1", "Node", "nodes");
+    POD = namespaced("v1", "Pod", "pods");
+    REPLICA_SET = namespaced("apps/v1", "ReplicaSet", "replicasets");
+    SECRET = namespaced("v1", "Secret", "secrets");
+    SERVICE = namespaced("v1", "Service", "services");
+}
