@@ -1,1 +1,27 @@
-//! Tests of Trimtab against a real control plane.
+//! The harness for tests against a real control plane.
+//!
+//! Each test has a cluster of its own and runs the host as a child process: the binary that `TRIMTAB_BIN` names,
+//! else the one that `cargo xtask test` has just built. Helpers panic on failure.
+//!
+//! ```no_run
+//! use trimtab_tests::{TestCluster, kinds::REPLICA_SET, workloads};
+//! # async fn example() {
+//! let cluster = TestCluster::start().await;
+//! let _host = cluster.host(&["--controllers=replicaset"]).await;
+//! cluster.create(REPLICA_SET, workloads::replica_set("web", 3)).await;
+//! cluster.wait_for(REPLICA_SET, "web", "/status/replicas", 3).await;
+//! assert_eq!(cluster.count("create", "pods"), 3);
+//! # }
+//! ```
+
+mod audit;
+mod cluster;
+mod host;
+mod waiting;
+pub mod workloads;
+
+pub use audit::Request;
+pub use cluster::{HOST_USER, RESTRICTED_USER, TestCluster, name_of};
+pub use host::{TestHost, compile_cache, host_binary};
+pub use trimtab_local::{Behaviour, Collection, Kind, Options, kinds};
+pub use waiting::eventually;

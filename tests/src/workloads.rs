@@ -1,0 +1,46 @@
+//! Small valid objects for tests to start from. Each labels or selects Pods with `app=NAME`.
+
+use serde_json::{Value, json};
+
+/// A ReplicaSet.
+pub fn replica_set(name: &str, replicas: u32) -> Value {
+    json!({
+        "metadata": { "name": name },
+        "spec": {
+            "replicas": replicas,
+            "selector": { "matchLabels": { "app": name } },
+            "template": template(name, "Always"),
+        },
+    })
+}
+
+/// A Service from port 80 to its Pods' port `http`.
+pub fn service(name: &str) -> Value {
+    json!({
+        "metadata": { "name": name },
+        "spec": { "selector": { "app": name }, "ports": [{ "port": 80, "targetPort": "http" }] },
+    })
+}
+
+/// A Job.
+pub fn job(name: &str, completions: u32, parallelism: u32) -> Value {
+    json!({
+        "metadata": { "name": name },
+        "spec": { "completions": completions, "parallelism": parallelism, "template": template(name, "Never") },
+    })
+}
+
+/// A Pod with no owner.
+pub fn pod(name: &str, app: &str) -> Value {
+    let mut pod = template(app, "Always");
+    pod["metadata"]["name"] = name.into();
+    pod
+}
+
+fn template(app: &str, restart_policy: &str) -> Value {
+    let container = json!({ "name": "main", "image": "none", "ports": [{ "name": "http", "containerPort": 8080 }] });
+    json!({
+        "metadata": { "labels": { "app": app } },
+        "spec": { "restartPolicy": restart_policy, "containers": [container] },
+    })
+}
