@@ -1,2 +1,64 @@
-//! Trimtab's build and test automation.
-fn main() {}
+//! Trimtab's build and test automation: `cargo xtask --help`.
+
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use trimtab_toolchain::{ClusterBinaries, WasmRust};
+
+use crate::workspace::{Workspace, replace_with, run};
+
+/// Builds, tests and shows Trimtab, installing what that needs into the user's cache.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build Trimtab and watch it run three workloads on a local control plane.
+    Demo,
+    /// Run every test, those against a real control plane included.
+    Test {
+        /// Arguments for `cargo test`, such as part of a test's name.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Build target/release/trimtab and target/plugins/NAME.wasm.
+    Build,
+    /// Build target/plugins/NAME.wasm only.
+    Plugins,
+}
+
+fn main() -> ExitCode {
+    match Workspace::locate().and_then(|workspace| perform(Task::parse(), &workspace)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn perform(task: Task, workspace: &Workspace) -> Result<()> {
+    // Tools come first, so that a missing one is reported before a long build and not after it.
+    let rust = WasmRust::ensure()?;
+    match task {
+        Task::Demo => {
+            ClusterBinaries::ensure()?;
+            workspace.build_plugins(&rust)?;
+            replace_with(std::process::Command::new(workspace.build_host()?).arg("demo"))
+        }
+        Task::Test { arguments } => {
+            ClusterBinaries::ensure_all()?;
+            workspace.build_plugins(&rust)?;
+            workspace.build_host()?;
+            run(workspace.cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+        }
+        Task::Build => {
+            workspace.build_plugins(&rust)?;
+            run(workspace.cargo().args(["build", "--release", "--package", "trimtab"]))?;
+            eprintln!("Built {}", workspace.target.join("release/trimtab").display());
+            Ok(())
+        }
+        Task::Plugins => workspace.build_plugins(&rust),
+    }
+}
