@@ -50,7 +50,22 @@ struct Loader {
 
 /// The name of these bytes: `sha256:` and 64 hexadecimal digits.
 pub fn digest(wasm: &[u8]) -> String {
-    let hex: String = Sha256::digest(wasm).iter().map(|byte| format!("{byte:02x}")).collect();
+    spell(Sha256::new_with_prefix(wasm))
+}
+
+/// The [`digest`], with other tasks running in between. Another thread would need a copy of the
+/// bytes, which the allocator tends to keep resident.
+async fn digest_in_pieces(wasm: &[u8]) -> String {
+    let mut hash = Sha256::new();
+    for piece in wasm.chunks(128 << 10) {
+        hash.update(piece);
+        tokio::task::yield_now().await;
+    }
+    spell(hash)
+}
+
+fn spell(hash: Sha256) -> String {
+    let hex: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
     format!("sha256:{hex}")
 }
 
@@ -88,8 +103,7 @@ impl Sandbox {
     /// future kills its compiler.
     pub async fn load(&self, wasm: &[u8]) -> Result<Component, LoadError> {
         conformance::check_framing(wasm)?;
-        let copy = wasm.to_vec();
-        let digest = off_runtime(move || digest(&copy)).await;
+        let digest = digest_in_pieces(wasm).await;
         let key = format!("{}-{:016x}", digest.replace(':', "-"), self.0.engine_hash);
         let code = match self.cached(&key).await {
             Some(code) => code,
