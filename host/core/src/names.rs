@@ -31,6 +31,11 @@ impl Kind {
         self.kind == other.kind && self.group() == other.group()
     }
 
+    /// Whether its values must stay out of logs and recordings.
+    pub fn holds_secrets(&self) -> bool {
+        self.kind == "Secret" && self.group().is_empty()
+    }
+
     /// Refuses a kind that could not be part of a URL.
     pub fn validate(&self) -> Result<(), String> {
         let word = |text: &str| {
@@ -126,4 +131,9 @@ pub fn validate_label(what: &str, text: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!("the {what} {text:?} is not valid: use up to 63 lower-case letters, digits and inner hyphens"))
+}
+
+/// The start of a text: at most this many bytes, and whole characters.
+pub fn clip(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
 }

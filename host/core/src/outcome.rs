@@ -39,8 +39,8 @@ pub struct Outcome {
     /// It always has `code` (0 if no answer came), `reason` and `message`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<Value>,
-    /// The answer to a successful request with an id: whole for `get`, otherwise the fields that
-    /// the plugin sees.
+    /// The answer to a successful request with an id: whole for `get` and `create`, otherwise the
+    /// fields that the plugin sees.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<Value>,
 }

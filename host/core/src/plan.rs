@@ -166,3 +166,20 @@ pub struct Notice {
     #[serde(default)]
     pub about_object: bool,
 }
+
+impl Effect {
+    /// A few words for messages. They never hold a body, which may be a secret.
+    pub fn summary(&self) -> String {
+        let summary = match self {
+            Effect::Request(Request { verb, object, subresource: None, .. }) => format!("{} {object}", verb.name()),
+            Effect::Request(Request { verb, object, subresource: Some(part), .. }) => {
+                format!("{} {part} of {object}", verb.name())
+            }
+            Effect::Confirm(object, _) => format!("confirm {object}"),
+            Effect::Event(event) => format!("event {}", event.reason),
+            Effect::Remember(memo) => format!("remember {} bytes", memo.len()),
+            Effect::Extension(name, _) => format!("extension {name}"),
+        };
+        crate::names::clip(&summary, 400).to_owned()
+    }
+}

@@ -1,2 +1,29 @@
 //! Kubernetes controllers as sandboxed WebAssembly plugins.
-fn main() {}
+//!
+//! This crate is the I/O around `trimtab-core`; `docs/architecture.md` is the map.
+
+mod admin;
+mod api;
+mod backoff;
+mod builtins;
+mod cli;
+mod dispatcher;
+mod hub;
+mod informer;
+mod logging;
+mod recorder;
+mod runner;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    match cli::Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

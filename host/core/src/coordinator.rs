@@ -1,0 +1,347 @@
+//! The host's whole state as one machine: news goes in, assignments come out.
+//!
+//! An assignment's way is [`Coordinator::assign`], the guest, [`Coordinator::subscribe`], its
+//! actions, and [`Coordinator::finish`].
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::cache::{Cache, FeedId, News};
+use crate::contract::{Contract, View};
+pub use crate::lane::Slowed;
+use crate::lane::{Lane, Waiting};
+use crate::manifest::Retry;
+use crate::memory::Memory;
+use crate::names::Kind;
+use crate::queue::Ending;
+use crate::report::{Failure, Report};
+use crate::snapshot::{Moment, Read, Snapshot};
+use crate::wait::PATIENCE;
+
+/// A key's changes are folded for this many times its guest's running time, so that a large owner
+/// under a stream of changes takes a bounded share of the CPU.
+const COST_FACTOR: u32 = 5;
+const MAX_COST_BATCH: Duration = Duration::from_secs(1);
+
+/// The cache, and every plugin's queues. `P` is whatever the caller needs to run a plugin.
+pub struct Coordinator<P> {
+    cache: Cache,
+    plugins: BTreeMap<Arc<str>, Slot<P>>,
+    generations: u64,
+    slowed: Vec<Slowed>,
+}
+
+struct Slot<P> {
+    current: Option<Version<P>>,
+    /// A version whose kinds are being synced ahead of its turn.
+    staged: Option<Arc<Contract>>,
+    lanes: Vec<Lane>,
+}
+
+struct Version<P> {
+    contract: Arc<Contract>,
+    payload: P,
+    generation: u64,
+    /// It acts only on lists that began after this.
+    listed_after: Option<Instant>,
+    /// Whether the cache serves it, and its keys have been queued.
+    running: bool,
+}
+
+/// One key's turn.
+pub struct Assignment<P> {
+    /// What was installed with the plugin.
+    pub payload: P,
+    /// The guest's input.
+    pub snapshot: Snapshot,
+    /// To be handed to [`Coordinator::finish`].
+    pub turn: Turn,
+}
+
+/// Proof that a key is running, with what the host remembers of it.
+pub struct Turn {
+    /// For the plan's execution.
+    pub memory: Memory,
+    generation: u64,
+    started: Instant,
+}
+
+/// How a turn went.
+#[derive(Default)]
+pub struct Conclusion {
+    /// Whether the guest trapped, its plan was refused or its verdict was to retry.
+    pub retry: bool,
+    /// The plan's timer.
+    pub requeue_after_ms: Option<u32>,
+    /// How long the guest ran.
+    pub cost: Duration,
+    /// What the actions came to.
+    pub report: Report,
+}
+
+impl<P> Default for Coordinator<P> {
+    fn default() -> Self {
+        Self { cache: Cache::default(), plugins: BTreeMap::new(), generations: 0, slowed: Vec::new() }
+    }
+}
+
+/// Plugins.
+impl<P: Clone> Coordinator<P> {
+    /// Asks for a version's kinds to be cached ahead of [`Coordinator::install`], or withdraws that.
+    pub fn stage(&mut self, name: &Arc<str>, contract: Option<Arc<Contract>>) {
+        self.slot(name).staged = contract;
+    }
+
+    /// Makes this the plugin's version. Its keys run once the cache serves it, from lists begun
+    /// after `listed_after`. Runs and waits of the version before it go on to their end.
+    pub fn install(&mut self, contract: Arc<Contract>, payload: P, listed_after: Option<Instant>, now: Instant) {
+        self.generations += 1;
+        let generation = self.generations;
+        let slot = self.slot(&contract.name);
+        slot.lanes.iter_mut().for_each(|lane| lane.controller = None);
+        for (place, controller) in contract.manifest.controllers.iter().enumerate() {
+            match slot.lanes.iter_mut().find(|lane| lane.name == controller.name) {
+                Some(lane) => lane.controller = Some(place),
+                None => slot.lanes.push(Lane::new(&controller.name, place)),
+            }
+        }
+        slot.current = Some(Version { contract, payload, generation, listed_after, running: false });
+        self.advance(now);
+    }
+
+    /// Starts no more of the plugin's keys.
+    pub fn uninstall(&mut self, name: &str, now: Instant) {
+        if let Some(slot) = self.plugins.get_mut(name) {
+            slot.current = None;
+            slot.lanes.iter_mut().for_each(|lane| lane.controller = None);
+        }
+        self.advance(now);
+    }
+
+    /// Whether the plugin's keys are being run.
+    pub fn is_running(&self, name: &str) -> bool {
+        self.plugins.get(name).and_then(|slot| slot.current.as_ref()).is_some_and(|version| version.running)
+    }
+
+    /// The kinds that the cache does not yet hold as this contract needs them.
+    pub fn unsynced<'c>(&self, contract: &'c Contract) -> Vec<&'c Kind> {
+        contract.views.iter().filter(|view| !self.cache.serves(view)).map(|view| &view.kind).collect()
+    }
+
+    fn slot(&mut self, name: &Arc<str>) -> &mut Slot<P> {
+        self.plugins.entry(name.clone()).or_insert_with(|| Slot { current: None, staged: None, lanes: Vec::new() })
+    }
+
+    /// Ends waits, starts or pauses plugins, and drops what has drained.
+    fn advance(&mut self, now: Instant) {
+        self.settle(now);
+        for Slot { current, lanes, .. } in self.plugins.values_mut() {
+            let Some(Version { contract, listed_after, running, .. }) = current else { continue };
+            let fresh = |view: &View| {
+                let feeds = self.cache.feeds_for(view);
+                listed_after.is_none_or(|time| feeds.iter().flatten().all(|feed| feed.listed_after(time)))
+            };
+            let served = contract.views.iter().all(|view| self.cache.serves(view) && fresh(view));
+            if served && !*running {
+                lanes.iter_mut().for_each(|lane| lane.start(contract, &self.cache));
+            }
+            *running = served;
+        }
+    }
+
+    fn settle(&mut self, now: Instant) {
+        self.plugins.retain(|name, slot| {
+            slot.lanes.iter_mut().for_each(|lane| lane.settle(name, &self.cache, now, &mut self.slowed));
+            slot.lanes.retain(|lane| lane.controller.is_some() || lane.queue.active() > 0);
+            slot.staged.is_some() || !slot.lanes.is_empty()
+        });
+    }
+}
+
+/// Feeds.
+impl<P: Clone> Coordinator<P> {
+    /// What is to be cached: for each kind, the fields and namespaces of all plugins together.
+    pub fn demand(&self) -> HashMap<Kind, View> {
+        let mut demand: HashMap<Kind, View> = HashMap::new();
+        let contracts =
+            self.plugins.values().flat_map(|slot| slot.current.iter().map(|v| &v.contract).chain(&slot.staged));
+        for view in contracts.flat_map(|contract| &contract.views) {
+            let joint = demand.entry(view.kind.clone()).or_insert_with(|| view.clone());
+            if !joint.projection.covers(&view.projection) {
+                joint.projection = Arc::new(joint.projection.union(&view.projection));
+            }
+            joint.scope = joint.scope.clone().union(view.scope.clone());
+        }
+        demand
+    }
+
+    /// Registers a list-and-watch loop. Open a kind's new feeds before closing its old ones.
+    pub fn open_feed(&mut self, kind: &Kind, namespaced: bool, namespace: Option<String>, now: Instant) -> FeedId {
+        let id = self.cache.open(kind, namespaced, namespace);
+        self.advance(now);
+        id
+    }
+
+    /// Ends a feed and frees its objects.
+    pub fn close_feed(&mut self, id: &FeedId, now: Instant) {
+        self.cache.close(id);
+        self.advance(now);
+    }
+
+    /// Takes in a feed's news, in order, and wakes the keys that it concerns.
+    pub fn absorb(&mut self, id: &FeedId, news: impl IntoIterator<Item = News>, now: Instant) {
+        for news in news {
+            let is_milestone = matches!(news, News::Listing(_) | News::Listed(..));
+            let changes = self.cache.absorb(id, news, now);
+            let Some(store) = self.cache.store(&id.kind) else { continue };
+            for Slot { current, lanes, .. } in self.plugins.values_mut() {
+                let Some(Version { contract, running: true, .. }) = current else { continue };
+                let Some(view) = contract.view_of(&id.kind) else { continue };
+                for change in &changes {
+                    let mut noticed = None;
+                    for lane in lanes.iter_mut() {
+                        let keys = lane.concerned(contract, &self.cache, view, change, store);
+                        if !keys.is_empty() && *noticed.get_or_insert_with(|| contract.views[view].notices(change)) {
+                            keys.iter().for_each(|key| lane.wake(key, change, now));
+                        }
+                    }
+                }
+            }
+            if is_milestone {
+                self.advance(now);
+            }
+        }
+        self.settle(now);
+    }
+
+    /// The feeds that must list anew: a wait on them is overdue, or a plugin needs a fresh start.
+    pub fn overdue_feeds(&self, now: Instant) -> HashSet<FeedId> {
+        let mut feeds = Vec::new();
+        for slot in self.plugins.values() {
+            let waiting = slot.lanes.iter().flat_map(|lane| lane.waiting.values());
+            for Waiting { since, report, .. } in waiting.filter(|waiting| now >= waiting.since + PATIENCE) {
+                let open = report.waits.iter().filter(|wait| !wait.is_over(&self.cache, *since));
+                feeds.extend(open.filter_map(|wait| self.cache.feed(&wait.object.kind, &wait.object.key.namespace)));
+            }
+            if let Some(Version { contract, listed_after: Some(time), running: false, .. }) = &slot.current {
+                let needed = contract.views.iter().flat_map(|view| self.cache.feeds_for(view)).flatten();
+                feeds.extend(needed.filter(|feed| !feed.listed_after(*time)));
+            }
+        }
+        feeds
+            .into_iter()
+            .filter(|feed| feed.listed_at.is_some() && !feed.is_listing())
+            .map(|feed| feed.id.clone())
+            .collect()
+    }
+}
+
+/// Turns.
+impl<P: Clone> Coordinator<P> {
+    /// Starts every key that is due and has a free worker.
+    pub fn assign(&mut self, now: Instant, mut moment: impl FnMut() -> Moment) -> Vec<Assignment<P>> {
+        let mut assignments = Vec::new();
+        for slot in self.plugins.values_mut().filter(|slot| slot.is_open()) {
+            let Some(Version { contract, payload, generation, .. }) = &slot.current else { continue };
+            for lane in &mut slot.lanes {
+                let Some(controller) = lane.controller else { continue };
+                while let Some((key, mut memory)) = lane.pop(contract.limits.workers, now) {
+                    let stores =
+                        contract.views.iter().map(|view| self.cache.store(&view.kind).cloned().unwrap_or_default());
+                    let mut snapshot = Snapshot::new(contract.clone(), controller, key, stores.collect(), moment());
+                    memory.claim(
+                        *generation,
+                        &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
+                    );
+                    (snapshot.memo, snapshot.outcomes) = (memory.memo.clone(), memory.outcomes.clone());
+                    let turn = Turn { memory, generation: *generation, started: now };
+                    assignments.push(Assignment { payload: payload.clone(), snapshot, turn });
+                }
+            }
+        }
+        assignments
+    }
+
+    /// When [`Coordinator::assign`] will next have work, unless something else happens first.
+    pub fn next_due(&self, now: Instant) -> Option<Instant> {
+        let due = |slot: &Slot<P>| {
+            let workers = slot.current.as_ref()?.contract.limits.workers;
+            slot.lanes.iter().filter(|lane| lane.has_worker(workers)).filter_map(|lane| lane.queue.next_due(now)).min()
+        };
+        self.plugins.values().filter(|slot| slot.is_open()).filter_map(due).min()
+    }
+
+    /// Turns a guest's reads into the key's subscriptions. After a trap they are not `complete`,
+    /// and the earlier ones stay too.
+    pub fn subscribe(&mut self, snapshot: &Snapshot, turn: &Turn, complete: bool, now: Instant) {
+        let Some(slot) = self.plugins.get_mut(&snapshot.contract.name) else { return };
+        let is_current = slot.current.as_ref().is_some_and(|version| version.generation == turn.generation);
+        let lane = slot.lanes.iter_mut().find(|lane| is_current && lane.controller == Some(snapshot.controller));
+        let Some(lane) = lane else { return };
+        let views = &snapshot.contract.views;
+
+        let mut reads = snapshot.reads.clone();
+        if !complete {
+            reads.extend(lane.subscriptions.reads(&snapshot.key).iter().take(snapshot.contract.limits.reads).cloned());
+        }
+        for read in &reads {
+            if let (Read::Query(_, selector), Some(store)) = (read, self.cache.store_mut(&views[read.view()].kind)) {
+                store.index_for(selector);
+            }
+        }
+        lane.subscriptions.replace(&snapshot.key, reads, |view| self.cache.store(&views[view].kind));
+
+        // What changed while the guest ran was matched only against the reads of the run before.
+        for (place, (view, then)) in views.iter().zip(&snapshot.stores).enumerate() {
+            let Some(store) = self.cache.store(&view.kind) else { continue };
+            let missed = |change: &_| lane.subscriptions.has_read(&snapshot.key, place, change) && view.notices(change);
+            if let Some(change) = store.changes_since(then).find(missed) {
+                lane.wake(&snapshot.key, &change, now);
+            }
+        }
+    }
+
+    /// Ends a turn. The key runs again no sooner than the cache shows its writes.
+    pub fn finish(&mut self, snapshot: &Snapshot, turn: Turn, conclusion: Conclusion, now: Instant) {
+        let Conclusion { retry, requeue_after_ms, cost, report } = conclusion;
+        let controller = snapshot.manifest_entry();
+        let millis = |ms: u32| Duration::from_millis(ms.into());
+        let wiring = &snapshot.contract.controllers[snapshot.controller];
+        let unwanted = match snapshot.target_object() {
+            Some((_, target)) => !wiring.filter.matches(target),
+            None => wiring.target.is_some(),
+        };
+        let timer = requeue_after_ms.into_iter().chain(controller.period_ms.filter(|_| !unwanted)).min();
+        let ending = Ending {
+            retry: match &report.failures[..] {
+                [] if !retry => None,
+                failures if !retry && failures.iter().all(Failure::is_stale) => Some(Retry::default()),
+                _ => Some(controller.retry),
+            },
+            timer: timer.map(|ms| turn.started + millis(ms)),
+            wrote: report.wrote,
+            repeated: report.repeated,
+            batch: millis(controller.batch_ms).max((cost * COST_FACTOR).min(MAX_COST_BATCH)),
+            ..Ending::default()
+        };
+        let mut lanes = self.plugins.get_mut(&snapshot.contract.name).into_iter().flat_map(|slot| &mut slot.lanes);
+        if let Some(lane) = lanes.find(|lane| lane.name == controller.name) {
+            lane.hand_back(snapshot.key.clone(), turn.memory, Waiting { since: now, report, ending, unwanted });
+        }
+        self.settle(now);
+    }
+
+    /// The keys that were slowed since the last call.
+    pub fn take_slowed(&mut self) -> Vec<Slowed> {
+        std::mem::take(&mut self.slowed)
+    }
+}
+
+impl<P> Slot<P> {
+    /// A renamed controller may have the same keys, so its successor waits for it to drain.
+    fn is_open(&self) -> bool {
+        self.current.as_ref().is_some_and(|version| version.running)
+            && self.lanes.iter().all(|lane| lane.controller.is_some())
+    }
+}

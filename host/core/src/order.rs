@@ -1,0 +1,77 @@
+//! Which of a plan's steps may start: their ordering, and the slow start of generated creates.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::check::Step;
+use crate::names::Kind;
+use crate::outcome::State;
+
+pub(crate) struct Order {
+    /// For each step, how many of its predecessors have yet to succeed.
+    blockers: Vec<usize>,
+    successors: Vec<Vec<usize>>,
+    /// For each generated create, its place in `slow_starts`: one for each kind.
+    paced_by: Vec<Option<usize>>,
+    slow_starts: Vec<SlowStart>,
+    ready: VecDeque<usize>,
+}
+
+/// Batches of 1, 2, 4...: a create that fails for one Pod usually fails for all of them.
+#[derive(Default)]
+struct SlowStart {
+    held: VecDeque<usize>,
+    batches: u32,
+    in_flight: usize,
+    refused: bool,
+}
+
+impl Order {
+    pub fn new(steps: &[Step]) -> Self {
+        let mut kinds: HashMap<&Kind, usize> = HashMap::new();
+        let mut successors = vec![Vec::new(); steps.len()];
+        let mut paced_by = Vec::new();
+        for (index, step) in steps.iter().enumerate() {
+            step.after.iter().for_each(|earlier| successors[*earlier].push(index));
+            let next = kinds.len();
+            let generated = step.call().filter(|call| call.generate_name.is_some());
+            paced_by.push(generated.map(|call| *kinds.entry(&call.object.kind).or_insert(next)));
+        }
+        let blockers = steps.iter().map(|step| step.after.len()).collect();
+        let slow_starts = kinds.keys().map(|_| SlowStart::default()).collect();
+        let mut order = Self { blockers, successors, paced_by, slow_starts, ready: VecDeque::new() };
+        (0..steps.len()).filter(|index| steps[*index].after.is_empty()).for_each(|index| order.release(index));
+        order
+    }
+
+    /// A step that may start now. Steps that are never handed out have been skipped.
+    pub fn next(&mut self) -> Option<usize> {
+        for pace in self.slow_starts.iter_mut().filter(|pace| pace.in_flight == 0 && !pace.refused) {
+            pace.in_flight = pace.held.len().min(1 << pace.batches.min(20));
+            pace.batches += u32::from(pace.in_flight > 0);
+            self.ready.extend(pace.held.drain(..pace.in_flight));
+        }
+        self.ready.pop_front()
+    }
+
+    pub fn finish(&mut self, index: usize, state: State) {
+        if let Some(pace) = self.paced_by[index] {
+            self.slow_starts[pace].in_flight -= 1;
+            self.slow_starts[pace].refused |= state != State::Succeeded;
+        }
+        if matches!(state, State::Succeeded | State::Tolerated) {
+            for successor in std::mem::take(&mut self.successors[index]) {
+                self.blockers[successor] -= 1;
+                if self.blockers[successor] == 0 {
+                    self.release(successor);
+                }
+            }
+        }
+    }
+
+    fn release(&mut self, index: usize) {
+        match self.paced_by[index] {
+            Some(pace) => self.slow_starts[pace].held.push_back(index),
+            None => self.ready.push_back(index),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! One controller's workqueue. Time is an argument, so tests run it on a paused clock.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::manifest::Retry;
+use crate::names::Key;
+
+/// One turn in this many goes to the start-up backlog, so that a busy cluster cannot starve it.
+const BACKLOG_TURN: u64 = 8;
+/// How many runs in a row a key may cause by itself, or spend on the same write, at full speed.
+const FREE_SPINS: u32 = 32;
+const SLOWEST_SPIN: Duration = Duration::from_secs(30);
+/// A timer shorter than this is the key calling itself.
+const SHORT_TIMER: Duration = Duration::from_millis(100);
+/// A key that stays quiet for this long, beyond its slowdown, has converged.
+const QUIET: Duration = Duration::from_secs(10);
+
+/// How a key's run ended, once its writes show in the cache.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ending {
+    /// The back-off to apply, if it failed.
+    pub retry: Option<Retry>,
+    /// When it asked to run again.
+    pub timer: Option<Instant>,
+    /// Who changed what it had read since its snapshot.
+    pub woken: Woken,
+    /// Whether it changed anything.
+    pub wrote: bool,
+    /// Whether those were the very changes that it made the time before.
+    pub repeated: bool,
+    /// How long after its start further changes are folded into one run.
+    pub batch: Duration,
+}
+
+/// Who changed what a running key had read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Woken {
+    /// Nobody.
+    #[default]
+    No,
+    /// Only the key itself.
+    ByItself,
+    /// Someone else.
+    ByOthers,
+}
+
+/// Keys that are due, de-duplicated. A key that was popped is not popped again until it finishes.
+#[derive(Default)]
+pub struct Queue {
+    entries: HashMap<Arc<Key>, Entry>,
+    schedule: BTreeMap<(Instant, u64), Arc<Key>>,
+    backlog: VecDeque<Arc<Key>>,
+    tickets: u64,
+    turns: u64,
+    active: usize,
+}
+
+#[derive(Default)]
+struct Entry {
+    active_since: Option<Instant>,
+    /// Asked for while it was active.
+    again: bool,
+    due: Option<(Instant, u64)>,
+    in_backlog: bool,
+    /// Changes do not run it before this.
+    hold_until: Option<Instant>,
+    failures: u32,
+    self_caused: bool,
+    spins: u32,
+    last_spin: Option<Instant>,
+}
+
+impl Queue {
+    /// Something that the key depends on has changed.
+    pub fn wake(&mut self, key: &Arc<Key>, now: Instant) {
+        let entry = self.entries.entry(key.clone()).or_default();
+        entry.self_caused &= entry.active_since.is_some();
+        if entry.active_since.is_some() {
+            entry.again = true;
+        } else {
+            let due = entry.hold_until.map_or(now, |hold| hold.max(now));
+            self.schedule(key, due);
+        }
+    }
+
+    /// Queues the key behind all changes, with a clean record.
+    pub fn add_to_backlog(&mut self, key: &Arc<Key>) {
+        let entry = self.entries.entry(key.clone()).or_default();
+        (entry.failures, entry.spins, entry.hold_until) = (0, 0, None);
+        if entry.active_since.is_some() {
+            entry.again = true;
+        } else if !std::mem::replace(&mut entry.in_backlog, true) {
+            self.backlog.push_back(key.clone());
+        }
+    }
+
+    /// The next key to run, if one is due.
+    pub fn pop(&mut self, now: Instant) -> Option<Arc<Key>> {
+        let due = self.schedule.first_key_value().filter(|((due, _), _)| *due <= now).map(|(_, key)| key.clone());
+        let key = match due {
+            Some(key) if self.turns % BACKLOG_TURN != BACKLOG_TURN - 1 => key,
+            _ => self.pop_backlog().or(due)?,
+        };
+        let entry = self.entries.get_mut(&key)?;
+        if let Some(due) = entry.due.take() {
+            self.schedule.remove(&due);
+        }
+        (entry.active_since, entry.in_backlog) = (Some(now), false);
+        self.turns += 1;
+        self.active += 1;
+        Some(key)
+    }
+
+    fn pop_backlog(&mut self) -> Option<Arc<Key>> {
+        let entries = &self.entries;
+        let waiting = |key: &Arc<Key>| entries.get(key).is_some_and(|entry| entry.in_backlog);
+        std::iter::from_fn(|| self.backlog.pop_front()).find(waiting)
+    }
+
+    /// Ends a key's run. Returns its slowdown, if it keeps going without converging.
+    pub fn finish(&mut self, key: &Arc<Key>, ending: Ending, now: Instant) -> Option<Duration> {
+        let entry = self.entries.get_mut(key)?;
+        let started = entry.active_since.take()?;
+        self.active -= 1;
+        let woken = if std::mem::take(&mut entry.again) { Woken::ByOthers } else { ending.woken };
+
+        entry.failures = if ending.retry.is_some() { entry.failures.saturating_add(1) } else { 0 };
+        let retry_at = ending.retry.map(|retry| now + back_off(retry, entry.failures));
+        let short_timer = ending.timer.is_some_and(|timer| timer < started + SHORT_TIMER);
+        let spun = entry.count_spin(ending.wrote || short_timer, ending.repeated, started, now);
+        let slowdown = slowdown(entry.spins).filter(|_| spun);
+        let slowed_until = now + slowdown.unwrap_or_default();
+
+        // Only a fight over a field holds back the changes of others too.
+        let fight_hold = if ending.repeated { slowed_until } else { started };
+        let hold_until = (started + ending.batch).max(fight_hold).max(entry.hold_until.unwrap_or(started));
+        entry.hold_until = Some(hold_until);
+        let wake_at = match woken {
+            Woken::No => None,
+            Woken::ByItself => retry_at.or(Some(hold_until.max(slowed_until))),
+            Woken::ByOthers => Some(hold_until.max(now)),
+        };
+        entry.self_caused =
+            woken != Woken::ByOthers && (short_timer || (woken == Woken::ByItself && retry_at.is_none()));
+        let timer = ending.timer.map(|timer| timer.max(slowed_until));
+        if let Some(due) = [retry_at, wake_at, timer].into_iter().flatten().min() {
+            self.schedule(key, due);
+        }
+        slowdown
+    }
+
+    fn schedule(&mut self, key: &Arc<Key>, due: Instant) {
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        if entry.due.is_some_and(|(earlier, _)| earlier <= due) {
+            return;
+        }
+        self.tickets += 1;
+        if let Some(later) = entry.due.replace((due, self.tickets)) {
+            self.schedule.remove(&later);
+        }
+        self.schedule.insert((due, self.tickets), key.clone());
+    }
+
+    /// Drops the key's record if nothing is pending for it, and says whether it did.
+    pub fn forget(&mut self, key: &Key) -> bool {
+        let idle = |entry: &Entry| entry.active_since.is_none() && entry.due.is_none() && !entry.in_backlog;
+        self.entries.get(key).is_some_and(idle) && self.entries.remove(key).is_some()
+    }
+
+    /// When [`Queue::pop`] will next have a key, unless something changes.
+    pub fn next_due(&self, now: Instant) -> Option<Instant> {
+        if self.backlog.is_empty() { self.schedule.first_key_value().map(|((due, _), _)| *due) } else { Some(now) }
+    }
+
+    /// How many keys are running or waiting for their writes.
+    pub fn active(&self) -> usize {
+        self.active
+    }
+
+    /// Whether the key has a record.
+    pub fn knows(&self, key: &Key) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    /// Every key with a record.
+    pub fn keys(&self) -> impl Iterator<Item = &Arc<Key>> {
+        self.entries.keys()
+    }
+}
+
+impl Entry {
+    /// Returns whether this run was one more of a key that does not come to rest.
+    fn count_spin(&mut self, busy: bool, repeated: bool, started: Instant, now: Instant) -> bool {
+        if !busy {
+            return false;
+        }
+        let patience = QUIET + slowdown(self.spins).unwrap_or_default();
+        let recent = self.last_spin.replace(now).is_some_and(|last| started < last + patience);
+        let spun = recent && (self.self_caused || repeated);
+        self.spins = if spun { self.spins.saturating_add(1) } else { 0 };
+        spun
+    }
+}
+
+fn doubled(base: Duration, times: u32, most: Duration) -> Duration {
+    base.saturating_mul(1 << times.min(30)).min(most)
+}
+
+fn back_off(retry: Retry, failures: u32) -> Duration {
+    let [initial, most] = [retry.initial_ms, retry.max_ms].map(|ms| Duration::from_millis(ms.into()));
+    doubled(initial, failures.saturating_sub(1), most)
+}
+
+fn slowdown(spins: u32) -> Option<Duration> {
+    spins.checked_sub(FREE_SPINS).map(|excess| doubled(Duration::from_millis(250), excess, SLOWEST_SPIN))
+}

@@ -1,0 +1,91 @@
+//! The reads of one controller's keys, indexed so that a change finds its readers without a scan.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::names::Key;
+use crate::snapshot::Read;
+use crate::store::{Change, Store};
+use crate::term::{Term, fingerprint};
+
+/// A term in one view and namespace. A read is filed under anchors that every object in its
+/// answer has one of.
+type Anchor = u64;
+
+fn anchor(view: usize, namespace: Option<&str>, term: Term) -> Anchor {
+    fingerprint(&(view, namespace, term))
+}
+
+#[derive(Default)]
+pub(crate) struct Subscriptions {
+    by_key: HashMap<Arc<Key>, Filed>,
+    by_anchor: BTreeSet<(Anchor, Arc<Key>)>,
+}
+
+struct Filed {
+    reads: Box<[Read]>,
+    anchors: Box<[Anchor]>,
+}
+
+impl Subscriptions {
+    /// Replaces a key's reads. `stores` gives each view's current store.
+    pub fn replace<'s>(&mut self, key: &Arc<Key>, reads: BTreeSet<Read>, stores: impl Fn(usize) -> Option<&'s Store>) {
+        if self.reads(key).iter().eq(&reads) {
+            return;
+        }
+        self.remove(key);
+        let anchors: Box<[_]> = reads.iter().flat_map(|read| self.anchors_for(read, stores(read.view()))).collect();
+        self.by_anchor.extend(anchors.iter().map(|anchor| (*anchor, key.clone())));
+        self.by_key.insert(key.clone(), Filed { reads: reads.into_iter().collect(), anchors });
+    }
+
+    pub fn remove(&mut self, key: &Arc<Key>) {
+        for anchor in self.by_key.remove(key).iter().flat_map(|filed| &filed.anchors) {
+            self.by_anchor.remove(&(*anchor, key.clone()));
+        }
+    }
+
+    pub fn reads(&self, key: &Key) -> &[Read] {
+        self.by_key.get(key).map_or(&[], |filed| &filed.reads)
+    }
+
+    /// The keys whose reads include the object before or after the change.
+    pub fn readers(&self, view: usize, change: &Change, store: &Store) -> Vec<Arc<Key>> {
+        let Some(object) = change.states().next().filter(|_| !self.by_anchor.is_empty()) else { return Vec::new() };
+        let mut terms = vec![Term::ANY, Term::named(&object.key().name)];
+        terms.extend(change.states().flat_map(|state| state.index_terms(store.indexed_fields())));
+        terms.sort();
+        terms.dedup();
+        let namespaces = [None].into_iter().chain(object.key().namespace.as_deref().map(Some));
+        let anchors = namespaces.flat_map(|namespace| terms.iter().map(move |term| anchor(view, namespace, *term)));
+        let mut keys: Vec<_> = anchors.flat_map(|anchor| self.filed_under(anchor)).cloned().collect();
+        keys.sort();
+        keys.dedup();
+        keys.retain(|key| self.has_read(key, view, change));
+        keys
+    }
+
+    pub fn has_read(&self, key: &Key, view: usize, change: &Change) -> bool {
+        self.reads(key).iter().any(|read| change.states().any(|state| read.includes(view, state)))
+    }
+
+    fn filed_under(&self, anchor: Anchor) -> impl Iterator<Item = &Arc<Key>> {
+        static FIRST: std::sync::LazyLock<Arc<Key>> = std::sync::LazyLock::new(Arc::default);
+        let entries = self.by_anchor.range((anchor, FIRST.clone())..);
+        entries.take_while(move |entry| entry.0 == anchor).map(|entry| &entry.1)
+    }
+
+    /// Prefers the least crowded anchors: a label that all selectors share would tell nothing.
+    fn anchors_for(&self, read: &Read, store: Option<&Store>) -> Vec<Anchor> {
+        match read {
+            Read::Object(view, key) => vec![anchor(*view, key.namespace.as_deref(), Term::named(&key.name))],
+            Read::Query(view, selector) => {
+                let file = |term: &Term| anchor(*view, selector.namespace.as_deref(), *term);
+                let choices = selector.anchors(store.map_or(&[], Store::indexed_fields));
+                let choices = choices.map(|terms| terms.iter().map(file).collect::<Vec<_>>());
+                let crowd = |anchors: &Vec<Anchor>| anchors.iter().flat_map(|a| self.filed_under(*a)).take(64).count();
+                choices.min_by_key(crowd).unwrap_or_else(|| vec![file(&Term::ANY)])
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Talking to the API server.
+
+pub mod connect;
+mod discovery;
+mod request;
+mod throttle;
+
+use std::error::Error;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::{Response, StatusCode};
+use kube::client::Body;
+use trimtab_core::wire::{Refusal, Reply};
+
+use self::discovery::Discovery;
+pub use self::discovery::Resource;
+pub use self::request::ApiRequest;
+pub use self::throttle::{Rate, Throttle};
+
+/// A little longer than the API server takes to give up by itself.
+const TIMEOUT: Duration = Duration::from_secs(65);
+const MAX_ATTEMPTS: u32 = 10;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
+
+/// The connection to one API server.
+pub struct Api {
+    client: kube::Client,
+    /// Where it is, for messages.
+    pub url: String,
+    discovery: Discovery,
+}
+
+impl Api {
+    /// Prepares the client; nothing is sent yet.
+    pub fn new(mut config: kube::Config) -> Result<Self> {
+        // The library would repeat a create that was answered 504, and so may have been stored.
+        config.default_retry = false;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        config.read_timeout = None;
+        let agent = concat!("trimtab/", env!("CARGO_PKG_VERSION"));
+        config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(agent)));
+        let address = &config.cluster_url;
+        let port = address.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let url = format!("{}://{}{port}", address.scheme_str().unwrap_or("https"), address.host().unwrap_or_default());
+        let client =
+            kube::Client::try_from(config).context("the kubeconfig's credentials or certificates cannot be used")?;
+        Ok(Self { client, url, discovery: Discovery::default() })
+    }
+
+    /// Sends a request. It is repeated only when the API server has asked for that with a 429.
+    pub async fn send(&self, request: &ApiRequest) -> Reply {
+        let mut attempts = 1;
+        loop {
+            let exchange = async {
+                let response = self.open(request).await?;
+                let pause = retry_after(&response);
+                Ok((read(response).await, pause))
+            };
+            match tokio::time::timeout(TIMEOUT, exchange).await {
+                Ok(Ok((_, Some(pause)))) if attempts < MAX_ATTEMPTS => tokio::time::sleep(pause).await,
+                Ok(Ok((reply, _)) | Err(reply)) => return reply,
+                Err(_) => return Reply::Lost(format!("no answer within {TIMEOUT:?}")),
+            }
+            attempts += 1;
+        }
+    }
+
+    /// Sends a request whose answer is a stream.
+    pub async fn stream(&self, request: &ApiRequest) -> Result<Body, Refusal> {
+        let exchange = async {
+            let response = self.open(request).await?;
+            if response.status().is_success() {
+                return Ok(response.into_body());
+            }
+            let pause = retry_after(&response).unwrap_or_default();
+            tokio::time::sleep(pause).await;
+            Err(read(response).await)
+        };
+        let result = tokio::time::timeout(TIMEOUT, exchange).await;
+        let result = result.unwrap_or_else(|_| Err(Reply::Lost(format!("no answer within {TIMEOUT:?}"))));
+        result.or_else(|reply| reply.into_result().map(|_| Body::empty()))
+    }
+
+    async fn open(&self, request: &ApiRequest) -> Result<Response<Body>, Reply> {
+        let request = request.build().map_err(|error| Reply::NotSent(error.to_string()))?;
+        self.client.send(request).await.map_err(|error| {
+            let unsent = matches!(error, kube::Error::Auth(_))
+                || causes(&error)
+                    .any(|cause| cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect));
+            if unsent { Reply::NotSent(root_cause(&error)) } else { Reply::Lost(root_cause(&error)) }
+        })
+    }
+}
+
+fn retry_after(response: &Response<Body>) -> Option<Duration> {
+    let seconds = response.headers().get(http::header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    (response.status() == StatusCode::TOO_MANY_REQUESTS).then(|| Duration::from_secs(seconds).min(MAX_RETRY_AFTER))
+}
+
+async fn read(response: Response<Body>) -> Reply {
+    let code = response.status().as_u16();
+    match response.into_body().collect_bytes().await {
+        Ok(bytes) => match String::from_utf8(bytes.into()) {
+            Ok(body) => Reply::Answer(code, body),
+            Err(garbled) => Reply::Answer(code, String::from_utf8_lossy(garbled.as_bytes()).into_owned()),
+        },
+        Err(error) => Reply::Lost(root_cause(&error)),
+    }
+}
+
+fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+/// The innermost error, which is the one that says what happened.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
+}

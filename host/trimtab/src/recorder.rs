@@ -1,0 +1,110 @@
+//! Writes Events, in the background and at best effort.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tracing::warn;
+use trimtab_core::events::{Correlator, Occurrence, Series};
+use trimtab_core::names::{Key, Kind, clip};
+use trimtab_core::plan::Verb;
+use trimtab_core::wire::Refusal;
+
+use crate::api::{Api, ApiRequest, Resource, Throttle};
+use crate::backoff::Backoff;
+use crate::hub::{lock, now_ms};
+use crate::logging::{Repeats, one_line};
+
+const ATTEMPTS: u32 = 8;
+
+/// Takes occurrences from reconciles without ever making them wait.
+#[derive(Default)]
+pub struct Recorder {
+    correlator: Mutex<Correlator>,
+    pending: Notify,
+}
+
+impl Recorder {
+    /// Queues these for writing.
+    pub fn record(&self, events: Vec<Occurrence>) {
+        if events.is_empty() {
+            return;
+        }
+        let (mut correlator, now, now_ms) = (lock(&self.correlator), Instant::now(), now_ms());
+        for event in events {
+            correlator.record(event, now, now_ms);
+        }
+        self.pending.notify_one();
+    }
+
+    /// Writes for as long as the host runs.
+    pub async fn run(self: Arc<Self>, api: Arc<Api>, throttle: Throttle) {
+        let repeats = Repeats::default();
+        loop {
+            let Some(series) = lock(&self.correlator).pop() else {
+                self.pending.notified().await;
+                continue;
+            };
+            let mut backoff = Backoff::up_to(std::time::Duration::from_secs(10));
+            for _ in 0..ATTEMPTS {
+                throttle.admit().await;
+                let Err(refusal) = write(&api, &series).await else { break };
+                if refusal.code == 0 || refusal.uncertain {
+                    backoff.pause().await;
+                    continue;
+                }
+                let is_denial = refusal.code == 403 && !refusal.status["details"]["causes"].is_array();
+                if is_denial && repeats.is_news(String::new()) {
+                    let cause = one_line(refusal.message());
+                    warn!("cannot record events: {cause}; grant the host's user create and patch on events with RBAC");
+                }
+                break;
+            }
+        }
+    }
+}
+
+async fn write(api: &Api, series: &Series) -> Result<String, Refusal> {
+    let events = Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true };
+    let (key, body) = event(series);
+    if series.is_update {
+        let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});
+        let request = ApiRequest::new(Verb::MergePatch, events.path(&key, None), patch.to_string());
+        match api.send(&request.metadata_only()).await.into_result() {
+            // Events expire.
+            Err(refusal) if refusal.code == 404 => {}
+            result => return result,
+        }
+    }
+    let request = ApiRequest::new(Verb::Create, events.collection(key.namespace.as_deref()), body.to_string());
+    api.send(&request.metadata_only()).await.into_result()
+}
+
+fn event(Series { latest, id, count, first_ms, last_ms, .. }: &Series) -> (Key, Value) {
+    let Occurrence { source, about, uid, warning, reason, message } = latest;
+    let time = |ms: u64| jiff::Timestamp::from_second((ms / 1000) as i64).unwrap_or_default().to_string();
+    let name = format!("{}.{id:x}", clip(&about.key.name, 230).trim_end_matches(['.', '-']));
+    let key = Key::new(Some(about.key.namespace.as_deref().unwrap_or("default")), &name);
+    let body = json!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": key.name, "namespace": key.namespace},
+        "involvedObject": {
+            "apiVersion": about.kind.api_version,
+            "kind": about.kind.kind,
+            "namespace": about.key.namespace,
+            "name": about.key.name,
+            "uid": uid,
+        },
+        "type": if *warning { "Warning" } else { "Normal" },
+        "reason": reason,
+        "message": message,
+        "source": {"component": source},
+        "reportingComponent": source,
+        "count": count,
+        "firstTimestamp": time(*first_ms),
+        "lastTimestamp": time(*last_ms),
+    });
+    (key, body)
+}

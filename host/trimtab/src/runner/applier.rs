@@ -1,0 +1,104 @@
+//! Sends a plan's requests, within the plugin's rate and concurrency.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::sync::Semaphore;
+use tracing::debug;
+use trimtab_core::check::Checked;
+use trimtab_core::execution::Execution;
+use trimtab_core::memory::Memory;
+use trimtab_core::names::Kind;
+use trimtab_core::plan::Verb;
+use trimtab_core::report::Report;
+use trimtab_core::snapshot::Snapshot;
+use trimtab_core::wire::{Outgoing, Reply};
+
+use crate::api::{Api, ApiRequest, Rate, Resource, Throttle};
+use crate::logging::one_line;
+
+/// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
+const PER_PLAN: usize = 16;
+const PER_PLUGIN: usize = 32;
+
+pub type Resources = HashMap<Kind, Arc<Resource>>;
+
+pub struct Applier {
+    api: Arc<Api>,
+    throttle: Throttle,
+    slots: Semaphore,
+}
+
+impl Applier {
+    pub fn new(api: Arc<Api>, rates: [Rate; 2]) -> Self {
+        Self { api, throttle: Throttle::new(rates), slots: Semaphore::new(PER_PLUGIN) }
+    }
+
+    /// The part of the check that needs the API server: every request must have a URL.
+    pub async fn locate(&self, plan: &Checked) -> Result<Resources, String> {
+        let refused = |cause: String| format!("the plan was refused: {cause}");
+        let mut resources = Resources::new();
+        for object in plan.objects() {
+            if !resources.contains_key(&object.kind) {
+                let resource = self.api.resolve(&object.kind).await.map_err(|error| refused(error.to_string()))?;
+                resources.insert(object.kind.clone(), resource);
+            }
+            resources[&object.kind].admits(&object.key).map_err(refused)?;
+        }
+        Ok(resources)
+    }
+
+    pub async fn apply(
+        &self,
+        plan: Checked,
+        resources: &Resources,
+        snapshot: &Snapshot,
+        memory: &mut Memory,
+    ) -> Report {
+        let mut execution = Execution::new(plan, snapshot, memory);
+        let mut in_flight = FuturesUnordered::new();
+        loop {
+            while in_flight.len() < PER_PLAN
+                && let Some(request) = execution.next_request()
+            {
+                in_flight
+                    .push(async move { (request.action, self.send(&resources[&request.object.kind], request).await) });
+            }
+            match in_flight.next().await {
+                Some((action, reply)) => execution.reply(action, reply),
+                None => return execution.finish(),
+            }
+        }
+    }
+
+    async fn send(&self, resource: &Resource, outgoing: Outgoing) -> Reply {
+        let Outgoing { verb, object, subresource, body, field_manager, force, wants_object, .. } = outgoing;
+        let path = match (verb, &subresource) {
+            (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
+            _ => resource.path(&object.key, subresource.as_deref()),
+        };
+        let mut request = ApiRequest::new(verb, path, body);
+        if !matches!(verb, Verb::Get | Verb::Delete) {
+            request = request.with("fieldManager", &field_manager);
+        }
+        if force {
+            request = request.with("force", "true");
+        }
+        if !wants_object {
+            request = request.metadata_only();
+        }
+        self.throttle.admit().await;
+        let _slot = self.slots.acquire().await;
+        let reply = self.api.send(&request).await;
+        if let Reply::Answer(code, body) = &reply {
+            debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));
+            // A missing object is answered with a Status, and a missing kind in plain text.
+            if *code == 404 && !body.starts_with('{') {
+                self.api.forget(&object.kind);
+            }
+        }
+        reply
+    }
+}

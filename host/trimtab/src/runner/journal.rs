@@ -1,0 +1,86 @@
+//! One plugin's share of the log.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use tracing::{debug, error, info, warn};
+use trimtab_core::rate::Bucket;
+use trimtab_core::report::Failure;
+use trimtab_sandbox::{Level, LogLine};
+
+use crate::hub::lock;
+use crate::logging::{Repeats, one_line};
+
+const LINE_EVERY: Duration = Duration::from_millis(100);
+const BURST: u32 = 200;
+
+pub struct Journal {
+    /// Apart, so that a chatty guest cannot drown the reports about it.
+    guest: Budget,
+    host: Budget,
+    repeats: Repeats,
+}
+
+struct Budget {
+    lines: Mutex<Bucket>,
+    dropped: AtomicUsize,
+}
+
+impl Default for Journal {
+    fn default() -> Self {
+        let budget = || Budget { lines: Mutex::new(Bucket::new(LINE_EVERY, BURST)), dropped: AtomicUsize::new(0) };
+        Self { guest: budget(), host: budget(), repeats: Repeats::default() }
+    }
+}
+
+impl Journal {
+    pub fn guest_lines(&self, lines: &[LogLine], bytes_dropped: usize) {
+        for LogLine { level, message } in lines {
+            match level {
+                Level::Debug if tracing::enabled!(tracing::Level::DEBUG) && self.guest.allows() => {
+                    debug!("{}", one_line(message))
+                }
+                Level::Info if self.guest.allows() => info!("{}", one_line(message)),
+                Level::Warn if self.guest.allows() => warn!("{}", one_line(message)),
+                Level::Error if self.guest.allows() => error!("{}", one_line(message)),
+                _ => {}
+            }
+        }
+        if bytes_dropped > 0 && self.repeats.is_news("log volume".to_owned()) {
+            warn!("the plugin passed the log limit of one reconcile, and {bytes_dropped} bytes were dropped");
+        }
+    }
+
+    pub fn problem(&self, message: &str) {
+        if self.host.allows() {
+            warn!("{}", one_line(message));
+        }
+    }
+
+    /// Logs each cause once in a while, however many keys and retries run into it.
+    pub fn failures(&self, failures: &[Failure]) {
+        for failure in failures.iter().filter(|failure| !failure.is_stale()) {
+            let Failure { verb, object, refusal } = failure;
+            let is_rbac = refusal.code == 403 && refusal.message().contains(" cannot ");
+            let place = object.key.namespace.as_deref().filter(|_| !is_rbac && refusal.code != 0);
+            if self.repeats.is_news(format!("{verb:?} {} {place:?} {} {is_rbac}", object.kind, refusal.code)) {
+                self.problem(&format!("{failure}{}", if is_rbac { "; grant that with RBAC" } else { "" }));
+            }
+        }
+    }
+}
+
+impl Budget {
+    fn allows(&self) -> bool {
+        if !lock(&self.lines).take(Instant::now()) {
+            self.dropped.fetch_add(1, Ordering::Relaxed);
+            return false;
+        }
+        match self.dropped.swap(0, Ordering::Relaxed) {
+            0 => {}
+            dropped => warn!("{dropped} log lines of this plugin were dropped"),
+        }
+        true
+    }
+}
