@@ -1,6 +1,8 @@
 //! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
 //! component, so logic with two users lives here.
 
+#[cfg(not(target_family = "wasm"))]
+pub mod fixtures;
 pub mod pod;
 pub mod removal;
 pub mod replicas;

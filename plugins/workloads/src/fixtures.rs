@@ -1,0 +1,68 @@
+//! Objects for the plugins' native tests.
+
+use serde_json::Value;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::testing::NOW;
+
+/// Derives one object from another.
+pub trait But {
+    /// The object after this JSON merge patch.
+    #[must_use]
+    fn but(self, patch: Value) -> Value;
+}
+
+impl But for Value {
+    fn but(self, patch: Value) -> Value {
+        let Value::Object(changes) = patch else { return patch };
+        let mut members = if let Value::Object(members) = self { members } else { Default::default() };
+        for (name, change) in changes {
+            let old = members.remove(&name).unwrap_or_default();
+            members.extend((!change.is_null()).then(|| (name, old.but(change))));
+        }
+        members.into()
+    }
+}
+
+/// This many seconds before the tests' clock.
+pub fn ago(seconds: u64) -> Time {
+    NOW - Duration::from_secs(seconds)
+}
+
+/// A Pod in `default` with the label `app=web` and no owner, which has been ready for an hour.
+pub fn pod(name: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"namespace": "default", "name": name, "labels": {"app": "web"}, "creationTimestamp": ago(3600)},
+        "spec": {"nodeName": "node"},
+        "status": {"phase": "Running"},
+    })
+    .but(ready(true, ago(3600)))
+}
+
+/// The patch that sets a Pod's readiness.
+pub fn ready(ready: bool, since: Time) -> Value {
+    let status = if ready { "True" } else { "False" };
+    json!({"status": {"conditions": [
+        {"type": "PodScheduled", "status": "True"},
+        {"type": "Ready", "status": status, "lastTransitionTime": since},
+    ]}})
+}
+
+/// The patch that marks an object as being deleted.
+pub fn deleting() -> Value {
+    json!({"metadata": {"deletionTimestamp": NOW}})
+}
+
+/// The patch that makes `owner` an object's controller.
+pub fn controlled_by(owner: &Value) -> Value {
+    let name = owner["metadata"]["name"].as_str().unwrap_or_default();
+    json!({"metadata": {"ownerReferences": [{
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": name,
+        "uid": format!("{name}-uid"),
+        "controller": true,
+        "blockOwnerDeletion": true,
+    }]}})
+}
