@@ -1,0 +1,118 @@
+//! One run of an unfinished Job.
+
+use serde::{Deserialize, Serialize};
+use trimtab_sdk::prelude::*;
+use trimtab_workloads::pod::Pod;
+use trimtab_workloads::scaling::{Attempt, BURST, Scaler};
+
+use crate::backoff::Backoff;
+use crate::job::{FINALIZER, Job, Status};
+use crate::ledger::Ledger;
+use crate::orphans::MOST_RELEASED;
+use crate::pace::{Pace, Urgency};
+use crate::scale::scale;
+use crate::verdict::{Verdict, set_condition};
+
+const SUSPENDED: &str = "Suspended";
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Memo {
+    /// Covers the Pods that the status has listed, and so moves on only with the status.
+    backoff: Backoff,
+    pace: Pace,
+    /// When the Job started or resumed, until the status says so.
+    started: Option<Time>,
+}
+
+pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
+    let claim = Claim::new(job, &job.spec.selector).with_finalizer(FINALIZER);
+    let Some(pods) = claim.settle::<Pod>(snapshot, plan)? else { return Ok(()) };
+    let ledger = Ledger::new(job, &pods);
+    let now = snapshot.now();
+    let recovered = || Memo { backoff: Backoff::recover(job, &ledger), pace: Pace::default(), started: None };
+    let memo = snapshot.memo().unwrap_or_else(recovered);
+
+    let start = match job.status.start_time {
+        _ if job.spec.suspend => None,
+        Some(start) if !job.status.conditions.is_true(SUSPENDED) => Some(start),
+        _ => Some(memo.started.unwrap_or(now.whole_seconds())),
+    };
+    let deadline = start.zip(job.spec.active_deadline_seconds).map(|(at, limit)| at + Duration::from_secs(limit));
+    let verdict = Verdict::reach(job, &ledger, deadline.is_some_and(|deadline| deadline <= now))?;
+    if let (None, Some(deadline)) = (&verdict, deadline) {
+        plan.requeue_after(deadline.since(now));
+    }
+
+    let running = verdict.is_none() && !job.is_deleting();
+    if running {
+        let mut scaler = Scaler::new(plan);
+        scale(job, &ledger, memo.backoff.including(&ledger.fresh).remaining(now), &mut scaler)?;
+        if scaler.has_acted() && Attempt::previous(snapshot)?.lets_status_wait(scaler) {
+            if start != job.status.start_time && start != memo.started {
+                plan.remember(Memo { started: start, ..memo });
+            }
+            return Ok(());
+        }
+    }
+
+    let mut status = job.status.clone();
+    status.start_time = status.start_time.or(start);
+    let suspension = if running { follow_suspension(job, start, &mut status, now) } else { None };
+    let settlement = ledger.settle(job, verdict.as_ref(), &mut status);
+    let finished = settlement.is_final && ledger.active.is_empty() && ledger.terminating == 0;
+    if let Some(verdict) = &verdict {
+        verdict.announce(&mut status, now);
+        if finished {
+            verdict.finish(job, &mut status, now.whole_seconds());
+        }
+    }
+
+    let urgency = if running { Urgency::of(&job.status, &status) } else { Urgency::Now };
+    let wait = memo.pace.wait(urgency, now);
+    if status != job.status && !wait.is_zero() {
+        plan.requeue_after(wait);
+        return Ok(());
+    }
+    let written = plan.set_status(job, &job.status, &status).map(|step| step.handle());
+    if written.is_some() {
+        let (backoff, pace) = (memo.backoff.including(&settlement.recorded), memo.pace.after_write(urgency, now));
+        plan.remember(Memo { backoff, pace, started: None }).after(written);
+    }
+    if let Some((reason, message)) = suspension {
+        plan.event(reason, message).after(written);
+    }
+
+    // Everything below waits for the status, so that the verdict and the uids are safe first.
+    for pod in settlement.release.into_iter().take(MOST_RELEASED) {
+        plan.remove_finalizer(pod, FINALIZER).map(|step| step.after(written));
+    }
+    if let Some(verdict) = &verdict {
+        let mut scaler = Scaler::new(plan);
+        for pod in ledger.active.iter().take(BURST) {
+            scaler.delete(pod).after(written);
+        }
+        if finished {
+            verdict.report(job, &status, plan, written);
+        }
+    }
+    Ok(())
+}
+
+/// Makes the Suspended condition follow the spec, and returns the Event for a change.
+fn follow_suspension(
+    job: &Job,
+    start: Option<Time>,
+    status: &mut Status,
+    now: Time,
+) -> Option<(&'static str, &'static str)> {
+    let (reason, event, message) = match (status.conditions.is_true(SUSPENDED), job.spec.suspend) {
+        (false, true) => ("JobSuspended", "Suspended", "Job suspended"),
+        (true, false) => {
+            status.start_time = start;
+            ("JobResumed", "Resumed", "Job resumed")
+        }
+        _ => return None,
+    };
+    set_condition(status, Condition::new(SUSPENDED, job.spec.suspend, reason, message), now);
+    Some((event, message))
+}

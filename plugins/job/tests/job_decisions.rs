@@ -1,0 +1,343 @@
+//! What the Job plugin decides, as data in and data out.
+
+use serde_json::Value;
+use trimtab_plugin_job::Jobs;
+use trimtab_sdk::Verdict;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::testing::{NOW, Planned, Scenario};
+use trimtab_workloads::fixtures::{But, ago, controlled_by, deleting, pod, ready};
+
+const FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+const STATUS: &str = "merge-patch Job default/pi status";
+const CREATE: &str = "create Pod default/";
+const RELEASE_A: &str = "strategic-patch Pod default/a";
+const DELETE_A: &str = "delete Pod default/a";
+const NOTHING: [&str; 0] = [];
+
+/// A Job of one Pod that started a minute ago.
+fn job(spec: Value, status: Value) -> Value {
+    json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"namespace": "default", "name": "pi"},
+        "spec": {
+            "parallelism": 1, "completions": 1, "backoffLimit": 6, "completionMode": "NonIndexed",
+            "selector": {"matchLabels": {"app": "web"}},
+            "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"restartPolicy": "Never"}},
+        },
+        "status": {"startTime": ago(60), "ready": 0, "terminating": 0, "uncountedTerminatedPods": {}},
+    })
+    .but(json!({"spec": spec, "status": status}))
+}
+
+fn plain() -> Value {
+    job(json!({}), json!({}))
+}
+
+fn running(name: &str) -> Value {
+    pod(name).but(controlled_by(&plain())).but(json!({"metadata": {"finalizers": [FINALIZER]}}))
+}
+
+fn ended(name: &str, phase: &str, seconds_ago: u64) -> Value {
+    let containers = json!([{"state": {"terminated": {"finishedAt": ago(seconds_ago)}}}]);
+    running(name).but(json!({"status": {"phase": phase, "conditions": null, "containerStatuses": containers}}))
+}
+
+fn untracked() -> Value {
+    json!({"metadata": {"finalizers": null}})
+}
+
+fn holds(r#type: &str, reason: &str) -> Value {
+    json!({"type": r#type, "status": "True", "reason": reason, "message": "m", "lastTransitionTime": ago(5)})
+}
+
+fn run(scenario: &Scenario) -> Planned {
+    let planned = scenario.reconcile::<Jobs>("default/pi");
+    assert_eq!(planned.verdict, Verdict::Done);
+    planned
+}
+
+fn decide(objects: impl IntoIterator<Item = Value>) -> Planned {
+    run(&Scenario::new().with_all(objects))
+}
+
+fn change(planned: &Planned) -> &Value {
+    &planned.action(STATUS).body["status"]
+}
+
+/// The written conditions, as `type status reason`.
+fn conditions(planned: &Planned) -> Vec<String> {
+    let line = |c: &Value| ["type", "status", "reason"].map(|member| c[member].as_str().unwrap()).join(" ");
+    change(planned)["conditions"].as_array().into_iter().flatten().map(line).collect()
+}
+
+fn creates(planned: &Planned) -> usize {
+    planned.summary().iter().filter(|summary| **summary == CREATE).count()
+}
+
+#[test]
+fn a_new_job_creates_tracked_pods_and_then_writes_one_status_with_the_true_start() {
+    let new = job(json!({"parallelism": 2, "completions": 5}), Value::Null);
+    let first = decide([new.clone()]);
+    assert_eq!(first.summary(), [CREATE, CREATE]);
+    assert_eq!(first.action(CREATE).body["metadata"]["finalizers"], json!([FINALIZER]));
+
+    let pods = [running("a"), running("b").but(ready(false, NOW))];
+    let second = run(&Scenario::new().with(new).with_all(pods).remembering(&first).at(NOW + Duration::from_secs(9)));
+    let status = json!({"startTime": NOW, "active": 2, "ready": 1, "terminating": 0, "uncountedTerminatedPods": {}});
+    assert_eq!((second.summary(), change(&second)), (vec![STATUS], &status));
+}
+
+#[test]
+fn a_converged_job_plans_nothing() {
+    let planned = decide([job(json!({}), json!({"active": 1, "ready": 1})), running("a")]);
+    assert_eq!((planned.actions, planned.requeue_after), (vec![], None));
+}
+
+#[test]
+fn the_number_of_pods_follows_parallelism_and_what_is_left_to_do() {
+    let cases = [
+        (json!({"parallelism": 3, "completions": 10}), 0, 3),
+        (json!({"parallelism": 3, "completions": 10}), 8, 2),
+        (json!({"parallelism": 3, "completions": null}), 0, 3),
+        (json!({"parallelism": 3, "completions": null}), 1, 0),
+        (json!({"parallelism": 0}), 0, 0),
+        (json!({"parallelism": 900, "completions": 900}), 0, 500),
+    ];
+    for (spec, succeeded, expected) in cases {
+        assert_eq!(creates(&decide([job(spec.clone(), json!({"succeeded": succeeded}))])), expected, "{spec}");
+    }
+}
+
+#[test]
+fn a_pod_is_listed_then_let_go_then_counted() {
+    let spec = json!({"parallelism": 0, "completions": 5});
+    let first = decide([job(spec.clone(), json!({})), ended("a", "Succeeded", 1).but(deleting())]);
+    let listed = json!({"uncountedTerminatedPods": {"succeeded": ["a-uid"]}});
+    assert_eq!((first.summary(), change(&first)), (vec![STATUS, RELEASE_A], &listed));
+    assert_eq!(first.action(RELEASE_A).after, [0]);
+    assert_eq!(first.action(RELEASE_A).body, json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [FINALIZER]}}));
+
+    // The finalizer could not be removed: try again, and count nothing yet.
+    assert_eq!(decide([job(spec.clone(), listed.clone()), ended("a", "Succeeded", 1)]).summary(), [RELEASE_A]);
+    let counted = json!({"succeeded": 1, "uncountedTerminatedPods": {"succeeded": null}});
+    assert_eq!(change(&decide([job(spec.clone(), listed.clone())])), &counted);
+    assert_eq!(change(&decide([job(spec, listed), ended("a", "Succeeded", 1).but(untracked())])), &counted);
+}
+
+#[test]
+fn at_most_500_pods_are_listed_and_only_those_are_let_go() {
+    let pods = (0..600).map(|n| ended(&format!("p{n}"), "Succeeded", 1));
+    let planned = decide(pods.chain([job(json!({"completions": 600}), json!({}))]));
+    assert_eq!(change(&planned)["uncountedTerminatedPods"]["succeeded"].as_array().unwrap().len(), 500);
+    assert_eq!(planned.summary().len(), 501);
+    assert_eq!(conditions(&planned), ["SuccessCriteriaMet True CompletionsReached"]);
+}
+
+#[test]
+fn a_job_completes_once_everything_is_counted() {
+    let planned =
+        decide([job(json!({}), json!({"succeeded": 1, "uncountedTerminatedPods": {"succeeded": ["a-uid"]}}))]);
+    assert_eq!(
+        conditions(&planned),
+        ["SuccessCriteriaMet True CompletionsReached", "Complete True CompletionsReached"]
+    );
+    assert_eq!(change(&planned)["completionTime"], json!(NOW));
+    assert_eq!(planned.summary(), [STATUS, "warning TooManySucceededPods", "event Completed"]);
+    assert_eq!(planned.action("event").after, [0]);
+}
+
+#[test]
+fn a_failure_shows_at_once_with_the_true_active_count_and_delays_the_replacement() {
+    let two = job(json!({"parallelism": 2, "completions": 2}), json!({"active": 2, "ready": 2}));
+    let planned = decide([two, ended("a", "Failed", 3), running("b")]);
+    assert_eq!(planned.summary(), [STATUS, RELEASE_A]);
+    assert_eq!(change(&planned), &json!({"active": 1, "ready": 1, "uncountedTerminatedPods": {"failed": ["a-uid"]}}));
+    assert_eq!(planned.requeue_after, Some(Duration::from_secs(7)));
+}
+
+#[test]
+fn the_back_off_doubles_to_ten_minutes_and_a_later_success_ends_it() {
+    let spec = json!({"completions": 9, "backoffLimit": 99});
+    let failures = |count: usize| (0..count).map(|n| ended(&format!("f{n}"), "Failed", 2));
+    let with = |count, more: Option<Value>| decide(failures(count).chain(more).chain([job(spec.clone(), json!({}))]));
+    for (count, seconds) in [(1, 8), (2, 18), (3, 38), (7, 598), (70, 598)] {
+        assert_eq!(with(count, None).requeue_after, Some(Duration::from_secs(seconds)));
+    }
+    assert_eq!(creates(&with(3, Some(ended("s", "Succeeded", 2)))), 1);
+    assert_eq!(creates(&with(3, Some(ended("s", "Succeeded", 3)))), 0);
+}
+
+#[test]
+fn the_back_off_outlives_the_pod_and_a_restart() {
+    let first = decide([plain(), ended("a", "Failed", 3)]);
+    assert_eq!(first.action("remember").after, [0]);
+    let counted = Scenario::new().with(job(json!({}), json!({"failed": 1})));
+    for scenario in [counted.clone().remembering(&first), counted.with(ended("a", "Failed", 3).but(untracked()))] {
+        let waiting = run(&scenario);
+        assert_eq!((waiting.summary(), waiting.requeue_after), (vec![], Some(Duration::from_secs(7))));
+        assert_eq!(creates(&run(&scenario.at(NOW + Duration::from_secs(7)))), 1);
+    }
+}
+
+#[test]
+fn a_deleted_pod_fails_at_once_unless_the_job_waits_for_it_to_end() {
+    let grace = json!({"metadata": {"deletionGracePeriodSeconds": 4}});
+    let with = |policy| {
+        decide([
+            job(json!({"podReplacementPolicy": policy}), json!({})),
+            running("a").but(deleting()).but(grace.clone()),
+        ])
+    };
+    let eager = with("TerminatingOrFailed");
+    assert_eq!(change(&eager), &json!({"terminating": 1, "uncountedTerminatedPods": {"failed": ["a-uid"]}}));
+    assert_eq!(eager.requeue_after, Some(Duration::from_secs(6)));
+    let patient = with("Failed");
+    assert_eq!((patient.summary(), change(&patient)), (vec![STATUS], &json!({"terminating": 1})));
+}
+
+#[test]
+fn the_backoff_limit_counts_failures_and_restarts_in_place() {
+    let limited = |limit: usize, policy: &str, failed: usize, restarts: usize| {
+        let spec = json!({"backoffLimit": limit, "template": {"spec": {"restartPolicy": policy}}});
+        let pod = running("a").but(json!({"status": {"initContainerStatuses": [{"restartCount": restarts}]}}));
+        conditions(&decide([job(spec, json!({"failed": failed})), pod])) == ["FailureTarget True BackoffLimitExceeded"]
+    };
+    assert_eq!([limited(2, "Never", 2, 9), limited(2, "Never", 3, 0)], [false, true]);
+    assert_eq!([limited(2, "OnFailure", 0, 1), limited(2, "OnFailure", 0, 2)], [false, true]);
+    assert_eq!([limited(0, "OnFailure", 0, 0), limited(0, "OnFailure", 0, 1)], [false, true]);
+}
+
+#[test]
+fn a_passed_deadline_is_written_before_the_pods_are_deleted() {
+    let with = |seconds| decide([job(json!({"activeDeadlineSeconds": seconds}), json!({})), running("a")]);
+    assert_eq!(with(75).requeue_after, Some(Duration::from_secs(15)));
+    let planned = with(60);
+    assert_eq!(conditions(&planned), ["FailureTarget True DeadlineExceeded"]);
+    assert_eq!(change(&planned)["uncountedTerminatedPods"], json!({"failed": ["a-uid"]}));
+    assert_eq!(planned.summary(), [STATUS, RELEASE_A, DELETE_A]);
+    assert_eq!(planned.action(DELETE_A).after, [0]);
+}
+
+#[test]
+fn a_verdict_stands_and_becomes_final_when_the_last_pod_has_ended() {
+    let doomed = job(json!({}), json!({"failed": 9, "conditions": [holds("FailureTarget", "DeadlineExceeded")]}));
+    let waiting = decide([doomed.clone(), running("a").but(untracked()).but(deleting())]);
+    assert_eq!(change(&waiting), &json!({"terminating": 1}));
+    let planned = decide([doomed]);
+    assert_eq!(conditions(&planned), ["FailureTarget True DeadlineExceeded", "Failed True DeadlineExceeded"]);
+    assert_eq!(planned.summary(), [STATUS, "warning DeadlineExceeded"]);
+    assert_eq!(change(&planned)["completionTime"], Value::Null);
+}
+
+#[test]
+fn surplus_pods_lose_their_finalizer_before_they_are_deleted_newest_first() {
+    let planned = decide([plain(), running("0").but(ready(true, ago(50))), running("a").but(ready(true, ago(49)))]);
+    assert_eq!(planned.summary(), [RELEASE_A, DELETE_A]);
+    assert_eq!(planned.action(DELETE_A).after, [0]);
+}
+
+#[test]
+fn suspension_removes_the_pods_and_stops_the_deadline() {
+    let suspended = job(json!({"suspend": true, "activeDeadlineSeconds": 1}), json!({}));
+    assert_eq!(decide([suspended.clone(), running("a")]).summary(), [RELEASE_A, DELETE_A]);
+    let planned = decide([suspended]);
+    assert_eq!(conditions(&planned), ["Suspended True JobSuspended"]);
+    assert_eq!(planned.summary(), [STATUS, "event Suspended"]);
+}
+
+#[test]
+fn resumption_restarts_the_clock() {
+    let resumed =
+        job(json!({"activeDeadlineSeconds": 30}), json!({"conditions": [holds("Suspended", "JobSuspended")]}));
+    let planned = decide([resumed, running("a")]);
+    assert_eq!(conditions(&planned), ["Suspended False JobResumed"]);
+    assert_eq!((&change(&planned)["startTime"], planned.requeue_after), (&json!(NOW), Some(Duration::from_secs(30))));
+    assert_eq!(planned.summary(), [STATUS, "event Resumed"]);
+}
+
+#[test]
+fn a_suspended_job_with_nothing_to_do_completes_without_starting() {
+    let planned = decide([job(json!({"suspend": true, "completions": 0}), Value::Null)]);
+    assert_eq!(conditions(&planned)[1], "Complete True CompletionsReached");
+    assert_eq!(change(&planned)["startTime"], Value::Null);
+}
+
+#[test]
+fn a_busy_job_replaces_pods_at_once_but_gathers_its_status_writes() {
+    let spec = json!({"completions": 50});
+    let idle = |status| Scenario::new().with(job(spec.clone(), status)).with(running("z"));
+    let listing = run(&idle(json!({})).with(ended("a", "Succeeded", 0)));
+    let counting = run(&idle(change(&listing).clone()).remembering(&listing));
+    assert_eq!(change(&counting)["succeeded"], 1);
+
+    let busy = idle(json!({"active": 1, "ready": 1, "succeeded": 1})).remembering(&counting);
+    assert_eq!(run(&busy.clone().with(ended("z", "Succeeded", 0))).summary(), [CREATE]);
+    for news in [ended("a", "Succeeded", 0), running("z").but(ready(false, NOW))] {
+        let waiting = run(&busy.clone().with(news.clone()));
+        assert_eq!((waiting.summary(), waiting.requeue_after), (vec![], Some(Duration::from_secs(1))));
+        assert_eq!(run(&busy.clone().with(news).at(NOW + Duration::from_secs(1))).summary()[0], STATUS);
+    }
+    assert_eq!(run(&busy.with(ended("a", "Failed", 0))).summary(), [STATUS, RELEASE_A]);
+}
+
+#[test]
+fn adoption_adds_the_finalizer_and_release_removes_it() {
+    let adopting = decide([plain(), pod("a")]);
+    assert_eq!(adopting.summary(), ["confirm Job default/pi", RELEASE_A]);
+    assert_eq!(adopting.actions[1].body["metadata"]["finalizers"], json!([FINALIZER]));
+    let releasing = decide([plain(), running("a").but(json!({"metadata": {"labels": null}}))]);
+    assert_eq!(releasing.actions[0].body["metadata"]["$deleteFromPrimitiveList/finalizers"], json!([FINALIZER]));
+}
+
+#[test]
+fn finished_and_deleted_jobs_let_their_pods_go() {
+    let complete = job(json!({}), json!({"conditions": [holds("Complete", "CompletionsReached")]}));
+    assert_eq!(decide([complete, running("a"), running("b").but(untracked())]).summary(), [RELEASE_A]);
+    let leaving = job(json!({"parallelism": 5, "completions": 5}), json!({"active": 1, "ready": 1})).but(deleting());
+    assert_eq!(decide([leaving, running("a")]).summary(), [RELEASE_A]);
+}
+
+#[test]
+fn pods_of_a_vanished_job_are_let_go_after_a_live_check() {
+    let foreign = running("b").but(controlled_by(&plain().but(json!({"apiVersion": "example.com/v1"}))));
+    let planned = decide([running("a"), foreign]);
+    assert_eq!(planned.summary(), ["confirm-absent Job default/pi", RELEASE_A]);
+    assert_eq!(planned.action(RELEASE_A).after, [0]);
+    let namesake = job(json!({"parallelism": 0}), json!({})).but(json!({"metadata": {"uid": "new"}}));
+    assert_eq!(decide([namesake, running("a")]).summary(), ["confirm Job default/pi", RELEASE_A]);
+}
+
+#[test]
+fn a_pod_without_a_controller_is_let_go_unless_it_changes() {
+    let with = |pod| Scenario::new().with(pod).controller("job-orphans").reconcile::<Jobs>("default/a");
+    let planned = with(running("a").but(json!({"metadata": {"ownerReferences": null}})));
+    assert_eq!(planned.action(RELEASE_A).options["ifUnchanged"], true);
+    assert_eq!(with(running("a")).summary(), NOTHING);
+}
+
+#[test]
+fn only_jobs_of_the_configured_manager_are_served() {
+    let served = |config: Value, manager: Option<&str>| {
+        creates(&run(&Scenario::new().config(config).with(job(json!({"managedBy": manager}), json!({}))))) == 1
+    };
+    let managers = [None, Some("kubernetes.io/job-controller"), Some("example.com/jobs")];
+    assert_eq!(managers.map(|manager| served(json!({}), manager)), [true, true, false]);
+    assert_eq!(managers.map(|manager| served(json!({"managedBy": "example.com/jobs"}), manager)), [false, false, true]);
+    let refusal = Scenario::new().config(json!({"managedBy": "jobs"})).describe::<Jobs>().unwrap_err();
+    assert!(refusal.to_string().contains("use a domain and a path"));
+}
+
+#[test]
+fn a_job_that_would_be_run_wrongly_is_not_run() {
+    let cases = [
+        (json!({"completionMode": "Indexed"}), "warning UnsupportedJob"),
+        (json!({"podFailurePolicy": {"rules": [{"action": "Ignore"}]}}), "warning UnsupportedJob"),
+        (json!({"completionMode": "Sideways"}), "warning UnknownCompletionMode"),
+    ];
+    for (spec, warning) in cases {
+        let planned = Scenario::new().with(job(spec, json!({}))).reconcile::<Jobs>("default/pi");
+        assert_eq!(planned.summary(), [warning]);
+        assert!(matches!(planned.verdict, Verdict::Terminal(_)));
+    }
+}
