@@ -21,7 +21,7 @@ impl Plan {
             (Ok(current), Ok(wanted)) => serde_json::to_string(&json!({"status": merge_diff(&current, &wanted)?})),
             (Err(error), _) | (_, Err(error)) => Err(error),
         };
-        Some(self.request(Verb::MergePatch, object.into(), patch).subresource("status").tolerate(404))
+        Some(self.request(Verb::MergePatch, object.into(), patch).subresource("status"))
     }
 }
 
