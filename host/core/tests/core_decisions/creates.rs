@@ -1,0 +1,88 @@
+//! A create of unknown outcome never yields a second object.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use trimtab_core::cache::News;
+use trimtab_core::plan::Verb;
+use trimtab_core::wire::{Outgoing, Reply};
+
+use crate::rig::*;
+
+fn names(requests: &[Outgoing]) -> Vec<String> {
+    let creates = requests.iter().filter(|request| request.verb == Verb::Create);
+    creates.map(|request| body(request)["metadata"]["name"].as_str().unwrap().to_owned()).collect()
+}
+
+/// One create that gets this reply, while a live read does not find its object.
+fn create_unseen(rig: &mut Rig, reply: Reply) -> String {
+    let server = |request: &Outgoing| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
+    let name = names(&rig.run(plan([generated_part()]), server)).remove(0);
+    rig.pass(Duration::from_secs(600));
+    name
+}
+
+#[test]
+fn an_unsettled_create_lends_its_name_until_it_is_settled() {
+    let mut rig = Rig::new(&[]);
+    let first = create_unseen(&mut rig, refused(504, "Timeout"));
+    assert!(first.starts_with("w-") && first.len() == 7);
+    assert_eq!(create_unseen(&mut rig, Reply::Lost("cut".into())), first);
+    // A full quota may be the first attempt's doing, so it settles nothing.
+    assert_eq!(create_unseen(&mut rig, refused(403, "Forbidden")), first);
+    rig.state.install(contract(&manifest(), None), (), None, rig.now);
+
+    let server = |request: &Outgoing| match request.verb {
+        Verb::Create if request.object.key.name == first => refused(409, "AlreadyExists"),
+        _ => stored(101),
+    };
+    let sent = names(&rig.run(plan([generated_part(), generated_part()]), server));
+    assert_eq!((sent.len(), &sent[0]), (2, &first));
+    assert_ne!(sent[1], first);
+    rig.pass(Duration::from_secs(600));
+    rig.tell("Part", News::Bookmark(101));
+    rig.assert_idle();
+}
+
+#[test]
+fn a_create_that_a_live_read_finds_has_succeeded() {
+    let mut rig = Rig::new(&[]);
+    let server = |request: &Outgoing| if request.verb == Verb::Get { stored(101) } else { Reply::Lost("cut".into()) };
+    let (_, report) = execute(&mut rig.take(), plan([generated_part()]), server);
+    assert!(report.failures.is_empty() && !report.waits.is_empty());
+}
+
+#[test]
+fn a_name_that_the_plugin_has_seen_is_not_lent() {
+    let mut rig = Rig::new(&[]);
+    let first = create_unseen(&mut rig, refused(504, "Timeout"));
+    rig.put(&part(&first, 1));
+    assert_ne!(create_unseen(&mut rig, stored(102)), first);
+}
+
+#[test]
+fn a_plain_refusal_lends_no_name() {
+    let mut rig = Rig::new(&[]);
+    assert_ne!(create_unseen(&mut rig, refused(403, "Forbidden")), create_unseen(&mut rig, stored(101)));
+}
+
+#[test]
+fn a_clash_of_fresh_names_is_not_a_failure() {
+    let mut replies = [refused(409, "AlreadyExists"), stored(101)].into_iter();
+    let (batches, report) = execute(&mut Rig::new(&[]).take(), plan([generated_part()]), |_| replies.next().unwrap());
+    assert_eq!(BTreeSet::from_iter(names(&batches.concat())).len(), 2);
+    assert!(report.failures.is_empty());
+}
+
+#[test]
+fn creates_start_slowly_and_stop_at_a_failed_batch() {
+    let sizes = |allowed: usize| {
+        let server =
+            |request: &Outgoing| if request.action < allowed { stored(101) } else { refused(403, "Forbidden") };
+        let (batches, _) = execute(&mut Rig::new(&[]).take(), plan(vec![generated_part(); 20]), server);
+        batches.iter().map(Vec::len).collect::<Vec<_>>()
+    };
+    assert_eq!(sizes(20), [1, 2, 4, 8, 5]);
+    assert_eq!(sizes(4), [1, 2, 4]);
+    assert_eq!(sizes(0), [1]);
+}

@@ -1,0 +1,40 @@
+//! The host knows no controller.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const KINDS: [&str; 9] = [
+    "Pod",
+    "ReplicaSet",
+    "ReplicationController",
+    "Job",
+    "Service",
+    "Endpoints",
+    "EndpointSlice",
+    "Deployment",
+    "Node",
+];
+
+fn sources(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn the_host_names_no_kind_that_a_plugin_controls() {
+    let host = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let mut files: Vec<_> =
+        ["core", "sandbox", "trimtab"].iter().flat_map(|name| sources(&host.join(name).join("src"))).collect();
+    // The demo is a user of the host, and runs it as a child process.
+    files.retain(|file| !file.to_string_lossy().contains("cli/demo"));
+    assert!(files.len() > 50);
+    for file in files {
+        let text = fs::read_to_string(&file).unwrap();
+        let code = text.split("#[cfg(test)]").next().unwrap();
+        for kind in KINDS {
+            for literal in [format!("\"{kind}\""), format!("\"{}s\"", kind.to_lowercase()), format!("v1::{kind};")] {
+                assert!(!code.contains(&literal), "{} has {literal}", file.display());
+            }
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The core's promises, as data in and data out on a paused clock.
+
+mod checks;
+mod creates;
+mod events;
+mod execution;
+mod ignorance;
+mod properties;
+mod queue;
+mod rig;
+mod turns;
+mod waits;

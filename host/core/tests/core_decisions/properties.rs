@@ -1,0 +1,195 @@
+//! Seeded comparisons of the fast paths with the obvious way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use serde_json::{Map, Value, json};
+use trimtab_core::inputs::Inputs;
+use trimtab_core::object::Object;
+use trimtab_core::path::FieldPath;
+use trimtab_core::projection::Projection;
+use trimtab_core::query::{Operator, Query, Requirement};
+use trimtab_core::report::Report;
+
+use crate::rig::*;
+
+const WORDS: [&str; 3] = ["a", "b", "c"];
+
+fn word(random: &mut StdRng) -> &'static str {
+    WORDS.choose(random).unwrap()
+}
+
+fn any_value(random: &mut StdRng, depth: u32) -> Value {
+    match random.random_range(if depth == 0 { 0..3 } else { 0..9 }) {
+        0 => [json!(null), json!(1), json!(true), json!("\"é\n")].choose(random).unwrap().clone(),
+        1 | 2 => word(random).into(),
+        3 | 4 => (0..random.random_range(0..4)).map(|_| any_value(random, depth - 1)).collect(),
+        _ => Map::from_iter((0..3).map(|_| (word(random).to_owned(), any_value(random, depth - 1)))).into(),
+    }
+}
+
+fn any_paths(random: &mut StdRng) -> Vec<FieldPath> {
+    let step = |random: &mut StdRng| match random.random_ratio(1, 4) {
+        true => format!(".{}[{}={}]", word(random), word(random), word(random)),
+        false => format!(".{}", word(random)),
+    };
+    let path = |random: &mut StdRng| (0..random.random_range(1..4)).map(|_| step(random)).collect::<String>();
+    (0..random.random_range(1..4)).map(|_| FieldPath::parse(&format!("spec{}", path(random))).unwrap()).collect()
+}
+
+#[test]
+fn a_view_has_the_same_fields_whatever_else_is_cached() {
+    let mut with_values = 0;
+    for seed in 0..3000 {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let whole = object("Part", "p", any_value(random, 5)).to_string();
+        let paths = any_paths(random);
+        let (mine, theirs) = (Projection::of(paths.clone()), Projection::of(any_paths(random)));
+        let view = |cached: &Projection| Object::parse(&whole, cached).unwrap().view(&kind("Part"), &mine);
+        assert_eq!(view(&mine.union(&theirs)), view(&mine), "seed {seed}");
+        assert_eq!(view(&Projection::whole()), view(&mine), "seed {seed}");
+        for path in paths {
+            assert_eq!(path.values(&view(&mine)), path.values(&whole), "seed {seed}, {path}");
+            assert_eq!(FieldPath::parse(&path.to_string()).as_ref(), Ok(&path));
+            with_values += usize::from(!path.values(&whole).is_empty());
+        }
+    }
+    assert!(with_values > 500, "only {with_values} paths found anything");
+}
+
+#[test]
+fn trimming_keeps_the_declared_fields_and_nothing_else() {
+    let fields = [
+        "status.conditions[type=Ready].status",
+        "spec.containers.ports",
+        "metadata.annotations[\"a.b/c\"]",
+        "spec.gone.x",
+    ];
+    let projection = Projection::of(fields.map(|field| FieldPath::parse(field).unwrap()));
+    let whole = json!({
+        "metadata": {"name": "p", "resourceVersion": "7", "annotations": {"a.b/c": "1", "z": "2"}, "managedFields": [{}]},
+        "spec": {"containers": [{"image": "i"}, {"image": "j", "ports": [{"port": 1}]}], "gone": {"y": 1}},
+        "status": {"conditions": [{"type": "Other", "status": "True"}, {"type": "Ready", "status": "False", "reason": "r"}]},
+    });
+    let view = |projection| Object::parse(&whole.to_string(), projection).unwrap().view(&kind("Part"), projection);
+    let expected = json!({
+        "apiVersion": "example.com/v1", "kind": "Part",
+        "metadata": {"name": "p", "resourceVersion": "7", "annotations": {"a.b/c": "1"}},
+        "spec": {"containers": [{}, {"ports": [{"port": 1}]}]},
+        "status": {"conditions": [{"type": "Ready", "status": "False"}]},
+    });
+    assert_eq!(serde_json::from_str::<Value>(&view(&projection)).unwrap(), expected);
+    assert!(!view(&Projection::whole()).contains("managedFields"));
+}
+
+fn any_part(random: &mut StdRng) -> Value {
+    let mut part = object(
+        "Part",
+        &format!("p{}", random.random_range(0..40)),
+        json!({"size": word(random), "colour": word(random)}),
+    );
+    part["spec"]["tags"] = (0..random.random_range(0..3)).map(|_| word(random)).collect();
+    part["metadata"]["namespace"] = word(random).into();
+    part["metadata"]["labels"] = Map::from_iter((0..2).map(|_| (word(random).to_owned(), word(random).into()))).into();
+    if random.random() {
+        part["metadata"]["ownerReferences"] =
+            json!([{"uid": word(random), "name": word(random), "controller": random.random::<bool>()}]);
+    }
+    part
+}
+
+fn any_query(random: &mut StdRng) -> Query {
+    let mut requirements = |keys: &[&str]| {
+        let requirement = |random: &mut StdRng| {
+            let operators = [Operator::OneOf, Operator::OneOf, Operator::NoneOf, Operator::Exists, Operator::Absent];
+            let operator = *operators.choose(random).unwrap();
+            let count =
+                if matches!(operator, Operator::OneOf | Operator::NoneOf) { random.random_range(1..3) } else { 0 };
+            let values = (0..count).map(|_| word(random).to_owned()).collect();
+            Requirement { key: keys.choose(random).unwrap().to_string(), operator, values }
+        };
+        (0..random.random_range(0..3)).map(|_| requirement(random)).collect()
+    };
+    let (labels, fields) =
+        (requirements(&WORDS), requirements(&["spec.size", "spec.tags", "controller.uid", "controller.name"]));
+    Query { namespace: random.random::<bool>().then(|| word(random).to_owned()), labels, fields }
+}
+
+/// What the plugin should get, worked out on parsed trees by a scan.
+fn expected(query: &Query, parts: &BTreeMap<String, Value>) -> Vec<Value> {
+    let holds = |requirement: &Requirement, value: &Value| {
+        let values = value.as_array().cloned().unwrap_or_else(|| Vec::from_iter(value.as_str().map(Value::from)));
+        let listed = values.iter().any(|value| requirement.values.iter().any(|wanted| value == wanted));
+        match requirement.operator {
+            Operator::OneOf => listed,
+            Operator::NoneOf => !listed,
+            Operator::Exists => !values.is_empty(),
+            Operator::Absent => values.is_empty(),
+        }
+    };
+    let field = |part: &Value, key: &str| match (key.split_once('.').unwrap(), &part["metadata"]["ownerReferences"][0])
+    {
+        (("spec", name), _) => part["spec"][name].clone(),
+        ((_, name), owner) if owner["controller"] == true => owner[name].clone(),
+        _ => Value::Null,
+    };
+    let matching = parts.values().filter(|part| {
+        query.namespace.as_ref().is_none_or(|namespace| part["metadata"]["namespace"] == **namespace)
+            && query.labels.iter().all(|test| holds(test, &part["metadata"]["labels"][&test.key]))
+            && query.fields.iter().all(|test| holds(test, &field(part, &test.key)))
+    });
+    matching.map(visible).collect()
+}
+
+/// As text, since a change in the order of members is a change too.
+fn visible(part: &Value) -> Value {
+    let mut metadata = part["metadata"].clone();
+    metadata.as_object_mut().unwrap().shift_remove("resourceVersion");
+    json!([metadata.to_string(), part["spec"]["size"], part["spec"]["tags"]])
+}
+
+#[test]
+fn exactly_the_keys_whose_answers_changed_are_woken() {
+    for seed in 0..25 {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let mut rig = Rig::new(&[]);
+        let mut queries = BTreeMap::from([("w".to_owned(), any_query(random))]);
+        for name in ["x", "y", "z"] {
+            rig.put(&object("Widget", name, json!({})));
+            queries.insert(name.to_owned(), any_query(random));
+        }
+        let mut parts = BTreeMap::new();
+        let mut answers = BTreeMap::new();
+        for _ in 0..120 {
+            let due = rig.due();
+            let woken: BTreeSet<_> = due.iter().map(|turn| turn.snapshot.key().name.clone()).collect();
+            let changed = queries.iter().filter(|(name, query)| answers.get(*name) != Some(&expected(query, &parts)));
+            assert_eq!(woken, changed.map(|(name, _)| name.clone()).collect(), "seed {seed}");
+            let then = parts.clone();
+
+            // The change lands while the due keys run, and some of them ask something new.
+            let part = any_part(random);
+            let key = format!("{} {}", part["metadata"]["namespace"], part["metadata"]["name"].as_str().unwrap());
+            if random.random_ratio(1, 4) {
+                parts.remove(&key);
+                rig.remove(&part);
+            } else {
+                rig.put(&part);
+                parts.insert(key, part);
+            }
+            for mut turn in due {
+                let name = turn.snapshot.key().name.clone();
+                if expected(&queries[&name], &then) == expected(&queries[&name], &parts) {
+                    queries.insert(name.clone(), any_query(random));
+                }
+                let answer = turn.snapshot.select(kind("Part"), queries[&name].clone()).unwrap();
+                let answer: Vec<_> = answer.iter().map(|json| visible(&serde_json::from_str(json).unwrap())).collect();
+                assert_eq!(answer, expected(&queries[&name], &then), "seed {seed}");
+                answers.insert(name, answer);
+                rig.conclude(turn, Report::default());
+            }
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! A coordinator with one plugin, whose controller targets Widgets and reads their Parts.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use trimtab_core::cache::{FeedId, News};
+use trimtab_core::check::check;
+use trimtab_core::contract::Contract;
+use trimtab_core::coordinator::{Assignment, Conclusion, Coordinator};
+use trimtab_core::execution::Execution;
+use trimtab_core::grant::Grant;
+use trimtab_core::inputs::Inputs;
+use trimtab_core::limits::Limits;
+use trimtab_core::manifest::Manifest;
+use trimtab_core::names::{Key, Kind, ObjectRef};
+use trimtab_core::object::Object;
+use trimtab_core::plan::{Action, Effect, Plan, Request, Verb};
+use trimtab_core::query::{Operator, Query, Requirement};
+use trimtab_core::report::Report;
+use trimtab_core::snapshot::Moment;
+use trimtab_core::wire::{Outgoing, Reply};
+
+pub type Turn = Assignment<()>;
+
+pub struct Rig {
+    pub state: Coordinator<()>,
+    pub now: Instant,
+    /// The API server's latest resourceVersion.
+    pub version: u64,
+    feeds: HashMap<Kind, FeedId>,
+}
+
+pub fn kind(name: &str) -> Kind {
+    Kind::new("example.com/v1", name)
+}
+
+pub fn reference(kind_name: &str, name: &str) -> ObjectRef {
+    ObjectRef { kind: kind(kind_name), key: Key::new(Some("ns"), name) }
+}
+
+pub fn manifest() -> Value {
+    let all = ["get", "create", "update", "patch", "delete"];
+    json!({
+        "manifestVersion": 1, "name": "widgets", "version": "1",
+        "reads": [
+            {"apiVersion": "example.com/v1", "kind": "Widget"},
+            {"apiVersion": "example.com/v1", "kind": "Part", "fields": ["spec.size", "spec.slots.id", "spec.tags"]},
+        ],
+        "writes": [
+            {"apiVersion": "example.com/v1", "kind": "Part", "verbs": all},
+            {"apiVersion": "example.com/v1", "kind": "Widget", "verbs": ["get", "patch", "update"]},
+            {"apiVersion": "example.com/v1", "kind": "Widget", "subresource": "status", "verbs": ["patch", "update"]},
+            {"apiVersion": "example.com/v1", "kind": "Part", "subresource": "eviction", "verbs": ["create"]},
+            {"apiVersion": "v1", "kind": "Secret", "verbs": ["create", "patch"]},
+        ],
+        "controllers": [{"name": "widget", "target": {"apiVersion": "example.com/v1", "kind": "Widget"}}],
+    })
+}
+
+pub fn contract(manifest: &Value, namespaces: Option<&[&str]>) -> Arc<Contract> {
+    let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+    let namespaces = namespaces.map(|names| names.iter().map(|name| name.to_string()).collect());
+    let grant = Grant { namespaces, ..Grant::asked_by(&manifest) };
+    Arc::new(Contract::new(&manifest.name.clone(), manifest, grant, "{}".into(), Limits::default()).unwrap())
+}
+
+/// An object in `ns`, with the label `of=w` and the uid `uid-NAME`.
+pub fn object(kind: &str, name: &str, spec: Value) -> Value {
+    let metadata = json!({"name": name, "namespace": "ns", "uid": format!("uid-{name}"), "labels": {"of": "w"}});
+    json!({"apiVersion": "example.com/v1", "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+pub fn part(name: &str, size: u32) -> Value {
+    object("Part", name, json!({"size": size, "colour": "red"}))
+}
+
+pub fn one_of(key: &str, value: &str) -> Requirement {
+    Requirement { key: key.into(), operator: Operator::OneOf, values: vec![value.into()] }
+}
+
+pub fn parts(turn: &mut Turn) -> Vec<Value> {
+    let query = Query { namespace: Some("ns".into()), labels: vec![one_of("of", "w")], fields: vec![] };
+    turn.snapshot.select(kind("Part"), query).unwrap().iter().map(|json| serde_json::from_str(json).unwrap()).collect()
+}
+
+pub fn request(verb: Verb, object: ObjectRef, body: Value) -> Request {
+    let body = if body.is_null() { String::new() } else { body.to_string() };
+    Request { verb, object, subresource: None, body, options: String::new() }
+}
+
+pub fn on(subresource: &str, request: Request) -> Request {
+    Request { subresource: Some(subresource.into()), ..request }
+}
+
+pub fn generated_part() -> Request {
+    request(Verb::Create, reference("Part", ""), json!({"metadata": {"generateName": "w-", "labels": {"of": "w"}}}))
+}
+
+pub fn action(effect: Effect, after: &[u32]) -> Action {
+    Action { effect, after: after.to_vec(), id: None }
+}
+
+pub fn plan(requests: impl IntoIterator<Item = Request>) -> Plan {
+    Plan {
+        actions: requests.into_iter().map(|request| action(Effect::Request(request), &[])).collect(),
+        ..Plan::default()
+    }
+}
+
+pub fn stored(version: u64) -> Reply {
+    Reply::Answer(200, json!({"metadata": {"name": "x", "resourceVersion": version.to_string()}}).to_string())
+}
+
+pub fn refused(code: u16, reason: &str) -> Reply {
+    Reply::Answer(code, json!({"kind": "Status", "reason": reason, "message": format!("it is {reason}")}).to_string())
+}
+
+pub fn body(request: &Outgoing) -> Value {
+    serde_json::from_slice(&request.body).unwrap()
+}
+
+/// Checks and carries out a plan. Returns the requests in the batches that were out together.
+pub fn execute(
+    turn: &mut Turn,
+    plan: Plan,
+    mut server: impl FnMut(&Outgoing) -> Reply,
+) -> (Vec<Vec<Outgoing>>, Report) {
+    let checked = check(plan, &mut turn.snapshot).unwrap();
+    let mut execution = Execution::new(checked, &turn.snapshot, &mut turn.turn.memory);
+    let mut batches = Vec::new();
+    loop {
+        let batch: Vec<_> = std::iter::from_fn(|| execution.next_request()).collect();
+        if batch.is_empty() {
+            return (batches, execution.finish());
+        }
+        batch.iter().for_each(|request| execution.reply(request.action, server(request)));
+        batches.push(batch);
+    }
+}
+
+impl Rig {
+    /// With the Widget `w` and these Parts, synced.
+    pub fn new(parts: &[Value]) -> Self {
+        Self::with(contract(&manifest(), None), parts)
+    }
+
+    pub fn with(contract: Arc<Contract>, parts: &[Value]) -> Self {
+        let mut rig = Self::unsynced(contract);
+        rig.list("Widget", &[object("Widget", "w", json!({}))]);
+        rig.list("Part", parts);
+        rig
+    }
+
+    pub fn unsynced(contract: Arc<Contract>) -> Self {
+        let (mut state, now) = (Coordinator::default(), Instant::now());
+        state.install(contract, (), None, now);
+        let feeds = ["Widget", "Part"].map(|name| (kind(name), state.open_feed(&kind(name), true, None, now)));
+        Self { state, now, version: 100, feeds: feeds.into() }
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        self.now += time;
+    }
+
+    pub fn feed(&self, kind_name: &str) -> FeedId {
+        self.feeds[&kind(kind_name)].clone()
+    }
+
+    pub fn tell(&mut self, kind_name: &str, news: News) {
+        self.state.absorb(&self.feed(kind_name), [news], self.now);
+    }
+
+    pub fn begin_list(&mut self, kind_name: &str) {
+        self.pass(Duration::from_nanos(1));
+        self.tell(kind_name, News::Listing(self.state.demand()[&kind(kind_name)].projection.clone()));
+    }
+
+    pub fn list(&mut self, kind_name: &str, objects: &[Value]) {
+        self.begin_list(kind_name);
+        let objects = objects.iter().map(|object| self.trim(object, self.version)).collect();
+        self.tell(kind_name, News::Listed(objects, self.version));
+    }
+
+    pub fn trim(&self, object: &Value, version: u64) -> Object {
+        let mut object = object.clone();
+        object["metadata"]["resourceVersion"] = version.to_string().into();
+        let projection = &self.state.demand()[&kind(object["kind"].as_str().unwrap())].projection;
+        Object::parse(&object.to_string(), projection).unwrap()
+    }
+
+    /// The watch delivers this object at the next resourceVersion.
+    pub fn put(&mut self, object: &Value) {
+        self.version += 1;
+        self.tell(object["kind"].as_str().unwrap(), News::Applied(self.trim(object, self.version)));
+    }
+
+    pub fn remove(&mut self, object: &Value) {
+        self.version += 1;
+        self.tell(object["kind"].as_str().unwrap(), News::Deleted(self.trim(object, self.version)));
+    }
+
+    pub fn due(&mut self) -> Vec<Turn> {
+        self.state.assign(self.now, || Moment { now_ms: 1_700_000_000_000, seed: [7; 32] })
+    }
+
+    #[track_caller]
+    pub fn take(&mut self) -> Turn {
+        let mut due = self.due();
+        assert_eq!(due.len(), 1, "exactly one key should be due");
+        due.remove(0)
+    }
+
+    #[track_caller]
+    pub fn assert_idle(&mut self) {
+        assert_eq!(self.due().len(), 0, "no key should be due");
+    }
+
+    pub fn conclude(&mut self, turn: Turn, report: Report) {
+        self.state.subscribe(&turn.snapshot, &turn.turn, true, self.now);
+        self.state.finish(&turn.snapshot, turn.turn, Conclusion { report, ..Conclusion::default() }, self.now);
+    }
+
+    /// Runs the due key: it reads its Parts and carries out the plan. Returns the requests.
+    #[track_caller]
+    pub fn run(&mut self, plan: Plan, server: impl FnMut(&Outgoing) -> Reply) -> Vec<Outgoing> {
+        let mut turn = self.take();
+        parts(&mut turn);
+        let (batches, report) = execute(&mut turn, plan, server);
+        self.conclude(turn, report);
+        batches.concat()
+    }
+
+    #[track_caller]
+    pub fn run_idle(&mut self) {
+        self.run(Plan::default(), |_| unreachable!());
+    }
+
+    /// Someone else changes the Widget.
+    pub fn poke(&mut self) {
+        self.put(&object("Widget", "w", json!({"poked": self.version})));
+    }
+}
