@@ -16,6 +16,7 @@
 
 mod audit;
 mod cluster;
+pub mod differential;
 mod host;
 mod waiting;
 pub mod workloads;

@@ -14,6 +14,14 @@ pub fn replica_set(name: &str, replicas: u32) -> Value {
     })
 }
 
+/// A ReplicationController.
+pub fn replication_controller(name: &str, replicas: u32) -> Value {
+    json!({
+        "metadata": { "name": name },
+        "spec": { "replicas": replicas, "selector": { "app": name }, "template": template(name, "Always") },
+    })
+}
+
 /// A Service from port 80 to its Pods' port `http`.
 pub fn service(name: &str) -> Value {
     json!({
@@ -35,6 +43,22 @@ pub fn pod(name: &str, app: &str) -> Value {
     let mut pod = template(app, "Always");
     pod["metadata"]["name"] = name.into();
     pod
+}
+
+/// An object with a JSON merge patch applied: maps merge, null removes, and anything else replaces.
+pub fn with(mut object: Value, patch: Value) -> Value {
+    let Value::Object(members) = patch else { return patch };
+    if !object.is_object() {
+        object = json!({});
+    }
+    for (key, member) in members {
+        if member.is_null() {
+            object.as_object_mut().and_then(|object| object.shift_remove(&key));
+        } else {
+            object[&key] = with(object[&key].take(), member);
+        }
+    }
+    object
 }
 
 fn template(app: &str, restart_policy: &str) -> Value {

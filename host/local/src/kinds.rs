@@ -38,12 +38,15 @@ kinds! {
     CONFIG_MAP = namespaced("v1", "ConfigMap", "configmaps");
     CRD = cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
     ENDPOINTS = namespaced("v1", "Endpoints", "endpoints");
+    ENDPOINT_SLICE = namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
     EVENT = namespaced("v1", "Event", "events");
     JOB = namespaced("batch/v1", "Job", "jobs");
     NAMESPACE = cluster_wide("v1", "Namespace", "namespaces");
     NODE = cluster_wide("v1", "Node", "nodes");
     POD = namespaced("v1", "Pod", "pods");
     REPLICA_SET = namespaced("apps/v1", "ReplicaSet", "replicasets");
+    REPLICATION_CONTROLLER = namespaced("v1", "ReplicationController", "replicationcontrollers");
+    RESOURCE_QUOTA = namespaced("v1", "ResourceQuota", "resourcequotas");
     SECRET = namespaced("v1", "Secret", "secrets");
     SERVICE = namespaced("v1", "Service", "services");
 }

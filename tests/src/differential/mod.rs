@@ -1,0 +1,30 @@
+//! Runs one [`Scenario`] against the real kube-controller-manager and against Trimtab, and compares the two.
+//!
+//! Each manager has a control plane of its own, which all scenarios share, with one namespace each. After every step
+//! comes a quiet point, where the two [`View`]s must agree and the step's expectations must hold on both.
+//! `scenarios/examples.rs` shows the language.
+//!
+//! Nothing else runs: no kubelet, scheduler, garbage collector or quota controller. So a deleted owner's dependants
+//! stay, and so does a gracefully deleted Pod that has a node, until a step [`remove`]s it.
+//!
+//! | Node | Zone | CPU | |
+//! |---|---|---|---|
+//! | `a1`, `a2` | `a` | 2 each | Pods start on `a1` unless told otherwise |
+//! | `b1` | `b` | 4 | |
+//! | `c1` | `c` | 4 | |
+//! | `control` | none | 2 | labelled as a control-plane Node |
+//!
+//! Where upstream's choice is arbitrary, a scenario must not depend on it. Pods that differ only in their generated
+//! name, their addresses and their recent timestamps compare as equal, so a scale-down may take any of them. Pods that
+//! differ in more must not tie in the order of removal.
+
+mod act;
+mod pick;
+mod scenario;
+pub mod scenarios;
+mod view;
+
+pub use act::{Act, bind, delete, edit, fail, ready, remove, restarts, start, status, succeed, unready};
+pub use pick::{Pick, all_pods, pod_named, pods};
+pub use scenario::{Scenario, ago, uid_of};
+pub use view::View;

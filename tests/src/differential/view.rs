@@ -1,0 +1,48 @@
+//! One side's namespace, normalised.
+
+use serde_json::Value;
+use trimtab_local::{Kind, kinds::POD};
+
+use super::pick::Pick;
+
+/// What is compared: the namespace's Pods, the objects of the controllers' kinds, and their Events.
+///
+/// | In the cluster | In the view |
+/// |---|---|
+/// | a generated name | `web-#0`, `web-#1`, numbered in the order of the objects' content; `web-#` in a message |
+/// | a uid | `uid of Job pi`, or `uid of former Job pi` once that is gone |
+/// | an address that [`start`](super::start) gave | `IPv4 of web-#0`, `IPv6 of web-#0` |
+/// | a time since the scenario began | `recently`; earlier ones stay as they are |
+/// | subsets, endpoints, addresses and ports | sorted; the slices of one port set keep their sizes and pool their endpoints |
+/// | Events | one `Event` named `Job pi` for each subject, as `{"Completed": "Normal from job-controller"}` |
+/// | `resourceVersion`, `managedFields`, a slice's `generation`, the trigger time, Events about a lost race | left out |
+#[derive(Clone, Debug, PartialEq)]
+pub struct View(pub(super) Value);
+
+impl View {
+    /// The object of this name, or null.
+    pub fn get(&self, kind: Kind, name: &str) -> &Value {
+        &self.0[kind.name][name]
+    }
+
+    /// The value at a JSON pointer into an object, or null.
+    pub fn at(&self, kind: Kind, name: &str, pointer: &str) -> &Value {
+        self.get(kind, name).pointer(pointer).unwrap_or(&Value::Null)
+    }
+
+    /// The objects of a kind, in order.
+    pub fn all(&self, kind: Kind) -> Vec<&Value> {
+        self.0[kind.name].as_object().into_iter().flat_map(|objects| objects.values()).collect()
+    }
+
+    /// The picked Pods.
+    pub fn pods(&self, pick: &Pick) -> Vec<&Value> {
+        pick.among(self.all(POD))
+    }
+
+    /// An object's condition of this type, or null.
+    pub fn condition(&self, kind: Kind, name: &str, condition: &str) -> &Value {
+        let mut conditions = self.at(kind, name, "/status/conditions").as_array().into_iter().flatten();
+        conditions.find(|found| found["type"] == condition).unwrap_or(&Value::Null)
+    }
+}
