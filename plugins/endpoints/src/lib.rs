@@ -38,7 +38,7 @@ impl Object for Endpoints<'_> {
     const FIELDS: Fields = Fields::Only(&[
         "subsets",
         r#"metadata.annotations["endpoints.kubernetes.io/over-capacity"]"#,
-        r#"metadata.annotations["endpoints.kubernetes.io/last-change-trigger-time"]"#,
+        trigger_time::FIELD,
         LEADER_FIELD,
     ]);
 
@@ -81,9 +81,12 @@ impl Plugin for ServiceEndpoints {
             return Ok(());
         };
         let Some(pods) = service.backends(snapshot)? else { return Ok(()) };
-        let trigger = TriggerTime::observe(snapshot, &service, &pods);
+        let memo = snapshot.memo_bytes();
+        let trigger = TriggerTime::observe(&memo, &service, &pods);
         let write = publish(plan, &service, subsets::pack(&service, &pods), held()?, trigger.time);
-        trigger.remember(plan, write);
+        if trigger.memo != memo {
+            plan.remember_bytes(trigger.memo).after(write);
+        }
         Ok(())
     }
 }

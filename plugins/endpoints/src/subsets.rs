@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
-use trimtab_workloads::service::{Backend, Family, Port, Service};
+use trimtab_workloads::service::{Backend, Family, Port, Service, TargetRef};
 
 /// Addresses that all serve the same ports. No port is in two subsets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,19 +31,6 @@ pub struct Address<'a> {
     node_name: Cow<'a, str>,
     #[serde(borrow, skip_serializing_if = "str::is_empty")]
     hostname: Cow<'a, str>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
-struct TargetRef<'a> {
-    #[serde(borrow)]
-    uid: Cow<'a, str>,
-    #[serde(borrow)]
-    kind: Cow<'a, str>,
-    #[serde(borrow)]
-    namespace: Cow<'a, str>,
-    #[serde(borrow)]
-    name: Cow<'a, str>,
 }
 
 /// The Service's subsets, in the order of [`normalise`].
@@ -86,12 +73,7 @@ fn address<'a>(service: &Service, pod: &'a Backend) -> Option<Address<'a>> {
     }
     Some(Address {
         ip: pod.ip(service.spec.ip_families.first().copied().unwrap_or(Family::IPv4))?.into(),
-        target_ref: TargetRef {
-            uid: pod.uid().into(),
-            kind: Backend::KIND.kind,
-            namespace: pod.namespace().unwrap_or_default().into(),
-            name: pod.name().into(),
-        },
+        target_ref: pod.target_ref(),
         node_name: pod.node_name().into(),
         hostname: pod.hostname(service).into(),
     })

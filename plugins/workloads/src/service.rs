@@ -52,6 +52,8 @@ pub struct ServiceSpec {
     pub ip_families: Vec<Family>,
     pub publish_not_ready_addresses: bool,
     pub ports: Vec<ServicePort>,
+    /// Empty unless the plugin declares it.
+    pub traffic_distribution: String,
 }
 
 /// An address family.
@@ -60,6 +62,16 @@ pub struct ServiceSpec {
 pub enum Family {
     IPv4,
     IPv6,
+}
+
+impl Family {
+    /// As Kubernetes spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Family::IPv4 => "IPv4",
+            Family::IPv6 => "IPv6",
+        }
+    }
 }
 
 /// One of a Service's ports. The API server fills in its protocol and target.
@@ -86,10 +98,26 @@ enum Target {
 pub struct Port<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     name: Cow<'a, str>,
-    port: u16,
+    /// The API server lets a slice hold any number here.
+    port: i32,
     protocol: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     app_protocol: Option<Cow<'a, str>>,
+}
+
+/// The Pod behind an address. Ordered by uid.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TargetRef<'a> {
+    #[serde(borrow)]
+    uid: Cow<'a, str>,
+    #[serde(borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow)]
+    namespace: Cow<'a, str>,
+    /// The Pod's name.
+    #[serde(borrow)]
+    pub name: Cow<'a, str>,
 }
 
 impl Service {
@@ -201,6 +229,16 @@ impl Backend {
         ips.find(|ip| ip.is_ipv4() == (family == Family::IPv4)).map(|ip| ip.to_string())
     }
 
+    /// The reference that its addresses carry.
+    pub fn target_ref(&self) -> TargetRef<'_> {
+        TargetRef {
+            uid: self.uid().into(),
+            kind: Self::KIND.kind,
+            namespace: self.namespace().unwrap_or_default().into(),
+            name: self.name().into(),
+        }
+    }
+
     /// Its Ready condition.
     pub fn readiness(&self) -> Readiness {
         self.status.conditions
@@ -229,7 +267,7 @@ impl Backend {
         };
         Some(Port {
             name: port.name.as_str().into(),
-            port: number,
+            port: number.into(),
             protocol: port.protocol.as_str().into(),
             app_protocol: port.app_protocol.as_deref().map(Cow::from),
         })

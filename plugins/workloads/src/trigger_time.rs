@@ -8,33 +8,33 @@ use crate::service::{Backend, Service};
 
 /// The annotation that holds it.
 pub const ANNOTATION: &str = "endpoints.kubernetes.io/last-change-trigger-time";
+/// The field that a writer of the annotation declares.
+pub const FIELD: &str = r#"metadata.annotations["endpoints.kubernetes.io/last-change-trigger-time"]"#;
 
 /// The memo is this byte, then four for each Pod: a hash of its name and its last transition.
 const FORMAT: u8 = 1;
 /// More would not fit the host's default limit. Transitions beyond it look new each time.
 const MOST_PODS: usize = 60_000;
 
-/// The trigger time of one reconcile. It uses the key's memo.
+/// The trigger time of one reconcile.
 pub struct TriggerTime {
     /// The Service's creation on its first run; later the earliest change of readiness since the
     /// run before, if there was one.
     pub time: Option<Time>,
-    new_memo: Option<Vec<u8>>,
+    /// What to remember once the writes have succeeded, so that a retry reports the same time.
+    pub memo: Vec<u8>,
 }
 
 impl TriggerTime {
-    /// Compares the Pods with what the key remembers.
-    pub fn observe(snapshot: &Snapshot, service: &Service, pods: &[Backend]) -> Self {
+    /// Compares the Pods with the [`memo`](Self::memo) of the run before.
+    pub fn observe(before: &[u8], service: &Service, pods: &[Backend]) -> Self {
         let transitions: Vec<([u8; 4], Time)> =
             pods.iter().filter_map(|pod| pod.readiness().since.map(|at| (hash(pod.name(), at), at))).collect();
         let mut memo = vec![FORMAT];
         memo.extend(transitions.iter().take(MOST_PODS).flat_map(|(hash, _)| *hash));
 
-        let before = snapshot.memo_bytes();
-        if before == memo {
-            return Self { time: None, new_memo: None };
-        }
         let time = match before.split_first() {
+            _ if before == memo => None,
             Some((&FORMAT, hashes)) => {
                 let mut known = BTreeSet::<&[u8; 4]>::new();
                 known.extend(hashes.as_chunks::<4>().0);
@@ -42,14 +42,7 @@ impl TriggerTime {
             }
             _ => service.metadata.creation_timestamp,
         };
-        Self { time, new_memo: Some(memo) }
-    }
-
-    /// Moves on once these writes have succeeded, so that a retry reports the same time.
-    pub fn remember(self, plan: &mut Plan, writes: impl IntoIterator<Item = Handle>) {
-        if let Some(memo) = self.new_memo {
-            plan.remember_bytes(memo).after(writes);
-        }
+        Self { time, memo }
     }
 }
 

@@ -1,0 +1,6 @@
+//! What the EndpointSlice plugin decides, as data in and data out.
+
+mod hints;
+mod members;
+mod packing;
+mod world;
