@@ -5,7 +5,7 @@ use trimtab_sdk::prelude::*;
 use trimtab_workloads::pod::Pod;
 
 use crate::job::Job;
-use crate::ledger::{End, Ledger};
+use crate::ledger::{End, Ledger, can_count};
 
 const FIRST_DELAY: Duration = Duration::from_secs(10);
 const LONGEST_DELAY: Duration = Duration::from_secs(600);
@@ -18,11 +18,16 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    pub fn new(failures: u32, latest: Time) -> Self {
+        Self { failures, latest_ms: latest.unix_ms() }
+    }
+
     /// Rebuilds it from the counted Pods that are still there, so that a restart cuts no wait short.
     /// Pods that are being deleted are left out, since they may have been removed uncounted.
     pub fn recover(job: &Job, ledger: &Ledger) -> Self {
         let counted = ledger.pods.iter().filter(|pod| !pod.is_deleting() && ledger.has_recorded(pod));
-        Self::default().including(&counted.filter_map(|pod| Some((pod, End::of(job, pod)?))).collect::<Vec<_>>())
+        let ended = counted.filter_map(|pod| Some((pod, End::of(job, pod).filter(|_| can_count(job, pod))?)));
+        Self::default().including(&ended.collect::<Vec<_>>())
     }
 
     /// Adds Pods that it has not seen before.
@@ -30,10 +35,9 @@ impl Backoff {
         let times = |wanted| ended.iter().filter(move |(_, end)| *end == wanted).map(|(pod, _)| finish_time(pod));
         let success = times(End::Succeeded).max();
         let start = if success.is_some() { Self::default() } else { self };
-        times(End::Failed).filter(|at| Some(*at) > success).fold(start, |backoff, at| Self {
-            failures: backoff.failures.saturating_add(1),
-            latest_ms: backoff.latest_ms.max(at.unix_ms()),
-        })
+        let failures = || times(End::Failed).filter(|at| Some(*at) > success);
+        let count = failures().fold(start.failures, |count, _| count.saturating_add(1));
+        failures().max().map_or(start, |latest| Self::new(count, latest))
     }
 
     /// How long new Pods must still wait.
@@ -45,7 +49,7 @@ impl Backoff {
 }
 
 /// The best evidence of when a Pod ended.
-fn finish_time(pod: &Pod) -> Time {
+pub fn finish_time(pod: &Pod) -> Time {
     let containers = || {
         let statuses = pod.status.container_statuses.iter().chain(pod.sidecar_statuses());
         let times = statuses.map(|status| status.state.terminated.as_ref()?.finished_at);

@@ -1,10 +1,12 @@
 //! Jobs, as this plugin sees them.
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::pod::{Pod, RestartPolicy};
 use trimtab_workloads::scaling::Template;
+
+use crate::failure_policy::FailurePolicy;
+use crate::success_policy::SuccessPolicy;
 
 /// Keeps a Pod until its Job has counted it.
 pub const FINALIZER: &str = "batch.kubernetes.io/job-tracking";
@@ -29,6 +31,7 @@ impl Object for Job<'_> {
         "spec.completionMode",
         "spec.completions",
         "spec.managedBy",
+        "spec.maxFailedIndexes",
         "spec.parallelism",
         "spec.podFailurePolicy",
         "spec.podReplacementPolicy",
@@ -48,15 +51,16 @@ impl Object for Job<'_> {
 pub struct Spec<'a> {
     pub active_deadline_seconds: Option<u64>,
     pub backoff_limit: Option<usize>,
-    backoff_limit_per_index: Option<IgnoredAny>,
+    pub backoff_limit_per_index: Option<u32>,
     pub completion_mode: Option<String>,
     pub completions: Option<usize>,
     managed_by: Option<String>,
+    pub max_failed_indexes: Option<usize>,
     pub parallelism: Option<usize>,
-    pod_failure_policy: Option<IgnoredAny>,
+    pub pod_failure_policy: Option<FailurePolicy>,
     pod_replacement_policy: Option<String>,
     pub selector: Selector,
-    success_policy: Option<IgnoredAny>,
+    pub success_policy: Option<SuccessPolicy>,
     #[serde(default)]
     pub suspend: bool,
     #[serde(borrow)]
@@ -75,6 +79,8 @@ pub struct Status {
     pub terminating: Option<usize>,
     pub succeeded: usize,
     pub failed: usize,
+    pub completed_indexes: Option<String>,
+    pub failed_indexes: Option<String>,
     #[serde(rename = "uncountedTerminatedPods")]
     pub uncounted: Option<Uncounted>,
 }
@@ -104,9 +110,18 @@ impl Job<'_> {
         self.status.conditions.is_true("Complete") || self.status.conditions.is_true("Failed")
     }
 
+    pub fn is_indexed(&self) -> bool {
+        self.spec.completion_mode.as_deref() == Some("Indexed")
+    }
+
+    /// The successes that complete it. A work queue needs one.
+    pub fn completions(&self) -> usize {
+        self.spec.completions.unwrap_or(1)
+    }
+
     /// Whether a Pod that is being deleted has failed, and is replaced, before it has ended.
     pub fn replaces_terminating_pods(&self) -> bool {
-        self.spec.pod_replacement_policy.as_deref() != Some("Failed")
+        self.spec.pod_failure_policy.is_none() && self.spec.pod_replacement_policy.as_deref() != Some("Failed")
     }
 
     pub fn restarts_containers(&self) -> Result<bool> {
@@ -118,17 +133,6 @@ impl Job<'_> {
 
         let spec = self.spec.template.spec.map(|spec| serde_json::from_str::<PodSpec>(spec.get())).transpose()?;
         Ok(spec.and_then(|spec| spec.restart_policy) == Some(RestartPolicy::OnFailure))
-    }
-
-    /// A field that this plugin does not act on. Running the Job without it would give wrong results.
-    pub fn unsupported_field(&self) -> Option<&'static str> {
-        let fields = [
-            (self.spec.completion_mode.as_deref() == Some("Indexed"), "completionMode: Indexed"),
-            (self.spec.backoff_limit_per_index.is_some(), "backoffLimitPerIndex"),
-            (self.spec.pod_failure_policy.is_some(), "podFailurePolicy"),
-            (self.spec.success_policy.is_some(), "successPolicy"),
-        ];
-        fields.into_iter().find_map(|(set, field)| set.then_some(field))
     }
 }
 

@@ -1,18 +1,24 @@
 //! The Job controller as a Trimtab plugin.
 
 mod backoff;
+mod failure_policy;
+mod indexed;
+mod indexes;
 mod job;
 mod ledger;
 mod orphans;
 mod pace;
 mod scale;
+mod success_policy;
 mod sync;
+mod template;
 mod verdict;
 
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::pod::Pod;
 
+use self::failure_policy::Evidence;
 use self::job::{Job, STOCK_MANAGER};
 
 /// The controller of Pods that have the finalizer and no controlling owner.
@@ -54,12 +60,16 @@ impl Plugin for Jobs {
             controller.retry(Duration::from_secs(1), Duration::from_secs(60)).event_source("job-controller")
         };
         let jobs = Controller::of::<Job>("job").filter(served).batch(BATCH);
+        let annotations = indexed::ANNOTATIONS.into_iter().chain([orphans::MANAGED_BY]).map(orphans::annotation_path);
+        let annotations: Vec<_> = annotations.collect();
         Ok(Manifest::new("job", env!("CARGO_PKG_VERSION"))
-            .controller(paced(jobs.wake_by(WakeBy::owner_of::<Pod>().filter(orphans::tracked()))))
-            .controller(paced(Controller::of::<Pod>(ORPHANS).filter(orphans::tracked().without_controller())))
+            .controller(paced(jobs.wake_by(WakeBy::owner_of::<Pod>().filter(orphans::in_care_of(manager)))))
+            .controller(paced(Controller::of::<Pod>(ORPHANS).filter(orphans::in_care_of(manager).without_controller())))
             .writes_status::<Job>()
             .claims::<Job, Pod>()
             .finalizes::<Pod>()
+            .reads::<Evidence>()
+            .reads_fields::<Pod>(&annotations.iter().map(String::as_str).collect::<Vec<_>>())
             .reads_fields::<Pod>(&[
                 "metadata.deletionGracePeriodSeconds",
                 "status.containerStatuses.state.terminated.finishedAt",
@@ -70,21 +80,21 @@ impl Plugin for Jobs {
 
     fn reconcile(&self, snapshot: &Snapshot, plan: &mut Plan) -> Result {
         if snapshot.controller() == ORPHANS {
-            return orphans::release_uncontrolled(snapshot, plan);
+            return orphans::release_uncontrolled(self.manager(), snapshot, plan);
         }
         let job = snapshot.target::<Job>()?;
-        orphans::release_abandoned(job.as_ref(), snapshot, plan)?;
+        orphans::release_abandoned(self.manager(), job.as_ref(), snapshot, plan)?;
         let Some(job) = job.filter(|job| job.manager() == self.manager()) else { return Ok(()) };
         if job.is_finished() {
             return orphans::release_finished(&job, snapshot, plan);
         }
-        let (reason, problem) = match (job.unsupported_field(), job.spec.completion_mode.as_deref()) {
-            (None, None | Some("NonIndexed")) => return sync::sync(&job, snapshot, plan),
-            (Some(field), _) => ("UnsupportedJob", format!("spec.{field} is not supported")),
-            (None, Some(mode)) => ("UnknownCompletionMode", format!("the completion mode {mode:?} is not known")),
+        let mode = match job.spec.completion_mode.as_deref() {
+            None | Some("NonIndexed" | "Indexed") => return sync::sync(&job, snapshot, plan),
+            Some(mode) => mode,
         };
-        let message = format!("Skipped the Job: {problem}; run it with another controller");
-        plan.warning(reason, &message);
+        let message =
+            format!("Skipped the Job: the completion mode {mode:?} is not known; run it with another controller");
+        plan.warning("UnknownCompletionMode", &message);
         plan.terminal(message);
         Ok(())
     }

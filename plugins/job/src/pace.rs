@@ -22,9 +22,11 @@ pub enum Urgency {
 }
 
 impl Urgency {
-    pub fn of(old: &Status, new: &Status) -> Self {
+    /// `failure` tells whether a Pod has just failed, since one that is ignored or held is in no count.
+    pub fn of(old: &Status, new: &Status, failure: bool) -> Self {
         let failures = |status: &Status| (status.failed, status.uncounted.as_ref().map(|listed| listed.failed.len()));
-        if old.conditions != new.conditions || old.start_time != new.start_time || failures(old) != failures(new) {
+        let failed = failures(old) != failures(new) || (failure && new.active < old.active);
+        if failed || old.conditions != new.conditions || old.start_time != new.start_time {
             Urgency::Now
         } else if old.succeeded != new.succeeded || old.uncounted != new.uncounted {
             Urgency::Progress

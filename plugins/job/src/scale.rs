@@ -1,35 +1,46 @@
-//! Keeping the right number of Pods running.
+//! Keeping the right Pods running.
+
+use std::collections::BTreeMap;
 
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::pod::Pod;
 use trimtab_workloads::removal::{self, Order};
-use trimtab_workloads::scaling::{BURST, Scaler, name_prefix};
+use trimtab_workloads::scaling::{BURST, Scaler};
 
+use crate::backoff::Backoff;
+use crate::indexed::index_of;
 use crate::job::{FINALIZER, Job};
 use crate::ledger::Ledger;
+use crate::template;
 
-/// Creates or removes Pods of a Job that has no verdict. New Pods wait for `backoff`.
-pub fn scale(job: &Job, ledger: &Ledger, backoff: Duration, scaler: &mut Scaler) -> Result {
-    let (active, wanted) = (ledger.active.len(), wanted(job, ledger));
-    if active > wanted {
-        for pod in removal::pick(ledger.active.iter().copied(), (active - wanted).min(BURST), &Order::Newest) {
-            remove(pod, scaler);
-        }
+/// Creates or removes Pods of a Job that has no verdict.
+pub fn scale(job: &Job, ledger: &Ledger, backoff: Backoff, now: Time, scaler: &mut Scaler) -> Result {
+    let wanted = wanted(job, ledger);
+    let unwanted = unwanted(job, ledger, wanted);
+    if !unwanted.is_empty() {
+        unwanted.into_iter().take(BURST).for_each(|pod| remove(pod, scaler));
         return Ok(());
     }
     let awaited = if job.replaces_terminating_pods() { 0 } else { ledger.terminating };
-    let missing = wanted.saturating_sub(active + awaited);
-    if missing == 0 {
+    let missing = wanted.saturating_sub(ledger.active.len() + awaited);
+    let mut is_over = |backoff: Backoff| {
+        let wait = backoff.remaining(now);
+        if !wait.is_zero() {
+            scaler.plan.requeue_after(wait);
+        }
+        wait.is_zero()
+    };
+    if missing == 0 || (job.spec.backoff_limit_per_index.is_none() && !is_over(backoff)) {
         return Ok(());
     }
-    if !backoff.is_zero() {
-        scaler.plan.requeue_after(backoff);
-        return Ok(());
+    if !job.is_indexed() {
+        return template::create(job, missing, scaler);
     }
-    let mut template = job.spec.template.clone();
-    template.metadata.finalizers.retain(|finalizer| finalizer != FINALIZER);
-    template.metadata.finalizers.push(FINALIZER.to_owned());
-    scaler.create(job, &name_prefix(job.name()), &template, missing)
+    // An index that waits keeps its place, so that later ones do not crowd it out.
+    let progress = &ledger.progress;
+    let due = progress.pending(job).take(missing).filter(|&index| is_over(progress.backoff(index)));
+    let due: Vec<_> = due.take(BURST).map(|index| (index, progress.history(index))).collect();
+    template::create_indexed(job, &due, scaler)
 }
 
 fn wanted(job: &Job, ledger: &Ledger) -> usize {
@@ -41,6 +52,30 @@ fn wanted(job: &Job, ledger: &Ledger) -> usize {
         None if ledger.succeeded > 0 => ledger.active.len(),
         None => parallelism,
     }
+}
+
+/// The active Pods that have no index of their own, and then those that are too many.
+fn unwanted<'p>(job: &Job, ledger: &Ledger<'p>, wanted: usize) -> Vec<&'p Pod> {
+    let (mut unwanted, mut kept) = (Vec::new(), ledger.active.clone());
+    if job.is_indexed() {
+        let mut best = BTreeMap::new();
+        for pod in kept {
+            let Some(index) = index_of(job, pod) else {
+                unwanted.push(pod);
+                continue;
+            };
+            if let Some(rival) = best.insert(index, pod) {
+                let ranked = removal::pick([rival, pod], 2, &Order::Newest);
+                unwanted.push(ranked[0]);
+                best.insert(index, ranked[1]);
+            }
+        }
+        kept = best.into_values().collect();
+    }
+    if kept.len() > wanted {
+        unwanted.extend(removal::pick(kept.iter().copied(), kept.len() - wanted, &Order::Newest));
+    }
+    unwanted
 }
 
 /// The finalizer goes first, so that the Pod never counts as failed.

@@ -6,30 +6,40 @@ use trimtab_workloads::pod::Pod;
 use trimtab_workloads::scaling::{Attempt, BURST, Scaler};
 
 use crate::backoff::Backoff;
-use crate::job::{FINALIZER, Job, Status};
-use crate::ledger::Ledger;
-use crate::orphans::MOST_RELEASED;
+use crate::failure_policy::Rulings;
+use crate::job::{FINALIZER, Job, Status, is_tracked};
+use crate::ledger::{End, Ledger, set};
 use crate::pace::{Pace, Urgency};
 use crate::scale::scale;
 use crate::verdict::{Verdict, set_condition};
 
 const SUSPENDED: &str = "Suspended";
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Memo {
     /// Covers the Pods that the status has listed, and so moves on only with the status.
     backoff: Backoff,
+    /// The uids of further Pods that it covers, which stay fresh should their finalizer fail to go.
+    unlisted: Vec<String>,
     pace: Pace,
     /// When the Job started or resumed, until the status says so.
     started: Option<Time>,
 }
 
+impl Memo {
+    fn backoff_with(&self, ended: &[(&Pod, End)]) -> Backoff {
+        let covered = set(self.unlisted.iter().map(String::as_str));
+        let news: Vec<_> = ended.iter().copied().filter(|(pod, _)| !covered.contains(pod.uid())).collect();
+        self.backoff.including(&news)
+    }
+}
+
 pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
     let claim = Claim::new(job, &job.spec.selector).with_finalizer(FINALIZER);
     let Some(pods) = claim.settle::<Pod>(snapshot, plan)? else { return Ok(()) };
-    let ledger = Ledger::new(job, &pods);
+    let ledger = Ledger::new(job, &pods, Rulings::read(job, snapshot)?);
     let now = snapshot.now();
-    let recovered = || Memo { backoff: Backoff::recover(job, &ledger), pace: Pace::default(), started: None };
+    let recovered = || Memo { backoff: Backoff::recover(job, &ledger), ..Memo::default() };
     let memo = snapshot.memo().unwrap_or_else(recovered);
 
     let start = match job.status.start_time {
@@ -46,7 +56,7 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
     let running = verdict.is_none() && !job.is_deleting();
     if running {
         let mut scaler = Scaler::new(plan);
-        scale(job, &ledger, memo.backoff.including(&ledger.fresh).remaining(now), &mut scaler)?;
+        scale(job, &ledger, memo.backoff_with(&ledger.fresh), now, &mut scaler)?;
         if scaler.has_acted() && Attempt::previous(snapshot)?.lets_status_wait(scaler) {
             if start != job.status.start_time && start != memo.started {
                 plan.remember(Memo { started: start, ..memo });
@@ -57,7 +67,9 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
 
     let mut status = job.status.clone();
     status.start_time = status.start_time.or(start);
-    let suspension = if running { follow_suspension(job, start, &mut status, now) } else { None };
+    // Such a Job completes as soon as its Pods are gone.
+    let done = job.spec.suspend && ledger.succeeded >= job.completions();
+    let suspension = if running && !done { follow_suspension(job, start, &mut status, now) } else { None };
     let settlement = ledger.settle(job, verdict.as_ref(), &mut status);
     let finished = settlement.is_final && ledger.active.is_empty() && ledger.terminating == 0;
     if let Some(verdict) = &verdict {
@@ -67,28 +79,33 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
         }
     }
 
-    let urgency = if running { Urgency::of(&job.status, &status) } else { Urgency::Now };
+    let failure = ledger.fresh.iter().any(|(_, end)| *end == End::Failed);
+    let urgency = if running { Urgency::of(&job.status, &status, failure) } else { Urgency::Now };
     let wait = memo.pace.wait(urgency, now);
     if status != job.status && !wait.is_zero() {
         plan.requeue_after(wait);
         return Ok(());
     }
     let written = plan.set_status(job, &job.status, &status).map(|step| step.handle());
-    if written.is_some() {
-        let (backoff, pace) = (memo.backoff.including(&settlement.recorded), memo.pace.after_write(urgency, now));
-        plan.remember(Memo { backoff, pace, started: None }).after(written);
+    if written.is_some() || !settlement.unlisted.is_empty() {
+        let backoff = memo.backoff_with(&[&settlement.listed[..], &settlement.unlisted[..]].concat());
+        let unlisted = settlement.unlisted.iter().map(|(pod, _)| pod.uid().to_owned()).collect();
+        let pace = if written.is_some() { memo.pace.after_write(urgency, now) } else { memo.pace };
+        plan.remember(Memo { backoff, unlisted, pace, started: None }).after(written);
     }
     if let Some((reason, message)) = suspension {
         plan.event(reason, message).after(written);
     }
 
     // Everything below waits for the status, so that the verdict and the uids are safe first.
-    for pod in settlement.release.into_iter().take(MOST_RELEASED) {
+    for &pod in &settlement.release {
         plan.remove_finalizer(pod, FINALIZER).map(|step| step.after(written));
     }
     if let Some(verdict) = &verdict {
         let mut scaler = Scaler::new(plan);
-        for pod in ledger.active.iter().take(BURST) {
+        // Deleted with its finalizer, a Pod of a Job that has succeeded would count as a failure.
+        let released = set(settlement.release.iter().map(|pod| pod.uid()));
+        for pod in ledger.active.iter().filter(|pod| !is_tracked(pod) || released.contains(pod.uid())).take(BURST) {
             scaler.delete(pod).after(written);
         }
         if finished {

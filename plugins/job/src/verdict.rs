@@ -3,6 +3,7 @@
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::pod::{Phase, Pod};
 
+use crate::indexed::Progress;
 use crate::job::{Job, Status};
 use crate::ledger::Ledger;
 
@@ -27,13 +28,29 @@ impl Verdict {
                 return verdict(success, earlier.reason(), earlier.message());
             }
         }
+        if let Some(message) = &ledger.rulings.fatal {
+            return verdict(false, "PodFailurePolicy", message);
+        }
         if is_past_backoff_limit(job, ledger)? {
             return verdict(false, "BackoffLimitExceeded", "Job has reached the specified backoff limit");
         }
         if deadline_passed {
             return verdict(false, "DeadlineExceeded", "Job was active longer than specified deadline");
         }
-        if ledger.active.is_empty() && ledger.succeeded >= job.spec.completions.unwrap_or(1) {
+        let Progress { succeeded, failed, .. } = &ledger.progress;
+        if job.spec.max_failed_indexes.is_some_and(|most| failed.len() > most) {
+            let message = "Job has exceeded the specified maximal number of failed indexes";
+            return verdict(false, "MaxFailedIndexesExceeded", message);
+        }
+        if !failed.is_empty() && failed.len() + succeeded.len() >= job.completions() {
+            return verdict(false, "FailedIndexes", "Job has failed indexes");
+        }
+        if let Some(rule) =
+            job.spec.success_policy.as_ref().and_then(|policy| policy.met_by(succeeded, job.completions()))
+        {
+            return verdict(true, "SuccessPolicy", &format!("Matched rules at index {rule}"));
+        }
+        if ledger.active.is_empty() && ledger.succeeded >= job.completions() {
             return verdict(true, "CompletionsReached", "Reached expected number of succeeded pods");
         }
         Ok(None)

@@ -1,79 +1,6 @@
-//! What the Job plugin decides, as data in and data out.
+//! Jobs without indexes or policies.
 
-use serde_json::Value;
-use trimtab_plugin_job::Jobs;
-use trimtab_sdk::Verdict;
-use trimtab_sdk::prelude::*;
-use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_workloads::fixtures::{But, ago, controlled_by, deleting, pod, ready};
-
-const FINALIZER: &str = "batch.kubernetes.io/job-tracking";
-const STATUS: &str = "merge-patch Job default/pi status";
-const CREATE: &str = "create Pod default/";
-const RELEASE_A: &str = "strategic-patch Pod default/a";
-const DELETE_A: &str = "delete Pod default/a";
-const NOTHING: [&str; 0] = [];
-
-/// A Job of one Pod that started a minute ago.
-fn job(spec: Value, status: Value) -> Value {
-    json!({
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {"namespace": "default", "name": "pi"},
-        "spec": {
-            "parallelism": 1, "completions": 1, "backoffLimit": 6, "completionMode": "NonIndexed",
-            "selector": {"matchLabels": {"app": "web"}},
-            "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"restartPolicy": "Never"}},
-        },
-        "status": {"startTime": ago(60), "ready": 0, "terminating": 0, "uncountedTerminatedPods": {}},
-    })
-    .but(json!({"spec": spec, "status": status}))
-}
-
-fn plain() -> Value {
-    job(json!({}), json!({}))
-}
-
-fn running(name: &str) -> Value {
-    pod(name).but(controlled_by(&plain())).but(json!({"metadata": {"finalizers": [FINALIZER]}}))
-}
-
-fn ended(name: &str, phase: &str, seconds_ago: u64) -> Value {
-    let containers = json!([{"state": {"terminated": {"finishedAt": ago(seconds_ago)}}}]);
-    running(name).but(json!({"status": {"phase": phase, "conditions": null, "containerStatuses": containers}}))
-}
-
-fn untracked() -> Value {
-    json!({"metadata": {"finalizers": null}})
-}
-
-fn holds(r#type: &str, reason: &str) -> Value {
-    json!({"type": r#type, "status": "True", "reason": reason, "message": "m", "lastTransitionTime": ago(5)})
-}
-
-fn run(scenario: &Scenario) -> Planned {
-    let planned = scenario.reconcile::<Jobs>("default/pi");
-    assert_eq!(planned.verdict, Verdict::Done);
-    planned
-}
-
-fn decide(objects: impl IntoIterator<Item = Value>) -> Planned {
-    run(&Scenario::new().with_all(objects))
-}
-
-fn change(planned: &Planned) -> &Value {
-    &planned.action(STATUS).body["status"]
-}
-
-/// The written conditions, as `type status reason`.
-fn conditions(planned: &Planned) -> Vec<String> {
-    let line = |c: &Value| ["type", "status", "reason"].map(|member| c[member].as_str().unwrap()).join(" ");
-    change(planned)["conditions"].as_array().into_iter().flatten().map(line).collect()
-}
-
-fn creates(planned: &Planned) -> usize {
-    planned.summary().iter().filter(|summary| **summary == CREATE).count()
-}
+use super::*;
 
 #[test]
 fn a_new_job_creates_tracked_pods_and_then_writes_one_status_with_the_true_start() {
@@ -282,62 +209,31 @@ fn a_busy_job_replaces_pods_at_once_but_gathers_its_status_writes() {
 }
 
 #[test]
-fn adoption_adds_the_finalizer_and_release_removes_it() {
-    let adopting = decide([plain(), pod("a")]);
-    assert_eq!(adopting.summary(), ["confirm Job default/pi", RELEASE_A]);
-    assert_eq!(adopting.actions[1].body["metadata"]["finalizers"], json!([FINALIZER]));
-    let releasing = decide([plain(), running("a").but(json!({"metadata": {"labels": null}}))]);
-    assert_eq!(releasing.actions[0].body["metadata"]["$deleteFromPrimitiveList/finalizers"], json!([FINALIZER]));
+fn a_finished_pod_is_answered_in_the_same_run_with_no_timer_in_the_way() {
+    let manifest = Scenario::new().describe::<Jobs>().unwrap();
+    assert_eq!(manifest["controllers"][0]["batchMs"], 20);
+
+    // The clock stands still throughout, and the status has only just been written.
+    let spec = json!({"completions": 2});
+    let started = decide([job(spec.clone(), json!({})), running("a")]);
+    let now = Scenario::new().with(job(spec, change(&started).clone())).with(ended("a", "Succeeded", 0));
+    assert_eq!(run(&now.clone().remembering(&started)).summary(), [CREATE]);
+    assert_eq!(run(&now.with(running("b")).remembering(&started)).summary(), [STATUS, RELEASE_A]);
 }
 
 #[test]
-fn finished_and_deleted_jobs_let_their_pods_go() {
-    let complete = job(json!({}), json!({"conditions": [holds("Complete", "CompletionsReached")]}));
-    assert_eq!(decide([complete, running("a"), running("b").but(untracked())]).summary(), [RELEASE_A]);
-    let leaving = job(json!({"parallelism": 5, "completions": 5}), json!({"active": 1, "ready": 1})).but(deleting());
-    assert_eq!(decide([leaving, running("a")]).summary(), [RELEASE_A]);
+fn a_work_queue_that_is_suspended_after_a_success_completes_instead() {
+    let queue = job(json!({"completions": null, "suspend": true}), json!({"succeeded": 1}));
+    let scaled = json!({"id": "scale", "verb": "create", "state": "succeeded"});
+    let removing = run(&Scenario::new().with(queue.clone()).with(running("a")).outcome(scaled));
+    assert_eq!((removing.summary(), conditions(&removing)), (vec![RELEASE_A, DELETE_A, STATUS], vec![]));
+    assert_eq!(conditions(&decide([queue]))[1], "Complete True CompletionsReached");
 }
 
 #[test]
-fn pods_of_a_vanished_job_are_let_go_after_a_live_check() {
-    let foreign = running("b").but(controlled_by(&plain().but(json!({"apiVersion": "example.com/v1"}))));
-    let planned = decide([running("a"), foreign]);
-    assert_eq!(planned.summary(), ["confirm-absent Job default/pi", RELEASE_A]);
-    assert_eq!(planned.action(RELEASE_A).after, [0]);
-    let namesake = job(json!({"parallelism": 0}), json!({})).but(json!({"metadata": {"uid": "new"}}));
-    assert_eq!(decide([namesake, running("a")]).summary(), ["confirm Job default/pi", RELEASE_A]);
-}
-
-#[test]
-fn a_pod_without_a_controller_is_let_go_unless_it_changes() {
-    let with = |pod| Scenario::new().with(pod).controller("job-orphans").reconcile::<Jobs>("default/a");
-    let planned = with(running("a").but(json!({"metadata": {"ownerReferences": null}})));
-    assert_eq!(planned.action(RELEASE_A).options["ifUnchanged"], true);
-    assert_eq!(with(running("a")).summary(), NOTHING);
-}
-
-#[test]
-fn only_jobs_of_the_configured_manager_are_served() {
-    let served = |config: Value, manager: Option<&str>| {
-        creates(&run(&Scenario::new().config(config).with(job(json!({"managedBy": manager}), json!({}))))) == 1
-    };
-    let managers = [None, Some("kubernetes.io/job-controller"), Some("example.com/jobs")];
-    assert_eq!(managers.map(|manager| served(json!({}), manager)), [true, true, false]);
-    assert_eq!(managers.map(|manager| served(json!({"managedBy": "example.com/jobs"}), manager)), [false, false, true]);
-    let refusal = Scenario::new().config(json!({"managedBy": "jobs"})).describe::<Jobs>().unwrap_err();
-    assert!(refusal.to_string().contains("use a domain and a path"));
-}
-
-#[test]
-fn a_job_that_would_be_run_wrongly_is_not_run() {
-    let cases = [
-        (json!({"completionMode": "Indexed"}), "warning UnsupportedJob"),
-        (json!({"podFailurePolicy": {"rules": [{"action": "Ignore"}]}}), "warning UnsupportedJob"),
-        (json!({"completionMode": "Sideways"}), "warning UnknownCompletionMode"),
-    ];
-    for (spec, warning) in cases {
-        let planned = Scenario::new().with(job(spec, json!({}))).reconcile::<Jobs>("default/pi");
-        assert_eq!(planned.summary(), [warning]);
-        assert!(matches!(planned.verdict, Verdict::Terminal(_)));
-    }
+fn a_job_of_an_unknown_completion_mode_is_not_run() {
+    let sideways = job(json!({"completionMode": "Sideways"}), json!({}));
+    let planned = Scenario::new().with(sideways).reconcile::<Jobs>("default/pi");
+    assert_eq!(planned.summary(), ["warning UnknownCompletionMode"]);
+    assert!(matches!(planned.verdict, Verdict::Terminal(_)));
 }
