@@ -22,6 +22,18 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Compare Trimtab with the real kube-controller-manager: the written scenarios, or generated sequences.
+    Differential {
+        /// Run only the written scenarios whose names contain one of these.
+        #[arg(conflicts_with = "seeds")]
+        names: Vec<String>,
+        /// Run this many generated sequences instead.
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+        seeds: Option<u64>,
+        /// The seed of the first sequence; the others count up from it.
+        #[arg(long, value_name = "SEED", default_value_t = 0, requires = "seeds")]
+        first_seed: u64,
+    },
     /// Build target/release/trimtab and target/plugins/NAME.wasm.
     Build,
     /// Build target/plugins/NAME.wasm only.
@@ -52,6 +64,20 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             workspace.build_plugins(&rust)?;
             workspace.build_host()?;
             run(workspace.cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+        }
+        Task::Differential { names, seeds, first_seed } => {
+            ClusterBinaries::ensure_all()?;
+            workspace.build_plugins(&rust)?;
+            workspace.build_host()?;
+            let mut cargo = workspace.cargo();
+            cargo.args(["test", "--workspace", "--test", "differential", "--", "--nocapture", "the_managers_agree"]);
+            match seeds {
+                Some(count) => {
+                    cargo.env("TRIMTAB_SEEDS", format!("{first_seed}..{}", first_seed.saturating_add(count)))
+                }
+                None => cargo.env("TRIMTAB_SCENARIOS", names.join(",")),
+            };
+            run(&mut cargo)
         }
         Task::Build => {
             workspace.build_plugins(&rust)?;

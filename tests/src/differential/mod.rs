@@ -19,12 +19,26 @@
 //! differ in more must not tie in the order of removal.
 
 mod act;
+mod compare;
+mod controllers;
+mod generator;
+mod kubelet;
+mod mirror;
+mod nodes;
+mod normalise;
 mod pick;
+mod pulse;
+mod rig;
 mod scenario;
 pub mod scenarios;
+mod side;
+mod suite;
 mod view;
 
 pub use act::{Act, bind, delete, edit, fail, ready, remove, restarts, start, status, succeed, unready};
 pub use pick::{Pick, all_pods, pod_named, pods};
 pub use scenario::{Scenario, ago, uid_of};
+pub use generator::Sequence;
+pub use rig::{Failure, Rig};
+pub use suite::run;
 pub use view::View;
