@@ -1,5 +1,6 @@
 //! Trimtab's build and test automation: `cargo xtask --help`.
 
+mod promises;
 mod workspace;
 
 use std::process::ExitCode;
@@ -38,6 +39,8 @@ enum Task {
     Build,
     /// Build target/plugins/NAME.wasm only.
     Plugins,
+    /// Take each promise's mechanism out of the last commit in turn, and see that its test fails.
+    Promises,
 }
 
 fn main() -> ExitCode {
@@ -85,6 +88,7 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             eprintln!("Built {}", workspace.target.join("release/trimtab").display());
             Ok(())
         }
+        Task::Promises => promises::check(workspace),
         Task::Plugins => workspace.build_plugins(&rust),
     }
 }

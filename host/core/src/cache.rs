@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::contract::View;
+use crate::contract::{Contract, View};
 use crate::names::{Key, Kind};
 use crate::object::Object;
 use crate::projection::Projection;
@@ -121,6 +121,11 @@ impl Cache {
 
     pub fn store(&self, kind: &Kind) -> Option<&Store> {
         self.kinds.get(kind).map(|cached| &cached.store)
+    }
+
+    /// A snapshot of the store behind each of the contract's views.
+    pub fn stores(&self, contract: &Contract) -> Vec<Store> {
+        contract.views.iter().map(|view| self.store(&view.kind).cloned().unwrap_or_default()).collect()
     }
 
     pub fn store_mut(&mut self, kind: &Kind) -> Option<&mut Store> {

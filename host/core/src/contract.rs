@@ -98,6 +98,11 @@ impl Contract {
         Ok(Self { name: name.into(), manifest, grant, config, limits, views, controllers, asked })
     }
 
+    /// Whether the plugin may have seen a Secret's values, so that any of its output could hold them.
+    pub fn handles_secrets(&self) -> bool {
+        self.asked.rules.iter().any(|rule| rule.api_group.is_empty() && Kind::new("v1", &rule.kind).holds_secrets())
+    }
+
     pub(crate) fn view_of(&self, kind: &Kind) -> Option<usize> {
         self.views.iter().position(|view| &view.kind == kind)
     }

@@ -11,7 +11,7 @@ use crate::cache::{Cache, FeedId, News};
 use crate::contract::{Contract, View};
 pub use crate::lane::Slowed;
 use crate::lane::{Lane, Waiting};
-use crate::manifest::Retry;
+use crate::manifest::{Controller, Retry};
 use crate::memory::Memory;
 use crate::names::Kind;
 use crate::queue::Ending;
@@ -34,8 +34,8 @@ pub struct Coordinator<P> {
 
 struct Slot<P> {
     current: Option<Version<P>>,
-    /// A version whose kinds are being synced ahead of its turn.
-    staged: Option<Arc<Contract>>,
+    /// Other versions whose kinds are kept in the cache: the next one, a candidate, a fallback.
+    staged: Vec<Arc<Contract>>,
     lanes: Vec<Lane>,
 }
 
@@ -88,9 +88,9 @@ impl<P> Default for Coordinator<P> {
 
 /// Plugins.
 impl<P: Clone> Coordinator<P> {
-    /// Asks for a version's kinds to be cached ahead of [`Coordinator::install`], or withdraws that.
-    pub fn stage(&mut self, name: &Arc<str>, contract: Option<Arc<Contract>>) {
-        self.slot(name).staged = contract;
+    /// Sets the versions whose kinds are cached although they are not installed.
+    pub fn stage(&mut self, name: &Arc<str>, contracts: Vec<Arc<Contract>>) {
+        self.slot(name).staged = contracts;
     }
 
     /// Makes this the plugin's version. Its keys run once the cache serves it, from lists begun
@@ -124,13 +124,27 @@ impl<P: Clone> Coordinator<P> {
         self.plugins.get(name).and_then(|slot| slot.current.as_ref()).is_some_and(|version| version.running)
     }
 
+    /// What was installed with the plugin's current version.
+    pub fn payload(&self, name: &str) -> Option<&P> {
+        Some(&self.plugins.get(name)?.current.as_ref()?.payload)
+    }
+
+    /// Whether some key has not had its first turn in the plugin's version.
+    pub fn has_backlog(&self, name: &str) -> bool {
+        !self.is_running(name) || self.plugins[name].lanes.iter().any(|lane| lane.queue.has_backlog())
+    }
+
     /// The kinds that the cache does not yet hold as this contract needs them.
     pub fn unsynced<'c>(&self, contract: &'c Contract) -> Vec<&'c Kind> {
         contract.views.iter().filter(|view| !self.cache.serves(view)).map(|view| &view.kind).collect()
     }
 
     fn slot(&mut self, name: &Arc<str>) -> &mut Slot<P> {
-        self.plugins.entry(name.clone()).or_insert_with(|| Slot { current: None, staged: None, lanes: Vec::new() })
+        self.plugins.entry(name.clone()).or_insert_with(|| Slot {
+            current: None,
+            staged: Vec::new(),
+            lanes: Vec::new(),
+        })
     }
 
     /// Ends waits, starts or pauses plugins, and drops what has drained.
@@ -154,7 +168,7 @@ impl<P: Clone> Coordinator<P> {
         self.plugins.retain(|name, slot| {
             slot.lanes.iter_mut().for_each(|lane| lane.settle(name, &self.cache, now, &mut self.slowed));
             slot.lanes.retain(|lane| lane.controller.is_some() || lane.queue.active() > 0);
-            slot.staged.is_some() || !slot.lanes.is_empty()
+            !slot.staged.is_empty() || !slot.lanes.is_empty()
         });
     }
 }
@@ -247,9 +261,8 @@ impl<P: Clone> Coordinator<P> {
             for lane in &mut slot.lanes {
                 let Some(controller) = lane.controller else { continue };
                 while let Some((key, mut memory)) = lane.pop(contract.limits.workers, now) {
-                    let stores =
-                        contract.views.iter().map(|view| self.cache.store(&view.kind).cloned().unwrap_or_default());
-                    let mut snapshot = Snapshot::new(contract.clone(), controller, key, stores.collect(), moment());
+                    let stores = self.cache.stores(contract);
+                    let mut snapshot = Snapshot::new(contract.clone(), controller, key, stores, moment());
                     memory.claim(
                         *generation,
                         &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
@@ -261,6 +274,19 @@ impl<P: Clone> Coordinator<P> {
             }
         }
         assignments
+    }
+
+    /// What a staged version would see in place of a snapshot that has just been assigned.
+    pub fn snapshot_for(&self, contract: &Arc<Contract>, like: &Snapshot) -> Option<Snapshot> {
+        let running = like.manifest_entry();
+        let same = |entry: &Controller| entry.name == running.name && entry.target == running.target;
+        let controller = contract.manifest.controllers.iter().position(same)?;
+        self.unsynced(contract).is_empty().then(|| Snapshot {
+            contract: contract.clone(),
+            controller,
+            stores: self.cache.stores(contract),
+            ..like.clone()
+        })
     }
 
     /// When [`Coordinator::assign`] will next have work, unless something else happens first.

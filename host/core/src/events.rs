@@ -114,7 +114,8 @@ impl Correlator {
             event.message.insert_str(0, "(combined from similar events): ");
         }
 
-        self.last_id = (self.last_id + 1).max(now_ms.saturating_mul(1_000_000));
+        // Nanoseconds, as upstream names Events; the random part keeps two plugins' names apart.
+        self.last_id = (self.last_id + 1).max(now_ms.saturating_mul(1_000_000) + rand::random_range(0..1_000_000));
         let tally =
             self.tallies.entry(series, || Tally { id: self.last_id, count: 0, first_ms: now_ms, written: false });
         tally.count = tally.count.saturating_add(1);

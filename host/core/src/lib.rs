@@ -24,6 +24,7 @@ pub mod query;
 pub mod queue;
 pub mod rate;
 pub mod recording;
+pub mod render;
 pub mod report;
 pub mod selector;
 pub mod snapshot;

@@ -179,6 +179,11 @@ impl Queue {
         self.active
     }
 
+    /// Whether keys of the start-up backlog may still be waiting.
+    pub fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
     /// Whether the key has a record.
     pub fn knows(&self, key: &Key) -> bool {
         self.entries.contains_key(key)

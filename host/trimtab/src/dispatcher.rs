@@ -1,16 +1,14 @@
 //! Starts a task for every key that is due.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
-use tracing::warn;
-use trimtab_core::coordinator::Slowed;
 use trimtab_core::snapshot::Moment;
 
 use crate::hub::{Hub, now_ms};
-use crate::logging::{Repeats, one_line};
-use crate::runner;
+use crate::runner::Turn;
 
 /// How often overdue waits are looked for.
 const TICK: Duration = Duration::from_secs(1);
@@ -19,29 +17,29 @@ const TICK: Duration = Duration::from_secs(1);
 pub async fn run(hub: Arc<Hub>) {
     let mut turns = JoinSet::new();
     let mut next_tick = Instant::now();
-    let repeats = Repeats::default();
     loop {
         let now = Instant::now();
         let draining = *hub.draining.borrow();
         let moment = || Moment { now_ms: now_ms(), seed: rand::random() };
-        let (assignments, due, slowed) = hub.read(|state| {
+        let (ready, due, slowed) = hub.read(|state| {
             let assignments = if draining { Vec::new() } else { state.assign(now, moment) };
-            (assignments, state.next_due(now).filter(|_| !draining), state.take_slowed())
+            let ready: Vec<_> = assignments.into_iter().map(|assignment| Turn::new(state, assignment)).collect();
+            let slowed = state
+                .take_slowed()
+                .into_iter()
+                .filter_map(|slowed| Some((state.payload(&slowed.plugin)?.clone(), slowed)));
+            let slowed: Vec<_> = slowed.collect();
+            (ready, state.next_due(now).filter(|_| !draining), slowed)
         });
-        for assignment in assignments {
+        for turn in ready {
             let (hub, running) = (hub.clone(), hub.draining.subscribe());
             turns.spawn(async move {
-                runner::take_turn(&hub, assignment).await;
+                turn.take(&hub).await;
                 drop(running);
             });
         }
-        for Slowed { plugin, controller, key, delay, cause } in slowed {
-            if repeats.is_news(format!("{plugin} {controller} {key}")) {
-                let key = one_line(&key.to_string());
-                warn!(%plugin, %controller, %key, ?delay, "slowed, because it does not converge: {}", one_line(&cause));
-            }
-        }
-        if now >= next_tick {
+        slowed.into_iter().for_each(|(runner, slowed)| runner.slowed(&slowed));
+        if now >= next_tick || hub.reconfigured.swap(false, Ordering::Relaxed) {
             next_tick = now + TICK;
             let overdue = hub.read(|state| state.overdue_feeds(now));
             if !overdue.is_empty() {

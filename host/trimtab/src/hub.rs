@@ -1,6 +1,7 @@
 //! The coordinator behind one lock, and the signals that tell tasks to look at it.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -25,6 +26,10 @@ pub struct Hub {
     pub demand: watch::Sender<HashMap<Kind, View>>,
     /// The feeds that must list anew.
     pub overdue: watch::Sender<HashSet<FeedId>>,
+    /// The plugins have changed, so one may be waiting for a fresh list.
+    pub reconfigured: AtomicBool,
+    /// Why each kind that cannot be read cannot be.
+    pub troubles: Mutex<HashMap<Kind, String>>,
     /// True once no more keys are to start. Each running key holds a receiver.
     pub draining: watch::Sender<bool>,
 }
@@ -46,6 +51,7 @@ impl Hub {
     pub fn configure(&self, change: impl FnOnce(&mut State)) {
         self.update(|state| {
             change(state);
+            self.reconfigured.store(true, Ordering::Relaxed);
             let demand = state.demand();
             self.demand.send_if_modified(|current| std::mem::replace(current, demand) != *current);
         });

@@ -11,8 +11,11 @@ mod dispatcher;
 mod hub;
 mod informer;
 mod logging;
+mod plugin;
 mod recorder;
+mod registry;
 mod runner;
+mod yaml;
 
 use std::process::ExitCode;
 

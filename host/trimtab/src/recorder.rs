@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 use tracing::warn;
 use trimtab_core::events::{Correlator, Occurrence, Series};
 use trimtab_core::names::{Key, Kind, clip};
@@ -18,46 +17,59 @@ use crate::logging::{Repeats, one_line};
 
 const ATTEMPTS: u32 = 8;
 
-/// Takes occurrences from reconciles without ever making them wait.
-#[derive(Default)]
+/// Takes one plugin's occurrences without ever making it wait.
 pub struct Recorder {
-    correlator: Mutex<Correlator>,
-    pending: Notify,
+    api: Arc<Api>,
+    throttle: Throttle,
+    user: Option<String>,
+    /// The occurrences, and whether a task is writing them.
+    pending: Mutex<(Correlator, bool)>,
+    repeats: Repeats,
 }
 
 impl Recorder {
+    /// A recorder that writes as this user, or else as the host.
+    pub fn new(api: Arc<Api>, throttle: Throttle, user: Option<String>) -> Arc<Self> {
+        Arc::new(Self { api, throttle, user, pending: Mutex::default(), repeats: Repeats::default() })
+    }
+
     /// Queues these for writing.
-    pub fn record(&self, events: Vec<Occurrence>) {
+    pub fn record(self: &Arc<Self>, events: Vec<Occurrence>) {
         if events.is_empty() {
             return;
         }
-        let (mut correlator, now, now_ms) = (lock(&self.correlator), Instant::now(), now_ms());
+        let ((correlator, is_writing), now, now_ms) = (&mut *lock(&self.pending), Instant::now(), now_ms());
         for event in events {
             correlator.record(event, now, now_ms);
         }
-        self.pending.notify_one();
+        if !std::mem::replace(is_writing, true) {
+            tokio::spawn(self.clone().write_all());
+        }
     }
 
-    /// Writes for as long as the host runs.
-    pub async fn run(self: Arc<Self>, api: Arc<Api>, throttle: Throttle) {
-        let repeats = Repeats::default();
-        loop {
-            let Some(series) = lock(&self.correlator).pop() else {
-                self.pending.notified().await;
-                continue;
-            };
+    fn next(&self) -> Option<Series> {
+        let (correlator, is_writing) = &mut *lock(&self.pending);
+        let series = correlator.pop();
+        *is_writing = series.is_some();
+        series
+    }
+
+    async fn write_all(self: Arc<Self>) {
+        while let Some(series) = self.next() {
             let mut backoff = Backoff::up_to(std::time::Duration::from_secs(10));
             for _ in 0..ATTEMPTS {
-                throttle.admit().await;
-                let Err(refusal) = write(&api, &series).await else { break };
+                self.throttle.admit().await;
+                let Err(refusal) = write(&self.api, self.user.as_deref(), &series).await else { break };
                 if refusal.code == 0 || refusal.uncertain {
                     backoff.pause().await;
                     continue;
                 }
                 let is_denial = refusal.code == 403 && !refusal.status["details"]["causes"].is_array();
-                if is_denial && repeats.is_news(String::new()) {
-                    let cause = one_line(refusal.message());
-                    warn!("cannot record events: {cause}; grant the host's user create and patch on events with RBAC");
+                if is_denial && self.repeats.is_news(String::new()) {
+                    warn!(
+                        "cannot record events: {}; grant create and patch on events with RBAC",
+                        one_line(refusal.message())
+                    );
                 }
                 break;
             }
@@ -65,20 +77,20 @@ impl Recorder {
     }
 }
 
-async fn write(api: &Api, series: &Series) -> Result<String, Refusal> {
+async fn write(api: &Api, user: Option<&str>, series: &Series) -> Result<String, Refusal> {
     let events = Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true };
     let (key, body) = event(series);
     if series.is_update {
         let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});
         let request = ApiRequest::new(Verb::MergePatch, events.path(&key, None), patch.to_string());
-        match api.send(&request.metadata_only()).await.into_result() {
+        match api.send(&request.made_as(user).metadata_only()).await.into_result() {
             // Events expire.
             Err(refusal) if refusal.code == 404 => {}
             result => return result,
         }
     }
     let request = ApiRequest::new(Verb::Create, events.collection(key.namespace.as_deref()), body.to_string());
-    api.send(&request.metadata_only()).await.into_result()
+    api.send(&request.made_as(user).metadata_only()).await.into_result()
 }
 
 fn event(Series { latest, id, count, first_ms, last_ms, .. }: &Series) -> (Key, Value) {

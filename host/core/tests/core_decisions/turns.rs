@@ -123,7 +123,7 @@ fn a_plugin_sees_and_is_woken_by_only_its_own_fields() {
     let mut rig = Rig::new(&[]);
     let mut other = manifest();
     (other["name"], other["reads"][1]["fields"]) = ("other".into(), json!(["spec.colour"]));
-    rig.state.stage(&"other".into(), Some(contract(&other, None)));
+    rig.state.stage(&"other".into(), vec![contract(&other, None)]);
     rig.list("Part", &[part("a", 1)]);
     let mut turn = rig.take();
     assert_eq!(parts(&mut turn)[0]["spec"], json!({"size": 1}));
@@ -142,7 +142,7 @@ fn wider_fields_need_a_relist_during_which_the_others_go_on() {
     let mut wider = manifest();
     (wider["name"], wider["reads"][1]["fields"]) = ("wider".into(), json!(["spec.colour"]));
     let wider = contract(&wider, None);
-    rig.state.stage(&wider.name, Some(wider.clone()));
+    rig.state.stage(&wider.name, vec![wider.clone()]);
     rig.begin_list("Part");
     let listed = vec![rig.trim(&part("a", 1), 100), rig.trim(&part("b", 1), 100)];
 

@@ -14,7 +14,7 @@ use kube::client::Body;
 use trimtab_core::wire::{Refusal, Reply};
 
 use self::discovery::Discovery;
-pub use self::discovery::Resource;
+pub use self::discovery::{Resource, Unresolved};
 pub use self::request::ApiRequest;
 pub use self::throttle::{Rate, Throttle};
 

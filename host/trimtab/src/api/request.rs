@@ -16,6 +16,7 @@ pub struct ApiRequest {
     uri: String,
     body: Bytes,
     accept: &'static str,
+    user: Option<String>,
 }
 
 impl ApiRequest {
@@ -26,7 +27,7 @@ impl ApiRequest {
 
     /// Any request.
     pub fn new(verb: Verb, path: impl Into<String>, body: impl Into<Bytes>) -> Self {
-        Self { verb, uri: path.into(), body: body.into(), accept: JSON }
+        Self { verb, uri: path.into(), body: body.into(), accept: JSON, user: None }
     }
 
     /// Adds a query parameter.
@@ -41,6 +42,11 @@ impl ApiRequest {
         Self { accept: METADATA_ONLY, ..self }
     }
 
+    /// Impersonates this user, if there is one.
+    pub fn made_as(self, user: Option<&str>) -> Self {
+        Self { user: user.map(str::to_owned), ..self }
+    }
+
     pub(super) fn build(&self) -> http::Result<Request<Body>> {
         let (method, content_type) = match self.verb {
             Verb::Get => (Method::GET, JSON),
@@ -53,6 +59,7 @@ impl ApiRequest {
             Verb::JsonPatch => (Method::PATCH, "application/json-patch+json"),
         };
         let request = Request::builder().method(method).uri(&self.uri);
+        let request = self.user.iter().fold(request, |request, user| request.header("Impersonate-User", user));
         request.header(ACCEPT, self.accept).header(CONTENT_TYPE, content_type).body(self.body.clone().into())
     }
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compiled;
 mod demo;
 mod dev;
 mod run;

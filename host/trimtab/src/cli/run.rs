@@ -3,24 +3,21 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
+use clap::ArgAction;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tracing::info;
-use trimtab_core::contract::Contract;
-use trimtab_core::grant::Grant;
-use trimtab_core::limits::Limits;
-use trimtab_core::manifest::Manifest;
-use trimtab_sandbox::Sandbox;
 
-use crate::api::{Api, Rate, Throttle, connect};
-use crate::builtins::{self, Builtin};
+use super::compiled::CacheArgs;
+use crate::api::{Api, Rate, connect};
 use crate::hub::Hub;
-use crate::recorder::Recorder;
-use crate::runner::Runner;
-use crate::{admin, dispatcher, informer, logging};
+use crate::plugin::document::{Source, Spec};
+use crate::plugin::folder::Folder;
+use crate::plugin::{Board, Definition, Origin, Services, objects};
+use crate::{admin, builtins, dispatcher, informer, logging, plugin};
 
 /// How long the plans in flight have to finish once a signal has come.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
@@ -34,6 +31,15 @@ pub struct Args {
     /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names work too.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     controllers: Vec<String>,
+    /// A folder of plugins, each a NAME.wasm with its document in NAME.yaml. Changes take effect as they come.
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// Give each plugin in that folder what it asks for, unless its document has a grant.
+    #[arg(long, requires = "plugin_dir")]
+    trust_plugin_dir: bool,
+    /// Whether to run the cluster's Plugin objects, once their CRD is installed.
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true", action = ArgAction::Set)]
+    plugin_objects: bool,
     /// Requests a second for each plugin; 0 or less for no limit.
     #[arg(long, value_name = "N", default_value_t = 200.0, allow_negative_numbers = true)]
     kube_api_qps: f64,
@@ -44,11 +50,10 @@ pub struct Args {
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
     /// Whether to hold a Lease before acting. Only false is supported.
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", action = ArgAction::Set)]
     leader_elect: bool,
-    /// Where to keep compiled plugins [default: the user's cache].
-    #[arg(long, value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
+    #[command(flatten)]
+    cache: CacheArgs,
 }
 
 /// Runs the host.
@@ -57,16 +62,12 @@ pub async fn run(args: Args) -> Result<()> {
     if args.leader_elect {
         bail!("leader election is not supported; run one replica with --leader-elect=false");
     }
-    let plugins = builtins::named(&args.controllers)?;
-    if plugins.is_empty() {
-        bail!("there is nothing to run; name controllers, as in --controllers=replicaset,job,endpoints");
-    }
     let hub = Arc::new(Hub::default());
     let mut tasks = JoinSet::new();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     tokio::select! {
-        result = serve(&args, &plugins, &hub, &mut tasks) => return result,
+        result = serve(&args, &hub, &mut tasks) => return result,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
@@ -75,37 +76,53 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-async fn serve(args: &Args, plugins: &[Builtin], hub: &Arc<Hub>, tasks: &mut JoinSet<()>) -> Result<()> {
+async fn serve(args: &Args, hub: &Arc<Hub>, tasks: &mut JoinSet<()>) -> Result<()> {
+    let builtins = builtins::named(&args.controllers)?;
+    let folder = args.plugin_dir.as_ref().map(|path| Folder::open(path, args.trust_plugin_dir)).transpose()?;
+    if builtins.is_empty() && folder.is_none() {
+        if !args.plugin_objects {
+            bail!("there is nothing to run; pass --controllers=replicaset,job,endpoints or --plugin-dir");
+        }
+        info!("without --controllers or --plugin-dir, only Plugin objects are run");
+    }
     let api = Arc::new(Api::new(connect::configure(args.kubeconfig.as_deref()).await?)?);
+
+    let board = Arc::new(Board::default());
+    let mut flags = board.publisher();
     if let Some(address) = args.listen {
-        let (hub, names): (_, Vec<_>) = (hub.clone(), plugins.iter().map(|plugin| plugin.name).collect());
-        let ready = move || hub.read(|state| names.iter().all(|name| state.is_running(name)));
-        tasks.spawn(admin::serve(admin::bind(address).await?, ready));
+        let board = board.clone();
+        tasks.spawn(admin::serve(admin::bind(address).await?, move || board.is_ready()));
     }
     connect::wait_until_up(&api).await?;
 
-    let rate = Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst };
-    let recorder = Arc::new(Recorder::default());
-    tasks.spawn(recorder.clone().run(api.clone(), Throttle::new([rate])));
+    if let Some(folder) = folder {
+        tasks.spawn(folder.follow(board.publisher()));
+    }
+    if args.plugin_objects {
+        let (api, publisher) = (api.clone(), board.publisher());
+        tasks.spawn(async move { objects::follow(&api, publisher).await });
+    }
+    flags.publish(builtins.iter().map(|builtin| {
+        let spec = Ok(Spec {
+            source: Source { builtin: Some(builtin.name.to_owned()), ..Source::default() },
+            ..Spec::default()
+        });
+        (
+            builtin.name.to_owned(),
+            Definition { origin: Origin::Flag, spec, revision: 0, trusted: true, stored_status: Default::default() },
+        )
+    }));
+
     tasks.spawn(informer::run(hub.clone(), api.clone()));
     tasks.spawn(dispatcher::run(hub.clone()));
-
-    let cache_dirs =
-        Vec::from_iter(args.cache_dir.clone().or_else(|| Some(trimtab_toolchain::cache_dir().ok()?.join("compiled"))));
-    let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];
-    let sandbox = Sandbox::new(trimtab_sandbox::Options { cache_dirs, compiler })?;
-    for Builtin { name, wasm } in plugins {
-        let limits = Limits::default();
-        let component = sandbox.load(wasm).await.with_context(|| format!("cannot load {name}"))?;
-        let manifest = component.describe("{}", &limits).await?.and_then(|json| Manifest::parse(&json));
-        let contract = manifest.and_then(|manifest| {
-            Contract::new(name, manifest.clone(), Grant::asked_by(&manifest), "{}".to_owned(), limits)
-        });
-        let contract = Arc::new(contract.map_err(|cause| anyhow!("cannot load {name}: {cause}"))?);
-        info!(plugin = name, digest = component.digest(), "loaded");
-        let runner = Arc::new(Runner::new(component, &limits, api.clone(), rate, recorder.clone()));
-        hub.configure(|state| state.install(contract, runner, None, Instant::now()));
-    }
+    tasks.spawn(plugin::run(Arc::new(Services {
+        hub: hub.clone(),
+        api,
+        sandbox: args.cache.sandbox()?,
+        rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
+        state_dir: args.cache.dir().map(|dir| dir.join("kept")),
+        board,
+    })));
     let ended = tasks.join_next().await;
     bail!("a part of the host has stopped ({ended:?}); please report this")
 }

@@ -8,7 +8,7 @@ use trimtab_core::cache::{FeedId, News};
 use trimtab_core::projection::Projection;
 use trimtab_core::wire::Refusal;
 
-use super::Trouble;
+use super::KindTrouble;
 use super::source::{self, Stop};
 use crate::api::{Api, ApiRequest, Resource};
 use crate::backoff::Backoff;
@@ -37,7 +37,7 @@ impl Feed {
     /// Returns when the kind is no longer served or wanted.
     pub async fn run(self) {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
-        let mut trouble = Trouble::default();
+        let mut trouble = KindTrouble::new(&self.hub, &self.id.kind);
         // Where a healthy watch left off.
         let mut position = None;
         while let Some(projection) = self.wanted_fields() {
@@ -81,12 +81,12 @@ impl Feed {
     }
 
     /// Keeps a watch open until only a list can help.
-    async fn follow(&self, projection: &Projection, version: &mut u64, trouble: &mut Trouble) -> Stop {
+    async fn follow(&self, projection: &Projection, version: &mut u64, trouble: &mut KindTrouble<'_>) -> Stop {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         loop {
             let opened = Instant::now();
             let deliver = |news| {
-                trouble.clear(&self.id.kind);
+                trouble.clear();
                 self.report(news);
             };
             match source::watch(&self.api, &self.collection, projection, version, deliver).await {
@@ -101,7 +101,7 @@ impl Feed {
     /// Keeps the cache current during a list for other fields, so that no plugin has to pause.
     async fn watch_meanwhile<T>(&self, projection: &Projection, position: Option<u64>) -> T {
         if let Some(mut version) = position {
-            self.follow(projection, &mut version, &mut Trouble::default()).await;
+            self.follow(projection, &mut version, &mut KindTrouble::new(&self.hub, &self.id.kind)).await;
         }
         std::future::pending().await
     }

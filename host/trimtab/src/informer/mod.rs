@@ -2,21 +2,24 @@
 //! granted namespaces.
 
 mod feed;
-pub mod source;
+mod mirror;
+mod source;
+mod trouble;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::{AbortHandle, JoinSet};
-use tracing::{info, warn};
 use trimtab_core::names::Kind;
 
 use self::feed::Feed;
+pub use self::mirror::mirror;
+use self::trouble::KindTrouble;
+pub use self::trouble::Trouble;
 use crate::api::{Api, Resource};
 use crate::backoff::Backoff;
 use crate::hub::Hub;
-use crate::logging::one_line;
 
 /// Follows the plugins' demand for as long as the host runs.
 pub async fn run(hub: Arc<Hub>, api: Arc<Api>) {
@@ -35,11 +38,11 @@ pub async fn run(hub: Arc<Hub>, api: Arc<Api>) {
 /// Feeds one kind, also across the deletion and return of its CRD.
 async fn inform(hub: Arc<Hub>, api: Arc<Api>, kind: Kind) {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
-    let mut trouble = Trouble::default();
+    let mut trouble = KindTrouble::new(&hub, &kind);
     loop {
         match api.resolve(&kind).await {
             Ok(resource) => {
-                trouble.clear(&kind);
+                trouble.clear();
                 feed_namespaces(&hub, &api, &resource).await;
                 api.forget(&kind);
             }
@@ -92,23 +95,5 @@ impl<K: Eq + std::hash::Hash + Clone> Tasks<K> {
             }
         }
         std::future::pending().await
-    }
-}
-
-/// Logs a lasting problem once, and its end.
-#[derive(Default)]
-struct Trouble(Option<String>);
-
-impl Trouble {
-    fn report(&mut self, message: &str) {
-        if self.0.replace(message.to_owned()).as_deref() != Some(message) {
-            warn!("{}", one_line(message));
-        }
-    }
-
-    fn clear(&mut self, kind: &Kind) {
-        if self.0.take().is_some() {
-            info!("{kind} can be read now");
-        }
     }
 }

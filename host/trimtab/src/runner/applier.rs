@@ -16,7 +16,7 @@ use trimtab_core::report::Report;
 use trimtab_core::snapshot::Snapshot;
 use trimtab_core::wire::{Outgoing, Reply};
 
-use crate::api::{Api, ApiRequest, Rate, Resource, Throttle};
+use crate::api::{Api, ApiRequest, Resource, Throttle};
 use crate::logging::one_line;
 
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
@@ -29,11 +29,12 @@ pub struct Applier {
     api: Arc<Api>,
     throttle: Throttle,
     slots: Semaphore,
+    user: Option<String>,
 }
 
 impl Applier {
-    pub fn new(api: Arc<Api>, rates: [Rate; 2]) -> Self {
-        Self { api, throttle: Throttle::new(rates), slots: Semaphore::new(PER_PLUGIN) }
+    pub fn new(api: Arc<Api>, throttle: Throttle, user: Option<String>) -> Self {
+        Self { api, throttle, slots: Semaphore::new(PER_PLUGIN), user }
     }
 
     /// The part of the check that needs the API server: every request must have a URL.
@@ -79,7 +80,7 @@ impl Applier {
             (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
             _ => resource.path(&object.key, subresource.as_deref()),
         };
-        let mut request = ApiRequest::new(verb, path, body);
+        let mut request = ApiRequest::new(verb, path, body).made_as(self.user.as_deref());
         if !matches!(verb, Verb::Get | Verb::Delete) {
             request = request.with("fieldManager", &field_manager);
         }

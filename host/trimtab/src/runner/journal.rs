@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tracing::{debug, error, info, warn};
+use trimtab_core::coordinator::Slowed;
+use trimtab_core::names::Key;
 use trimtab_core::rate::Bucket;
 use trimtab_core::report::Failure;
 use trimtab_sandbox::{Level, LogLine};
@@ -20,6 +22,7 @@ pub struct Journal {
     guest: Budget,
     host: Budget,
     repeats: Repeats,
+    last_problem: Mutex<Option<String>>,
 }
 
 struct Budget {
@@ -30,7 +33,7 @@ struct Budget {
 impl Default for Journal {
     fn default() -> Self {
         let budget = || Budget { lines: Mutex::new(Bucket::new(LINE_EVERY, BURST)), dropped: AtomicUsize::new(0) };
-        Self { guest: budget(), host: budget(), repeats: Repeats::default() }
+        Self { guest: budget(), host: budget(), repeats: Repeats::default(), last_problem: Mutex::default() }
     }
 }
 
@@ -52,20 +55,39 @@ impl Journal {
         }
     }
 
-    pub fn problem(&self, message: &str) {
+    pub fn problem(&self, key: &Key, message: &str) {
+        let message = one_line(message);
         if self.host.allows() {
-            warn!("{}", one_line(message));
+            warn!("{message}");
+        }
+        *lock(&self.last_problem) = Some(format!("{key}: {message}"));
+    }
+
+    pub fn last_problem(&self) -> Option<String> {
+        lock(&self.last_problem).clone()
+    }
+
+    pub fn slowed(&self, Slowed { controller, key, cause, .. }: &Slowed) {
+        if self.repeats.is_news(format!("slowed {controller} {key}")) {
+            self.problem(key, &format!("slowed, because it does not converge: {cause}"));
+        }
+    }
+
+    /// Reports the writes that shadow mode held back.
+    pub fn would(&self, writes: &str) {
+        if !writes.is_empty() && self.guest.allows() {
+            info!("shadow mode; it would {}", one_line(writes));
         }
     }
 
     /// Logs each cause once in a while, however many keys and retries run into it.
-    pub fn failures(&self, failures: &[Failure]) {
+    pub fn failures(&self, key: &Key, failures: &[Failure]) {
         for failure in failures.iter().filter(|failure| !failure.is_stale()) {
             let Failure { verb, object, refusal } = failure;
             let is_rbac = refusal.code == 403 && refusal.message().contains(" cannot ");
             let place = object.key.namespace.as_deref().filter(|_| !is_rbac && refusal.code != 0);
             if self.repeats.is_news(format!("{verb:?} {} {place:?} {} {is_rbac}", object.kind, refusal.code)) {
-                self.problem(&format!("{failure}{}", if is_rbac { "; grant that with RBAC" } else { "" }));
+                self.problem(key, &format!("{failure}{}", if is_rbac { "; grant that with RBAC" } else { "" }));
             }
         }
     }

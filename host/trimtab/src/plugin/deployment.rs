@@ -1,0 +1,184 @@
+//! The quick half of a change: giving the coordinator the right version on the right terms.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use trimtab_core::contract::Contract;
+
+use super::Services;
+use super::code::Code;
+use super::document::{Mode, Spec};
+use super::status::Phase;
+use super::versions::{Setback, Versions};
+use crate::hub::lock;
+use crate::runner::{Runner, Setup, Understudy};
+
+/// A version is good once it has had all of its keys, and has run for this long.
+const PROVING: Duration = Duration::from_secs(1);
+/// For this long its predecessor stays ready to take over, with its kinds in the cache.
+const PROBATION: Duration = Duration::from_secs(600);
+
+/// One plugin's place in the coordinator. Dropping it removes the plugin.
+pub struct Deployment<'a> {
+    services: &'a Services,
+    name: Arc<str>,
+    pub versions: Versions,
+    installed: Option<Installed>,
+    /// The mode in force, which becomes active only together with the version that the spec names.
+    mode: Option<Mode>,
+    /// Another manager may have been writing until then, so earlier lists are not to be trusted.
+    activated: Option<Instant>,
+    /// The contract whose kinds are awaited.
+    awaited: Option<Arc<Contract>>,
+    /// Why the current version may not run, if that is so.
+    stopped: Option<String>,
+}
+
+struct Installed {
+    code: Arc<Code>,
+    candidate: Option<Arc<Code>>,
+    /// Only the members that concern a running version.
+    terms: Spec,
+    runner: Arc<Runner>,
+    since: Instant,
+}
+
+impl<'a> Deployment<'a> {
+    pub fn new(services: &'a Services, name: &str, versions: Versions) -> Self {
+        Self {
+            services,
+            name: name.into(),
+            versions,
+            installed: None,
+            mode: None,
+            activated: None,
+            awaited: None,
+            stopped: None,
+        }
+    }
+
+    /// The current version's runner, unless the plugin is paused or has none.
+    pub fn runner(&self) -> Option<&Arc<Runner>> {
+        self.installed.as_ref().map(|installed| &installed.runner)
+    }
+
+    /// Takes in what the running version has shown. Returns whether [`Self::settle`] has work.
+    pub fn observe(&mut self) -> bool {
+        let Some(Installed { runner, since, .. }) = &self.installed else { return self.versions.next.is_some() };
+        if let Some(cause) = runner.regression().filter(|_| self.versions.previous.is_some()) {
+            self.versions.roll_back(cause);
+            return true;
+        }
+        if since.elapsed() > PROVING && !self.services.hub.read(|state| state.has_backlog(&self.name)) {
+            self.versions.approve();
+        }
+        self.versions.previous.take_if(|_| since.elapsed() > PROBATION).is_some() || self.versions.next.is_some()
+    }
+
+    /// Brings the coordinator in line with the versions and the spec.
+    pub fn settle(&mut self, spec: &Spec, trusted: bool, loading: bool) {
+        let (hub, name) = (&self.services.hub, self.name.clone());
+        let contract = |code: &Code| code.contract(&name, spec, trusted);
+        let mut next = self.versions.next.as_ref().and_then(|code| contract(code).ok());
+        if next.take_if(|next| self.installed.is_none() || hub.read(|state| state.unsynced(next).is_empty())).is_some()
+        {
+            self.versions.promote();
+        }
+
+        let as_specified = !loading && self.versions.next.is_none() && self.versions.setback.is_none();
+        let mode = self.mode.filter(|_| spec.mode == Mode::Active && !as_specified).unwrap_or(spec.mode);
+        if self.versions.current.is_some()
+            && self.mode.replace(mode).is_some_and(|before| before != mode)
+            && mode == Mode::Active
+        {
+            self.activated = Some(Instant::now());
+        }
+        let current = self.versions.current.clone().map(|code| match &self.versions.denial {
+            Some(denial) => Err(denial.clone()),
+            None => contract(&code).map(|contract| (code, contract)),
+        });
+        self.stopped = current.clone().and_then(Result::err);
+        let Some((code, current)) = current.and_then(Result::ok).filter(|_| mode != Mode::Paused) else {
+            (self.installed, self.awaited) = (None, None);
+            return self.withdraw();
+        };
+
+        let understudy =
+            |code: &Arc<Code>| Some(Understudy { component: code.component.clone(), contract: contract(code).ok()? });
+        let candidate = self.versions.candidate.clone().and_then(Result::ok);
+        let [candidate_run, fallback] =
+            [&candidate, &self.versions.previous].map(|code| code.as_ref().and_then(understudy));
+        let staged = [&candidate_run, &fallback].into_iter().flatten().map(|understudy| understudy.contract.clone());
+        let staged = staged.chain(next.clone()).collect();
+        self.awaited = Some(next.unwrap_or_else(|| current.clone()));
+
+        let terms =
+            Spec { source: Default::default(), candidate: None, config: Default::default(), mode, ..spec.clone() };
+        let is_current = |installed: &Installed| {
+            Arc::ptr_eq(&installed.code, &code)
+                && installed.candidate.as_ref().map(Arc::as_ptr) == candidate.as_ref().map(Arc::as_ptr)
+                && installed.terms == terms
+        };
+        if let Some(installed) = self.installed.as_ref().filter(|installed| is_current(installed)) {
+            installed.runner.set_fallback(fallback);
+            return hub.configure(|state| state.stage(&name, staged));
+        }
+        let runner = Arc::new(Runner::new(Setup {
+            component: code.component.clone(),
+            limits: current.limits,
+            api: self.services.api.clone(),
+            rate: self.services.rate,
+            user: spec.service_account.as_ref().map(|account| account.user()),
+            shadow: mode == Mode::Shadow,
+            candidate: candidate_run,
+        }));
+        runner.set_fallback(fallback);
+        hub.configure(|state| {
+            state.stage(&name, staged);
+            state.install(current, runner.clone(), self.activated, Instant::now());
+        });
+        self.installed = Some(Installed { code, candidate, terms, runner, since: Instant::now() });
+    }
+
+    /// Whether some version is being given keys.
+    pub fn is_running(&self) -> bool {
+        self.services.hub.read(|state| state.is_running(&self.name))
+    }
+
+    /// Where the spec stands, once it has been loaded or has failed to.
+    pub fn phase(&self) -> (Phase, String) {
+        let stopped = self.stopped.as_ref().map(|cause| format!("the version that was running is stopped: {cause}"));
+        match (&self.versions.setback, stopped) {
+            (Some(Setback::LoadFailed(cause)), _) => return (Phase::LoadFailed, cause.clone()),
+            (Some(Setback::RolledBack(cause)), _) => return (Phase::RolledBack, cause.clone()),
+            (None, Some(stopped)) => return (Phase::LoadFailed, stopped),
+            (None, None) => {}
+        }
+        let Some(awaited) = &self.awaited else { return (Phase::Paused, "it is paused".to_owned()) };
+        if self.versions.next.is_none() && self.is_running() {
+            return match self.mode {
+                Some(Mode::Shadow) => (Phase::Shadowing, "it runs in shadow mode, and writes nothing".to_owned()),
+                _ => (Phase::Active, "it is running".to_owned()),
+            };
+        }
+        let unsynced = self.services.hub.read(|state| state.unsynced(awaited));
+        let troubles = lock(&self.services.hub.troubles);
+        match unsynced.iter().find_map(|kind| troubles.get(kind)) {
+            Some(trouble) => (Phase::WaitingForKinds, trouble.clone()),
+            None => (Phase::Syncing, "its kinds are being listed".to_owned()),
+        }
+    }
+
+    fn withdraw(&self) {
+        self.services.hub.configure(|state| {
+            state.stage(&self.name, Vec::new());
+            state.uninstall(&self.name, Instant::now());
+        });
+    }
+}
+
+impl Drop for Deployment<'_> {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}

@@ -1,0 +1,183 @@
+//! From Plugin documents, wherever they are, to running plugins.
+//!
+//! Each origin publishes its definitions; [`run`] gives every name one supervisor, which loads,
+//! swaps and rolls back that plugin without ever holding up another.
+
+pub mod code;
+mod deployment;
+pub mod document;
+mod fetch;
+pub mod folder;
+mod kept;
+mod load;
+pub mod objects;
+mod reporter;
+mod review;
+pub mod status;
+mod supervisor;
+mod versions;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tracing::{Instrument, error_span, warn};
+use trimtab_sandbox::Sandbox;
+
+use self::document::Spec;
+pub use self::fetch::MAX_COMPONENT_BYTES;
+use self::status::{Phase, Status};
+use crate::api::{Api, Rate};
+use crate::hub::{Hub, lock};
+use crate::logging::{Repeats, one_line};
+
+/// One plugin as its origin describes it.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub origin: Origin,
+    /// Or why its document cannot be used.
+    pub spec: Result<Spec, String>,
+    /// Changes whenever the plugin should be loaded again: a generation, or a hash of file times.
+    pub revision: i64,
+    /// Without a grant of its own, it is given what it asks for.
+    pub trusted: bool,
+    /// For a Plugin object, the status that it has now.
+    pub stored_status: Status,
+}
+
+/// Where a definition comes from. An earlier one wins a name over a later one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Flag,
+    Folder(PathBuf),
+    /// A Plugin object, by uid.
+    Object(String),
+}
+
+/// What the origins publish.
+#[derive(Default)]
+pub struct Catalog {
+    definitions: BTreeMap<(String, Origin), Definition>,
+    /// How many origins have yet to publish for the first time.
+    pending: usize,
+}
+
+/// One origin's part of the catalog.
+pub struct Publisher {
+    catalog: watch::Sender<Catalog>,
+    published: Option<Vec<(String, Origin)>>,
+}
+
+/// What all supervisors use.
+pub struct Services {
+    pub hub: Arc<Hub>,
+    pub api: Arc<Api>,
+    pub sandbox: Sandbox,
+    /// The operator's limit on each plugin's requests.
+    pub rate: Rate,
+    /// Where last good versions are kept.
+    pub state_dir: Option<PathBuf>,
+    pub board: Arc<Board>,
+}
+
+/// Every plugin's state, for probes and for people.
+#[derive(Default)]
+pub struct Board {
+    entries: Mutex<BTreeMap<String, Entry>>,
+    catalog: watch::Sender<Catalog>,
+}
+
+/// One plugin's state.
+#[derive(Clone)]
+pub struct Entry {
+    pub origin: Origin,
+    pub phase: Phase,
+}
+
+impl Board {
+    /// Adds an origin. The host is not ready until it has published.
+    pub fn publisher(&self) -> Publisher {
+        self.catalog.send_modify(|catalog| catalog.pending += 1);
+        Publisher { catalog: self.catalog.clone(), published: None }
+    }
+
+    /// Whether every plugin has had its first chance. One that fails does not make the host
+    /// unready, unless the command line asked for it.
+    pub fn is_ready(&self) -> bool {
+        let (catalog, entries) = (self.catalog.borrow(), lock(&self.entries));
+        let has_started = |entry: &Entry| match entry.phase {
+            Phase::Loading | Phase::Syncing => false,
+            Phase::WaitingForKinds | Phase::LoadFailed => entry.origin != Origin::Flag,
+            _ => true,
+        };
+        catalog.pending == 0 && catalog.definitions.keys().all(|(name, _)| entries.get(name).is_some_and(has_started))
+    }
+}
+
+impl Publisher {
+    /// Replaces what this origin has published.
+    pub fn publish(&mut self, definitions: impl IntoIterator<Item = (String, Definition)>) {
+        self.catalog.send_modify(|catalog| {
+            catalog.pending -= usize::from(self.published.is_none());
+            let published = self.published.get_or_insert_default();
+            for key in published.drain(..) {
+                catalog.definitions.remove(&key);
+            }
+            for (name, definition) in definitions {
+                let key = (name, definition.origin.clone());
+                published.push(key.clone());
+                catalog.definitions.insert(key, definition);
+            }
+        });
+    }
+}
+
+/// Keeps one supervisor for each name in the catalog, for as long as the host runs.
+pub async fn run(services: Arc<Services>) {
+    let mut catalog = services.board.catalog.subscribe();
+    let mut supervised: BTreeMap<String, watch::Sender<Option<Definition>>> = BTreeMap::new();
+    let mut tasks = JoinSet::new();
+    let repeats = Repeats::default();
+    loop {
+        let mut winners: BTreeMap<String, Definition> = BTreeMap::new();
+        for ((name, origin), definition) in &catalog.borrow_and_update().definitions {
+            let winner = &winners.entry(name.clone()).or_insert_with(|| definition.clone()).origin;
+            if winner != origin && repeats.is_news(format!("{name} {origin}")) {
+                warn!(plugin = %one_line(name), "{origin} is passed over, because {winner} has the same name; rename one");
+            }
+        }
+        for (name, sender) in &supervised {
+            sender.send_replace(winners.remove(name));
+        }
+        for (name, definition) in winners {
+            let (sender, definitions) = watch::channel(Some(definition));
+            let span = error_span!("plugin", plugin = %one_line(&name));
+            supervised.insert(name.clone(), sender);
+            let services = services.clone();
+            tasks.spawn(async move {
+                supervisor::supervise(&services, &name, definitions).instrument(span).await;
+                name
+            });
+        }
+        tokio::select! {
+            _ = catalog.changed() => {}
+            // A name that comes back gets its new supervisor only once the old one has cleaned up.
+            Some(ended) = tasks.join_next() => match ended {
+                Ok(name) => drop(supervised.remove(&name)),
+                Err(_) => return,
+            },
+        }
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Origin::Flag => "the built-in controller",
+            Origin::Folder(_) => "the plugin in the folder",
+            Origin::Object(_) => "the Plugin object",
+        })
+    }
+}

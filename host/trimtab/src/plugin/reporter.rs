@@ -1,0 +1,174 @@
+//! Tells the log, the board and the Plugin object how a plugin is doing.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tracing::{Instrument, error, info, warn};
+use trimtab_core::events::Occurrence;
+use trimtab_core::names::{Key, ObjectRef, clip};
+
+use super::deployment::Deployment;
+use super::status::{Phase, Status};
+use super::{Definition, Entry, Origin, Services, document, objects};
+use crate::api::{Api, Throttle};
+use crate::hub::lock;
+use crate::informer::Trouble;
+use crate::logging::one_line;
+use crate::recorder::Recorder;
+use crate::runner::Comparison;
+
+/// Counters and errors of a busy plugin reach its object no more often than this.
+const ROUTINE_EVERY: Duration = Duration::from_secs(2);
+
+pub struct Reporter<'a> {
+    services: &'a Services,
+    name: &'a str,
+    status: Status,
+    /// The last phase, message and digest that were announced.
+    announced: Option<(Phase, String, Option<String>)>,
+    recorder: Arc<Recorder>,
+    to_write: watch::Sender<Status>,
+    last_written: Instant,
+    _writer: JoinSet<()>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(services: &'a Services, name: &'a str, definition: &Definition) -> Self {
+        let status = definition.stored_status.clone();
+        let (to_write, statuses) = watch::channel(status.clone());
+        let mut writer = JoinSet::new();
+        if let Origin::Object(uid) = &definition.origin {
+            writer.spawn(write_each(services.api.clone(), name.to_owned(), uid.clone(), statuses).in_current_span());
+        }
+        let recorder = Recorder::new(services.api.clone(), Throttle::new([services.rate]), None);
+        Self {
+            services,
+            name,
+            status,
+            announced: None,
+            recorder,
+            to_write,
+            last_written: Instant::now(),
+            _writer: writer,
+        }
+    }
+
+    /// Returns the plugin's phase.
+    pub fn report(&mut self, definition: &Definition, deployment: &Deployment, loading: bool) -> Phase {
+        let (phase, message) =
+            if loading { (Phase::Loading, "it is being loaded".to_owned()) } else { deployment.phase() };
+        let message = clip(&message, 4096);
+        let is_running = deployment.is_running();
+        self.describe(definition, deployment, phase, message, is_running);
+        // A plugin that goes on running during an upgrade has nothing to do with readiness.
+        let shown = if is_running && matches!(phase, Phase::Loading | Phase::Syncing) { Phase::Active } else { phase };
+        lock(&self.services.board.entries)
+            .insert(self.name.to_owned(), Entry { origin: definition.origin.clone(), phase: shown });
+
+        let is_passing = matches!(phase, Phase::Loading | Phase::Syncing);
+        let is_urgent = {
+            let written = self.to_write.borrow();
+            // After a restart, the status that is there will most likely be right again in a moment.
+            if is_passing && written.observed_generation == self.status.observed_generation {
+                return phase;
+            }
+            (&written.conditions, &written.digest, &written.history)
+                != (&self.status.conditions, &self.status.digest, &self.status.history)
+        };
+        if !is_passing {
+            self.announce(definition, phase, message);
+        }
+        if (is_urgent || self.last_written.elapsed() > ROUTINE_EVERY) && *self.to_write.borrow() != self.status {
+            self.to_write.send_replace(self.status.clone());
+            self.last_written = Instant::now();
+        }
+        phase
+    }
+
+    fn describe(
+        &mut self,
+        definition: &Definition,
+        deployment: &Deployment,
+        phase: Phase,
+        message: &str,
+        is_running: bool,
+    ) {
+        let (status, versions, runner) = (&mut self.status, &deployment.versions, deployment.runner());
+        let current = versions.current.as_ref().filter(|_| runner.is_some());
+        status.observed_generation = matches!(definition.origin, Origin::Object(_)).then_some(definition.revision);
+        status.digest = current.map(|code| code.component.digest().to_owned());
+        status.version = current.map(|code| clip(&code.manifest.version, 128).to_owned());
+        status.history = versions.history.clone();
+        status.shadow = runner.and_then(|runner| runner.shadowed());
+        status.candidate = match &versions.candidate {
+            Some(Err(cause)) => Some(Comparison { error: Some(clip(cause, 4096).to_owned()), ..Comparison::default() }),
+            _ => runner.and_then(|runner| runner.comparison()),
+        };
+        status.last_error = match phase {
+            Phase::LoadFailed | Phase::RolledBack | Phase::WaitingForKinds => Some(message.to_owned()),
+            _ => runner.and_then(|runner| runner.last_problem()),
+        };
+        let is_ready = matches!(phase, Phase::Active | Phase::Shadowing);
+        status.set_condition("Ready", is_ready, &format!("{phase:?}"), message);
+        match is_running {
+            true if is_ready => {
+                status.set_condition("Running", true, "AsSpecified", "the version in the spec is running")
+            }
+            true => status.set_condition("Running", true, "EarlierVersion", "an earlier version is running"),
+            false => status.set_condition("Running", false, "Stopped", "no version is running"),
+        }
+    }
+
+    fn announce(&mut self, definition: &Definition, phase: Phase, message: &str) {
+        let news = Some((phase, message.to_owned(), self.status.digest.clone()));
+        let before = std::mem::replace(&mut self.announced, news.clone());
+        if before == news {
+            return;
+        }
+        let (digest, version) = (self.status.digest.as_deref(), self.status.version.as_deref().map(one_line));
+        let line = one_line(message);
+        match phase {
+            Phase::LoadFailed => error!(running = digest, "cannot load the plugin: {line}"),
+            Phase::RolledBack => error!(running = digest, "rolled back: {line}"),
+            // The informer has said why.
+            Phase::WaitingForKinds => warn!("waiting for the kinds that it reads"),
+            Phase::Paused => info!("paused"),
+            _ => info!(digest, version, shadow = (phase == Phase::Shadowing).then_some(true), "loaded"),
+        }
+        let is_restart = before.is_none() && self.status.conditions == definition.stored_status.conditions;
+        if let (Origin::Object(uid), false) = (&definition.origin, is_restart) {
+            self.recorder.record(vec![Occurrence {
+                source: "trimtab".to_owned(),
+                about: ObjectRef { kind: document::kind(), key: Key::new(None, self.name) },
+                uid: uid.clone(),
+                warning: matches!(phase, Phase::LoadFailed | Phase::RolledBack | Phase::WaitingForKinds),
+                reason: format!("{phase:?}"),
+                message: format!(
+                    "{}{}",
+                    clip(message, 900),
+                    digest.map(|digest| format!(" (running {digest})")).unwrap_or_default()
+                ),
+            }]);
+        }
+    }
+}
+
+impl Drop for Reporter<'_> {
+    fn drop(&mut self) {
+        lock(&self.services.board.entries).remove(self.name);
+    }
+}
+
+async fn write_each(api: Arc<Api>, name: String, uid: String, mut statuses: watch::Receiver<Status>) {
+    let mut trouble = Trouble::default();
+    while statuses.changed().await.is_ok() {
+        let status = statuses.borrow_and_update().clone();
+        if let Err(cause) = objects::write_status(&api, &name, &uid, &status).await {
+            trouble.report(&format!("cannot write the Plugin's status: {cause}"));
+            tokio::time::sleep(ROUTINE_EVERY).await;
+            statuses.mark_changed();
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Shadow mode: a tally of what a plugin would have done.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use trimtab_core::names::Key;
+use trimtab_core::plan::{Effect, Plan, Verb};
+
+const SAMPLES: usize = 10;
+
+/// What a plugin in shadow mode would have done.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Shadowed {
+    /// Plans made.
+    pub plans: u64,
+    /// Writes that they held, none of which was sent.
+    pub writes: u64,
+    /// The latest plans with writes.
+    pub sample: Vec<String>,
+}
+
+/// The plan's writes in a few words, and their number.
+pub fn summarise(plan: &Plan) -> (String, u64) {
+    let is_write = |effect: &&Effect| matches!(effect, Effect::Request(request) if request.verb != Verb::Get);
+    let writes: Vec<_> =
+        plan.actions.iter().map(|action| &action.effect).filter(is_write).map(Effect::summary).collect();
+    let runs = writes.chunk_by(|a, b| a == b).map(|run| match run {
+        [single] => single.clone(),
+        _ => format!("{} ({} times)", run[0], run.len()),
+    });
+    let mut runs: Vec<_> = runs.take(SAMPLES + 1).collect();
+    if let Some(last) = runs.get_mut(SAMPLES) {
+        *last = format!("and more, {} writes in all", writes.len());
+    }
+    (runs.join(", "), writes.len() as u64)
+}
+
+impl Shadowed {
+    pub(super) fn add(&mut self, key: &Key, summary: &str, writes: u64) {
+        self.plans += 1;
+        self.writes += writes;
+        let line = format!("{key}: {summary}");
+        if writes > 0 && !self.sample.contains(&line) {
+            self.sample.push(line);
+            self.sample.drain(..self.sample.len().saturating_sub(SAMPLES));
+        }
+    }
+}

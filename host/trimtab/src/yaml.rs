@@ -1,0 +1,36 @@
+//! The one place where files that people write are read.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::de::DeserializeOwned;
+
+/// Reads every document of a YAML or JSON file. Errors name the file and the place.
+pub fn read<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
+    let bytes = std::fs::read(file).map_err(|error| error.to_string());
+    bytes.and_then(|bytes| parse(&decode(&bytes)?)).map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))
+}
+
+/// Reads every document of a text; empty ones are passed over.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
+    // Snippets would quote the file, which may hold secrets. The budget admits large recordings.
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_nodes: 20_000_000, max_events: 40_000_000, max_documents: 100_000 },
+    };
+    let documents: Result<Vec<Option<T>>, _> = serde_saphyr::from_str_multiple_with_options(text, options);
+    Ok(documents.map_err(|error| error.to_string())?.into_iter().flatten().collect())
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    text.ok_or_else(|| "it is not Unicode text; save it as UTF-8".to_owned())
+}
