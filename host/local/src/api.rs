@@ -48,12 +48,18 @@ impl Collection {
 
     /// Every object as if it had just been added, then the changes, until the server ends the watch.
     pub async fn watch(&self) -> Result<BoxStream<'static, Result<WatchEvent<Value>>>> {
-        let List { metadata, items } = self.versioned_list("").await?;
-        let changes = self.watch_from(metadata["resourceVersion"].as_str().unwrap_or_default()).await?;
+        let (items, version) = self.snapshot().await?;
+        let changes = self.watch_from(&version).await?;
         Ok(stream::iter(items).map(|object| Ok(WatchEvent::Added(object))).chain(changes).boxed())
     }
 
-    /// The changes after a resource version, until the server ends the watch. `0` begins with every object.
+    /// Every object, and the resource version to watch from.
+    pub async fn snapshot(&self) -> Result<(Vec<Value>, String)> {
+        let List { metadata, items } = self.versioned_list("").await?;
+        Ok((items, metadata["resourceVersion"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    /// The changes after a resource version, until the server ends the watch.
     pub async fn watch_from(&self, version: &str) -> Result<BoxStream<'static, Result<WatchEvent<Value>>>> {
         let request = self.requests.watch(&WatchParams::default(), version).map_err(Error::BuildRequest)?;
         Ok(self.client.request_events(request).await?.boxed())

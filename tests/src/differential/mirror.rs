@@ -52,9 +52,15 @@ impl Mirror {
     }
 
     async fn follow_kind(&self, client: &Client, kind: Kind) -> Result<()> {
-        let mut version = "0".to_owned();
+        let record = |object: Value, exists| {
+            let namespace = metadata(&object, "namespace").to_owned();
+            self.with(&namespace, |contents| contents.record(kind, object, exists));
+        };
+        let collection = Collection::new(client, kind, None);
+        let (objects, mut version) = collection.snapshot().await?;
+        objects.into_iter().for_each(|object| record(object, true));
         loop {
-            let mut changes = Collection::new(client, kind, None).watch_from(&version).await?;
+            let mut changes = collection.watch_from(&version).await?;
             while let Some(Ok(change)) = changes.next().await {
                 let (object, exists) = match change {
                     WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, true),
@@ -66,8 +72,7 @@ impl Mirror {
                     WatchEvent::Error(status) => bail!("the watch on {} failed: {}", kind.plural, status.message),
                 };
                 version = metadata(&object, "resourceVersion").to_owned();
-                let namespace = metadata(&object, "namespace").to_owned();
-                self.with(&namespace, |contents| contents.record(kind, object, exists));
+                record(object, exists);
             }
         }
     }

@@ -97,12 +97,8 @@ impl Rig {
         let mut outcome = Ok(());
         for (passed, stage) in scenario.stages.iter().enumerate() {
             if let Err(faults) = self.run_stage(stage, &mut sides, scenario.lenient).await {
-                let steps = scenario.stages[..=passed].iter().zip(1..);
-                let steps = steps.flat_map(|(stage, number)| {
-                    stage.steps.iter().take(8).map(move |step| format!("{number:4}. {step}\n"))
-                });
-                let (name, steps) = (&scenario.name, steps.collect::<String>());
-                let report = format!("{name} failed in the namespace {namespace} after:\n{steps}{}", faults.join("\n"));
+                let (name, reached, faults) = (&scenario.name, passed + 1, faults.join("\n"));
+                let report = format!("{name} failed in the namespace {namespace} after:\n{scenario:.reached$}{faults}");
                 outcome = Err(Failure { passed, report });
                 break;
             }

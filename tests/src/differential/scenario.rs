@@ -12,6 +12,7 @@ use super::pick::Pick;
 use super::view::View;
 use crate::workloads::with;
 
+const STEPS_SHOWN: usize = 8;
 pub(super) const AGO: &str = "$ago ";
 pub(super) const UID_OF: &str = "$uid ";
 
@@ -237,6 +238,19 @@ impl Scenario {
 
     fn stage(&mut self) -> &mut Stage {
         self.stages.last_mut().expect("a scenario begins with a step")
+    }
+}
+
+/// The steps, numbered by their quiet points. A precision limits how many of those are shown.
+impl fmt::Display for Scenario {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (stage, number) in self.stages.iter().take(out.precision().unwrap_or(usize::MAX)).zip(1..) {
+            stage.steps.iter().take(STEPS_SHOWN).try_for_each(|step| writeln!(out, "{number:4}. {step}"))?;
+            if stage.steps.len() > STEPS_SHOWN {
+                writeln!(out, "{number:4}. and {} more", stage.steps.len() - STEPS_SHOWN)?;
+            }
+        }
+        Ok(())
     }
 }
 
