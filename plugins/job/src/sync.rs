@@ -17,7 +17,7 @@ const SUSPENDED: &str = "Suspended";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Memo {
-    /// Covers the Pods that the status has listed, and so moves on only with the status.
+    /// Covers the Pods that have been settled, and so never moves on ahead of the status.
     backoff: Backoff,
     /// The uids of further Pods that it covers, which stay fresh should their finalizer fail to go.
     unlisted: Vec<String>,
@@ -87,6 +87,7 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
         return Ok(());
     }
     let written = plan.set_status(job, &job.status, &status).map(|step| step.handle());
+    // A Pod can fail before the status has shown it. Were that ignored and forgotten, the Job would never back off.
     if written.is_some() || !settlement.unlisted.is_empty() {
         let backoff = memo.backoff_with(&[&settlement.listed[..], &settlement.unlisted[..]].concat());
         let unlisted = settlement.unlisted.iter().map(|(pod, _)| pod.uid().to_owned()).collect();
