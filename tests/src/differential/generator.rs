@@ -5,6 +5,7 @@
 //!   siblings, and a Job's Pods are ranked before it is scaled.
 //! - Pods end one at a time, and an hour ago, so that no back-off is pending.
 //! - A running Pod ends only while it is ready or terminating, since upstream overlooks a change of phase alone.
+//! - A Service is recreated with other labels, since upstream would keep its namesake's placeholder slice.
 
 use futures::future::join_all;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -155,6 +156,9 @@ impl Subject {
 
     fn create(&mut self, steps: Scenario, dice: &mut Dice) -> Scenario {
         *self = Self::new(self.kind, self.app, dice);
+        if self.kind == SERVICE {
+            self.object["metadata"]["labels"] = json!({ "edition": dice.below(1_000_000).to_string() });
+        }
         let steps = if dice.chance(0.5) && !steps.stages.is_empty() { steps.and() } else { steps };
         steps.create(self.kind, self.object.clone())
     }

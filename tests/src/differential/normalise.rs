@@ -12,6 +12,8 @@ use super::view::View;
 const TRIGGER_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 /// What the API server says to a write that was overtaken. Whether one is depends on timing alone.
 const LOST_RACES: [&str; 4] = ["the object has been modified", "already exists", "StorageError", "not found"];
+/// Part of the API server, which now and then mistakes a brand-new Service for a broken one.
+const API_SERVER: &str = "ipallocator-repair-controller";
 /// The characters that end a generated name.
 const RANDOM: &str = "bcdfghjklmnpqrstvwxz2456789";
 
@@ -85,10 +87,12 @@ pub(super) fn family(object: &Value) -> String {
     }
 }
 
-/// An Event's subject and reason, and its type and source, unless it only tells of a lost race.
+/// An Event's subject and reason, and its type and source, unless it is the API server's or tells of a lost race.
 pub(super) fn event(event: &Value) -> Option<((String, String), String)> {
     let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    if text("/reason").starts_with("FailedTo") && LOST_RACES.iter().any(|race| text("/message").contains(race)) {
+    let lost_race =
+        text("/reason").starts_with("FailedTo") && LOST_RACES.iter().any(|race| text("/message").contains(race));
+    if lost_race || text("/reportingComponent") == API_SERVER {
         return None;
     }
     let subject = format!("{} {}", text("/involvedObject/kind"), text("/involvedObject/name"));

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures::future::{join, try_join};
 use jiff::Timestamp;
 use kube::Client;
@@ -12,7 +13,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Duration, Instant};
 use trimtab_local::kinds::NAMESPACE;
-use trimtab_local::{ADMIN, Cluster, ClusterBinaries, Options};
+use trimtab_local::{ADMIN, Cluster, ClusterBinaries, Host, Options};
 
 use super::compare::{SIDES, faults};
 use super::mirror::Mirror;
@@ -20,12 +21,13 @@ use super::normalise::Rules;
 use super::scenario::{Scenario, Stage};
 use super::side::Side;
 use super::{controllers, kubelet, nodes, pulse};
-use crate::TestHost;
+use crate::{compile_cache, host_binary};
 
 /// For how many quiet beats the sides may differ. It outlasts a Job's second back-off, of 20 s.
 const PATIENCE: u32 = 25;
 /// For how many beats a namespace may keep changing.
 const RESTLESS: u32 = 180;
+const LOG_LINES: usize = 10;
 
 /// Why a scenario failed.
 #[derive(Debug)]
@@ -45,6 +47,8 @@ impl fmt::Display for Failure {
 pub struct Rig {
     clusters: [(Client, Mirror); 2],
     beats: watch::Receiver<Instant>,
+    /// Trimtab's.
+    log: PathBuf,
     namespaces: Cell<u32>,
     /// For how many quiet beats, of a second or more, the sides may differ. `TRIMTAB_PATIENCE` sets it.
     pub patience: Cell<u32>,
@@ -68,14 +72,16 @@ impl Rig {
         let unlimited = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
         let names: Vec<_> = controllers.iter().map(|controller| controller.upstream).collect();
         upstream.start_controller_manager(&names, &unlimited)?;
-        let mut host = TestHost::spawn(trimtab.kubeconfig(ADMIN)?, &[host_flags, &unlimited].concat());
-        host.ready().await;
+        let (cache, log) = (format!("--cache-dir={}", compile_cache().display()), trimtab.dir().join("trimtab.log"));
+        let flags = [host_flags, &unlimited, &[&cache]].concat();
+        let mut host = Host::spawn(&host_binary(), trimtab.kubeconfig(ADMIN)?, &flags, Some(&log))?;
+        host.wait_until_ready().await?;
 
         let clusters = [&upstream, &trimtab].map(|cluster| (cluster.client().clone(), Mirror::default()));
         let mut mirrors: JoinSet<_> = clusters.iter().cloned().map(|(client, mirror)| mirror.follow(client)).collect();
         let (sender, beats) = watch::channel(Instant::now());
         let patience = std::env::var("TRIMTAB_PATIENCE").map_or(Ok(PATIENCE), |beats| beats.parse())?;
-        let rig = Self { clusters, beats, namespaces: Cell::new(0), patience: Cell::new(patience) };
+        let rig = Self { clusters, beats, log, namespaces: Cell::new(0), patience: Cell::new(patience) };
         let probes = rig.sides("pulse".into(), false).await?;
         let work = async {
             rig.beats.clone().changed().await?;
@@ -86,7 +92,9 @@ impl Rig {
             Err(error) = pulse::beat(probes, &controllers, &sender) => Err(error),
             Some(Ok(Err(error))) = mirrors.join_next() => Err(error),
         };
-        upstream.check().and(host.process.check()).and(outcome)
+        upstream.check()?;
+        host.process.check()?;
+        outcome.map_err(|error| anyhow!("{error:#}{}", host.process.log_tail(LOG_LINES)))
     }
 
     /// Runs a scenario in a new namespace. Others may run meanwhile, unless one of them is to run alone.
@@ -99,6 +107,7 @@ impl Rig {
             if let Err(faults) = self.run_stage(stage, &mut sides, scenario.lenient).await {
                 let (name, reached, faults) = (&scenario.name, passed + 1, faults.join("\n"));
                 let report = format!("{name} failed in the namespace {namespace} after:\n{scenario:.reached$}{faults}");
+                let report = report + &self.log_about(&namespace);
                 outcome = Err(Failure { passed, report });
                 break;
             }
@@ -150,6 +159,12 @@ impl Rig {
         let recently = |side: &Side| side.changed().is_some_and(|at| at.elapsed() < Duration::from_secs(30));
         let restless = SIDES.iter().zip(sides).filter(|(_, side)| recently(side));
         Err(restless.map(|(name, _)| format!("{name} never became quiet")).chain(judge()).collect())
+    }
+
+    fn log_about(&self, namespace: &str) -> String {
+        let (log, key) = (std::fs::read_to_string(&self.log).unwrap_or_default(), format!("key={namespace}/"));
+        let lines: Vec<_> = log.lines().rev().filter(|line| line.contains(&key)).take(LOG_LINES).collect();
+        lines.iter().rev().map(|line| format!("\nTrimtab logged: {line}")).collect()
     }
 
     async fn sides(&self, namespace: String, keeps_trigger_time: bool) -> Result<[Side; 2]> {

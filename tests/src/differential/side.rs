@@ -65,7 +65,10 @@ impl Side {
                 let status = act.status.as_ref().map(filled).transpose()?;
                 return self.act(&contents, pick, &Act { edit, status, ..*act.clone() }, now).await;
             }
-            Step::Wait(seconds) => sleep(Duration::from_secs((*seconds).into())).await.into(),
+            Step::Wait(seconds) => {
+                sleep(Duration::from_secs((*seconds).into())).await;
+                return Ok(());
+            }
         };
         Ok(())
     }

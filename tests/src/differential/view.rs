@@ -15,7 +15,7 @@ use super::pick::Pick;
 /// | a time since the scenario began | `recently`; earlier ones stay as they are |
 /// | subsets, endpoints, addresses and ports | sorted; the slices of one port set keep their sizes and pool their endpoints |
 /// | Events | one `Event` named `Job pi` for each subject, as `{"Completed": "Normal from job-controller"}` |
-/// | `resourceVersion`, `managedFields`, a slice's `generation`, the trigger time, Events about a lost race | left out |
+/// | `resourceVersion`, `managedFields`, a slice's `generation`, the trigger time, Events about a lost race or from the API server | left out |
 #[derive(Clone, Debug, PartialEq)]
 pub struct View(pub(super) Value);
 
