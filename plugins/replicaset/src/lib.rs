@@ -10,6 +10,7 @@ pub struct ReplicaSets;
 
 impl Flavour for ReplicaSets {
     const KIND: Kind = Kind::new("apps/v1", "ReplicaSet");
+    const SPREADS: bool = true;
     type Selector = Selector;
 }
 

@@ -10,6 +10,7 @@ pub struct ReplicationControllers;
 
 impl Flavour for ReplicationControllers {
     const KIND: Kind = Kind::new("v1", "ReplicationController");
+    const SPREADS: bool = false;
     type Selector = Labels;
 }
 

@@ -55,7 +55,7 @@ struct NewMeta<'a> {
     template: &'a TemplateMeta,
 }
 
-/// What the names of an owner's Pods start with.
+/// What the names of an owner's Pods start with. The host takes no prefix that is longer than a name.
 pub fn name_prefix(owner: &str) -> String {
     if owner.len() < 253 { format!("{owner}-") } else { owner.to_owned() }
 }

@@ -1,6 +1,7 @@
 //! What slices say about a Service and its Pods.
 
 use trimtab_plugin_endpointslice::EndpointSlices;
+use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::Scenario;
 use trimtab_workloads::fixtures::{But, ago, controlled_by, deleting, ready};
@@ -114,6 +115,8 @@ fn only_an_auto_service_reads_nodes_that_its_pods_are_not_on() {
     // Reading this one fails the run.
     world.nodes.push(node("c", "1").but(json!({"status": {"allocatable": {"cpu": []}}})));
     assert_eq!(world.edit(json!({"spec": {"trafficDistribution": "PreferClose"}})).settle(), [CREATE]);
+    world.edit(json!({"metadata": {"annotations": {"service.kubernetes.io/topology-mode": "Auto"}}}));
+    assert!(matches!(world.verdict(), Verdict::Retry(why) if why.starts_with("Node c does not fit")));
 }
 
 #[test]

@@ -65,12 +65,20 @@ impl World {
         self.plan_from(self.base.clone())
     }
 
+    pub fn verdict(&self) -> Verdict {
+        self.run(self.base.clone()).verdict
+    }
+
     fn plan_from(&self, base: Scenario) -> Planned {
-        let objects = self.nodes.iter().chain(&self.pods).chain(&self.slices);
-        let scenario = base.config(json!({"maxEndpointsPerSlice": self.size})).with(&self.service).with_all(objects);
-        let planned = scenario.reconcile::<EndpointSlices>("default/web");
+        let planned = self.run(base);
         assert_eq!(planned.verdict, Verdict::Done);
         planned
+    }
+
+    fn run(&self, base: Scenario) -> Planned {
+        let objects = self.nodes.iter().chain(&self.pods).chain(&self.slices);
+        let scenario = base.config(json!({"maxEndpointsPerSlice": self.size})).with(&self.service).with_all(objects);
+        scenario.reconcile::<EndpointSlices>("default/web")
     }
 
     /// Carries out one plan, and asserts that nothing follows it, with or without the memo.

@@ -20,6 +20,8 @@ const BATCH: Duration = Duration::from_millis(20);
 pub trait Flavour {
     /// The owner's kind.
     const KIND: Kind;
+    /// Whether a scale-down prefers the nodes that are crowded with its own and its siblings' Pods.
+    const SPREADS: bool;
     /// How its `spec.selector` is written.
     type Selector: DeserializeOwned + Default + Into<Selector>;
 }
@@ -106,7 +108,7 @@ pub fn reconcile<F: Flavour>(snapshot: &Snapshot, plan: &mut Plan) -> Result {
 /// rollout, a Deployment's old and new Pods together.
 fn crowding<F: Flavour>(snapshot: &Snapshot, owner: &Owner<F>) -> Result<BTreeMap<String, usize>> {
     let mut crowding = BTreeMap::new();
-    let Some(parent) = owner.controller() else { return Ok(crowding) };
+    let Some(parent) = owner.controller().filter(|_| F::SPREADS) else { return Ok(crowding) };
     let mut counted = BTreeSet::new();
     for sibling in snapshot.select::<Owner<F>>(Query::beside(owner).field("controller.uid", Is::equal(parent.uid)))? {
         let related = Query::beside(owner).matching(&sibling.spec.selector.into()).filter(Pod::active());

@@ -51,6 +51,7 @@ pub fn with_failure(mut conditions: Conditions, attempt: Attempt, prefix: &str, 
         Attempt::None | Attempt::Inconclusive => {}
         Attempt::Succeeded => conditions.remove(FAILURE),
         Attempt::Failed { reason, message } => {
+            let message = if reason == "FailedDelete" { format!("unable to delete pods: {message}") } else { message };
             let cause = |message| without_generated_names(message, prefix);
             let shown = conditions.get(FAILURE).filter(|shown| shown.is_true() && shown.reason() == reason);
             if shown.is_none_or(|shown| cause(shown.message()) != cause(&message)) {
