@@ -11,11 +11,29 @@ mod prelude {
     pub use crate::workloads::*;
 }
 
+mod endpoints;
+mod endpointslice;
+mod endpointslice_hints;
 mod examples;
+mod namesakes;
+mod refusals;
+mod replicas;
+mod replicas_removal;
+mod job;
+mod job_indexed;
+mod job_ownership;
 
 /// Every written scenario.
 pub fn all() -> Vec<Scenario> {
     let mut all = Vec::new();
     all.extend(examples::scenarios());
+    all.extend(replicas::scenarios());
+    all.extend(endpoints::scenarios());
+    all.extend(endpointslice::scenarios());
+    all.extend(endpointslice_hints::scenarios());
+    all.extend(job::scenarios());
+    all.extend(job_indexed::scenarios());
+    all.extend(job_ownership::scenarios());
+    all.extend(namesakes::scenarios());
     all
 }
