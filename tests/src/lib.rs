@@ -19,6 +19,8 @@ mod cluster;
 pub mod differential;
 mod host;
 mod waiting;
+pub mod plugins;
+pub mod swaps;
 pub mod workloads;
 
 pub use audit::Request;

@@ -41,6 +41,8 @@ enum Task {
     Plugins,
     /// Take each promise's mechanism out of the last commit in turn, and see that its test fails.
     Promises,
+    /// Measure how soon a new plugin acts, and the host's memory over 200 swaps.
+    Swaps,
 }
 
 fn main() -> ExitCode {
@@ -89,6 +91,11 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             Ok(())
         }
         Task::Promises => promises::check(workspace),
+        Task::Swaps => {
+            workspace.build_host()?;
+            run(workspace.cargo().args(["build", "--workspace", "--example", "measure_loading"]))?;
+            run(&mut std::process::Command::new(workspace.target.join("debug/examples/measure_loading")))
+        }
         Task::Plugins => workspace.build_plugins(&rust),
     }
 }

@@ -9,9 +9,10 @@ use base64::engine::general_purpose::STANDARD;
 use futures::TryStreamExt;
 use oci_client::Reference;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
-use oci_client::manifest::{OciDescriptor, OciManifest};
+use oci_client::errors::OciDistributionError;
+use oci_client::manifest::{OciDescriptor, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
-use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WasmClient};
+use oci_wasm::{ToConfig, WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmConfig};
 use serde::Deserialize;
 
 use crate::api::root_cause;
@@ -45,7 +46,7 @@ struct Login {
 
 /// One artifact's place in a registry.
 pub struct Registry {
-    client: WasmClient,
+    client: oci_client::Client,
     reference: Reference,
     auth: RegistryAuth,
 }
@@ -98,6 +99,7 @@ impl Registry {
         let config = ClientConfig {
             protocol: if access.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
             extra_root_certificates: authorities,
+            use_monolithic_push: true,
             connect_timeout: Some(Duration::from_secs(10)),
             read_timeout: Some(Duration::from_secs(60)),
             user_agent: concat!("trimtab/", env!("CARGO_PKG_VERSION")),
@@ -106,7 +108,7 @@ impl Registry {
         let client = oci_client::Client::try_from(config)
             .map_err(|error| anyhow!("cannot set up TLS: {}", root_cause(&error)))?;
         let auth = access.credentials.for_registry(&reference).unwrap_or(RegistryAuth::Anonymous);
-        Ok(Self { client: client.into(), reference, auth })
+        Ok(Self { client, reference, auth })
     }
 
     /// Reads the manifest, which is verified if the reference has a digest.
@@ -147,7 +149,40 @@ impl Registry {
         Ok(bytes)
     }
 
+    /// Uploads a component, and returns the reference that pins it. `oras pull` names the file by the title.
+    pub async fn upload(&self, component: Vec<u8>, title: &str) -> Result<String> {
+        let (config, mut layer) = WasmConfig::from_raw_component(component, None)
+            .with_context(|| format!("{title} is not a WebAssembly component"))?;
+        layer.annotations = Some([("org.opencontainers.image.title".to_owned(), title.to_owned())].into());
+        let (config, layers) = (config.to_config()?, [layer]);
+        let mut manifest = OciImageManifest::build(&layers, &config, None);
+        manifest.media_type = Some(WASM_MANIFEST_MEDIA_TYPE.to_owned());
+
+        self.client.store_auth_if_needed(self.reference.resolve_registry(), &self.auth).await;
+        for blob in [&layers[0].data, &config.data] {
+            match self.client.push_blob(&self.reference, blob.clone(), &trimtab_sandbox::digest(blob)).await {
+                // Some registries, crane's among them, store a blob without saying where.
+                Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
+                Err(error) => return Err(self.failure("push", &error)),
+            }
+        }
+        let pushed = self.client.push_manifest(&self.reference, &manifest.into()).await;
+        pushed.map_err(|error| self.failure("push", &error))?;
+        // Reading it back shows that the registry has it after all.
+        let located = self.locate().await?;
+        self.download(&located).await.map(|_| located.reference)
+    }
+
+    /// The last part of the repository's name.
+    pub fn short_name(&self) -> &str {
+        self.reference.repository().rsplit('/').next().unwrap_or_default()
+    }
+
     fn failure(&self, verb: &str, error: &(dyn std::error::Error + 'static)) -> anyhow::Error {
-        anyhow!("cannot {verb} {} from the registry: {}", self.reference, root_cause(error))
+        anyhow!(
+            "cannot {verb} {}: {}; check the reference, the registry and the login",
+            self.reference,
+            root_cause(error)
+        )
     }
 }

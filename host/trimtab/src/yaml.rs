@@ -34,3 +34,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     };
     text.ok_or_else(|| "it is not Unicode text; save it as UTF-8".to_owned())
 }
+
+/// Writes documents, one after another.
+pub fn write(documents: &[serde_json::Value]) -> Result<String> {
+    let texts: Result<Vec<_>, _> = documents.iter().map(serde_saphyr::to_string).collect();
+    Ok(texts?.join("---\n"))
+}

@@ -1,9 +1,12 @@
 //! The sandbox, as every command that runs a plugin sets it up.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use trimtab_sandbox::{Options, Sandbox};
+
+use crate::builtins;
 
 /// Where compiled plugins go.
 #[derive(clap::Args, Default)]
@@ -23,5 +26,13 @@ impl CacheArgs {
     pub fn sandbox(&self) -> Result<Sandbox> {
         let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];
         Sandbox::new(Options { cache_dirs: Vec::from_iter(self.dir()), compiler })
+    }
+}
+
+/// The component in this file or, if there is no such file, the built-in plugin of this name with its proper name.
+pub fn read_component(file: &Path) -> Result<(Cow<'static, [u8]>, Option<&'static str>)> {
+    match builtins::find(&file.to_string_lossy()) {
+        Ok(builtin) if !file.is_file() => Ok((builtin.wasm.into(), Some(builtin.name))),
+        _ => Ok((std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?.into(), None)),
     }
 }

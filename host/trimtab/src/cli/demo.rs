@@ -4,13 +4,22 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use kube::api::DeleteParams;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use kube::api::{DeleteParams, Patch};
 use serde_json::{Value, json};
-use trimtab_local::kinds::{ENDPOINTS, JOB, POD, REPLICA_SET, SERVICE};
+use trimtab_core::grant::Grant;
+use trimtab_core::limits::Limits;
+use trimtab_local::kinds::{CONFIG_MAP, ENDPOINTS, JOB, POD, REPLICA_SET, SERVICE};
 use trimtab_local::{ClusterBinaries, Collection, Kind};
 
-use super::dev::{HostLog, LocalCluster, say, unless_interrupted};
+use super::dev::{HostLog, LocalCluster, unless_interrupted};
+use super::say;
+use crate::builtins;
+use crate::plugin::code::describe;
+use crate::plugin::document::API_VERSION;
 
+const PLUGIN: Kind = Kind::cluster_wide(API_VERSION, "Plugin", "plugins");
 const REPLICAS: usize = 3;
 const COMPLETIONS: usize = 4;
 const PARALLELISM: usize = 2;
@@ -24,7 +33,8 @@ pub struct Args {}
 pub async fn run(_: Args) -> Result<()> {
     let binaries = ClusterBinaries::ensure()?;
     let demo = async {
-        let mut demo = Demo { local: LocalCluster::start(&binaries, HostLog::File).await?, step: Instant::now() };
+        let local = LocalCluster::start(&binaries, &["endpoints", "job"], HostLog::File).await?;
+        let mut demo = Demo { local, step: Instant::now() };
         demo.play().await.map_err(|error| anyhow!("{error:#}{}", demo.local.host.process.log_tail(30)))
     };
     unless_interrupted(demo).await?.context("the demo was interrupted")?;
@@ -47,6 +57,11 @@ type Addresses = BTreeMap<String, String>;
 
 impl Demo {
     async fn play(&mut self) -> Result<()> {
+        self.begin("The replicaset plugin is loaded into the running host, from a ConfigMap");
+        let first_build = builtins::find("replicaset")?.wasm;
+        self.install(first_build).await?;
+        self.follow(async |demo| demo.plugin_running(first_build).await).await?;
+
         self.begin(&format!("A ReplicaSet asks for {REPLICAS} Pods"));
         let selector = json!({ "app": "web" });
         let spec = json!({ "replicas": REPLICAS, "selector": { "matchLabels": selector }, "template": template("web", "Always") });
@@ -64,6 +79,12 @@ impl Demo {
         self.create(JOB, "work", spec).await?;
         self.follow(Self::completed_job).await?;
 
+        self.begin("Another build of the replicaset plugin is swapped in");
+        // A custom section gives the same code another digest.
+        let second_build = [first_build, b"\0\x07\x05build2"].concat();
+        self.objects(CONFIG_MAP).patch("replicaset", &Patch::Merge(holding(&second_build))).await?;
+        self.follow(async |demo| demo.plugin_running(&second_build).await).await?;
+
         let victim = pods.keys().next().context("the ReplicaSet has no Pod")?;
         self.begin(&format!("Pod {victim} is deleted"));
         self.objects(POD).delete(victim, &DeleteParams::default()).await?;
@@ -73,6 +94,21 @@ impl Demo {
         self.follow(async |demo| demo.endpoints_for(&after).await).await?;
         list(&after);
         Ok(())
+    }
+
+    async fn install(&self, wasm: &[u8]) -> Result<()> {
+        let component = super::compiled::CacheArgs::default().sandbox()?.load(wasm).await?;
+        let grant = Grant::asked_by(&describe(&component, &Default::default(), &Limits::default()).await?);
+        self.objects(CONFIG_MAP).create(holding(wasm)).await?;
+        let source = json!({ "configMap": { "namespace": "default", "name": "replicaset" } });
+        self.create(PLUGIN, "replicaset", json!({ "source": source, "grant": grant })).await.map(drop)
+    }
+
+    async fn plugin_running(&self, wasm: &[u8]) -> Result<Sight<()>> {
+        let plugin = self.objects(PLUGIN).get("replicaset").await?.unwrap_or_default();
+        let digest = plugin["status"]["digest"].as_str().filter(|_| holds(&plugin, "Ready"));
+        let line = digest.map_or("loading".to_owned(), |digest| format!("running {digest:.19}"));
+        Ok((format!("plugin/replicaset  {line}"), (digest == Some(&trimtab_sandbox::digest(wasm))).then_some(())))
     }
 
     async fn ready_replicas(&self) -> Result<Sight<Addresses>> {
@@ -150,6 +186,10 @@ impl Demo {
     fn objects(&self, kind: Kind) -> Collection {
         Collection::new(self.local.cluster.client(), kind, Some("default"))
     }
+}
+
+fn holding(wasm: &[u8]) -> Value {
+    json!({ "metadata": { "name": "replicaset" }, "binaryData": { "plugin.wasm": STANDARD.encode(wasm) } })
 }
 
 fn template(app: &str, restart_policy: &str) -> Value {

@@ -1,12 +1,15 @@
 //! `trimtab dev`: a local cluster that the built-in plugins drive.
 
-use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
-use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Host, Node, Options, User};
+use trimtab_local::kinds::CRD;
+use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Collection, Host, Node, Options, User};
 use trimtab_toolchain::BUILTIN_PLUGINS;
+
+use super::say;
+use crate::plugin::crd::crd;
 
 const HOST_USER: &str = "trimtab";
 /// What `kubectl delete` relies on, and no plugin does.
@@ -23,7 +26,7 @@ pub async fn run(_: Args) -> Result<()> {
 }
 
 async fn serve(binaries: &ClusterBinaries) -> Result<()> {
-    let mut local = LocalCluster::start(binaries, HostLog::Terminal).await?;
+    let mut local = LocalCluster::start(binaries, BUILTIN_PLUGINS, HostLog::Terminal).await?;
     let kubeconfig = local.cluster.kubeconfig(ADMIN)?.to_string_lossy();
     say("\nThe cluster is ready. In another terminal:\n");
     say(&format!("  export KUBECONFIG={}", shell_word(&kubeconfig)));
@@ -55,11 +58,12 @@ pub(super) struct LocalCluster {
 
 impl LocalCluster {
     /// Starts everything, saying so as it goes, and waits until the plugins have synced.
-    pub async fn start(binaries: &ClusterBinaries, log: HostLog) -> Result<Self> {
+    pub async fn start(binaries: &ClusterBinaries, builtins: &[&str], log: HostLog) -> Result<Self> {
         say("Starting etcd and kube-apiserver");
         let options = Options { users: vec![User::admin(HOST_USER)], ..Options::default() };
         let mut cluster = Cluster::start(binaries, &options).await?;
         say(&format!("  serving {} from {}", cluster.url(), cluster.dir().display()));
+        Collection::new(cluster.client(), CRD, None).create(crd()).await.context("cannot install the Plugin CRD")?;
         let node = Node::start(cluster.client(), Behaviour::default()).await?;
         if binaries.controller_manager.is_some() {
             say("Starting kube-controller-manager, for garbage collection and namespaces only");
@@ -68,12 +72,9 @@ impl LocalCluster {
             say("kube-controller-manager is not on PATH: deleting an owner or a namespace will leave its objects");
         }
 
-        say(&format!(
-            "Starting Trimtab with the Wasm plugins {} (the first run compiles them)",
-            BUILTIN_PLUGINS.join(", ")
-        ));
+        say(&format!("Starting Trimtab with the Wasm plugins {} (the first run compiles them)", builtins.join(", ")));
         let program = std::env::current_exe().context("cannot find the trimtab binary's own path")?;
-        let controllers = format!("--controllers={}", BUILTIN_PLUGINS.join(","));
+        let controllers = format!("--controllers={}", builtins.join(","));
         let log = matches!(log, HostLog::File).then(|| cluster.dir().join("trimtab.log"));
         let mut host = Host::spawn(&program, cluster.kubeconfig(HOST_USER)?, &[&controllers], log.as_deref())?;
         host.wait_until_ready().await?;
@@ -96,11 +97,6 @@ pub(super) async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>)
         _ = terminate.recv() => Ok(None),
         _ = hangup.recv() => Ok(None),
     }
-}
-
-/// Prints a line. A reader that has gone away is no reason to stop the cluster.
-pub(super) fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{line}");
 }
 
 fn shell_word(text: &str) -> String {

@@ -3,9 +3,13 @@
 mod compiled;
 mod demo;
 mod dev;
+mod inspect;
 mod run;
+mod transfer;
 
-use std::future::Future;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
@@ -29,6 +33,14 @@ enum Command {
     Dev(dev::Args),
     /// Watch the built-in controllers work on a local cluster.
     Demo(demo::Args),
+    /// Show what a plugin asks for, with the Plugin document and the RBAC that give it exactly that.
+    Inspect(Box<inspect::Args>),
+    /// Print the CustomResourceDefinition of Plugin objects.
+    Crd,
+    /// Upload a plugin to an OCI registry.
+    Push(transfer::Push),
+    /// Download a plugin from an OCI registry.
+    Pull(transfer::Pull),
     /// The sandbox's compiling child.
     #[command(hide = true)]
     CompileComponent,
@@ -41,6 +53,10 @@ impl Cli {
             Command::Run(args) => block_on(run::run(*args)),
             Command::Dev(args) => block_on(dev::run(args)),
             Command::Demo(args) => block_on(demo::run(args)),
+            Command::Inspect(args) => block_on(inspect::run(*args)),
+            Command::Crd => crate::yaml::write(&[crate::plugin::crd::crd()]).map(|text| say(text.trim_end())),
+            Command::Push(args) => block_on(transfer::push(args)),
+            Command::Pull(args) => block_on(transfer::pull(args)),
             Command::CompileComponent => trimtab_sandbox::compiler_main(),
         }
     }
@@ -54,4 +70,20 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result
+}
+
+/// Prints a line. A reader that has gone away is no reason to fail.
+fn say(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Replaces a file in one step, so that a host that is watching never reads half of it.
+fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -4,6 +4,7 @@
 //! swaps and rolls back that plugin without ever holding up another.
 
 pub mod code;
+pub mod crd;
 mod deployment;
 pub mod document;
 mod fetch;
@@ -11,6 +12,7 @@ pub mod folder;
 mod kept;
 mod load;
 pub mod objects;
+pub mod rbac;
 mod reporter;
 mod review;
 pub mod status;

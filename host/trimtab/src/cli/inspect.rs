@@ -1,0 +1,161 @@
+//! `trimtab inspect`: what a plugin asks for, and the document and RBAC that give it exactly that.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::{Map, Value, json};
+use trimtab_core::contract::Contract;
+use trimtab_core::grant::Grant;
+use trimtab_core::limits::Limits;
+use trimtab_core::manifest::Manifest;
+use trimtab_core::names::Key;
+
+use super::compiled::{CacheArgs, read_component};
+use super::say;
+use crate::api::{Api, connect};
+use crate::logging::one_line;
+use crate::plugin::code::describe;
+use crate::plugin::document::{Artifact, ConfigMapEntry, Document, Reference, Source, Spec};
+use crate::plugin::rbac;
+use crate::yaml;
+
+/// The arguments of `trimtab inspect`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A component, or the name of a built-in plugin.
+    file: PathBuf,
+    /// Print only the Plugin document.
+    #[arg(long, group = "only")]
+    document: bool,
+    /// Print only the RBAC objects.
+    #[arg(long, group = "only")]
+    rbac: bool,
+    /// Print only the manifest, as JSON.
+    #[arg(long, group = "only")]
+    manifest: bool,
+    /// The name to run it under [default: the file's].
+    #[arg(long)]
+    name: Option<String>,
+    /// Its configuration, as YAML or JSON text. What it asks for may depend on it.
+    #[arg(long, value_name = "TEXT", value_parser = parse_config)]
+    config: Option<Map<String, Value>>,
+    /// Grant only this namespace; may be repeated.
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Vec<String>,
+    /// Run it as this account, and bind the roles to it.
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_reference)]
+    service_account: Option<Reference>,
+    /// Have the document load it from this ConfigMap.
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_reference, group = "source")]
+    config_map: Option<Reference>,
+    /// Have the document load it from this registry reference.
+    #[arg(long, value_name = "REFERENCE", group = "source")]
+    oci: Option<String>,
+    /// Ask this cluster for the kinds' resource names and scopes, instead of going by convention.
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cache: CacheArgs,
+}
+
+/// Prints the report.
+pub async fn run(args: Args) -> Result<()> {
+    let (bytes, builtin) = read_component(&args.file)?;
+    let config = args.config.clone().unwrap_or_default();
+    let inspected = async {
+        let component = args.cache.sandbox()?.load(&bytes).await?;
+        let manifest = describe(&component, &config, &Limits::default()).await?;
+        let grant = Grant {
+            namespaces: Some(args.namespace.clone()).filter(|names| !names.is_empty()),
+            ..Grant::asked_by(&manifest)
+        };
+        let name = args.name.clone().or(builtin.map(str::to_owned)).unwrap_or_else(|| name_for(&args.file, &manifest));
+        let contract =
+            Contract::new(&name, manifest, grant, String::new(), Limits::default()).map_err(anyhow::Error::msg)?;
+        anyhow::Ok((component, contract))
+    };
+    let (component, Contract { name, manifest, grant, .. }) =
+        inspected.await.with_context(|| format!("cannot inspect {}", args.file.display()))?;
+    if args.manifest {
+        say(&format!("{:#}", json!(manifest)));
+        return Ok(());
+    }
+
+    let mut documents = Vec::new();
+    if !args.document {
+        let api = match &args.kubeconfig {
+            Some(file) => Some(Api::new(connect::configure(Some(file)).await?)?),
+            None => None,
+        };
+        let mut resources = Vec::new();
+        for kind in rbac::kinds(&manifest) {
+            resources.push(match &api {
+                Some(api) if kind.kind != "*" => api.resolve(&kind).await?,
+                _ => rbac::guess(&kind).into(),
+            });
+        }
+        let resources = resources.iter().map(|resource| (resource.kind.clone(), &**resource)).collect();
+        documents = rbac::objects(&name, &manifest, &resources, &args.namespace, args.service_account.as_ref());
+    }
+    if !args.rbac {
+        let source = Source {
+            builtin: builtin.filter(|_| args.config_map.is_none() && args.oci.is_none()).map(str::to_owned),
+            config_map: args.config_map.map(|Reference { namespace, name }| ConfigMapEntry {
+                namespace,
+                name,
+                key: None,
+            }),
+            oci: args.oci.map(|reference| Artifact {
+                reference,
+                pull_secret: None,
+                ca_bundle: None,
+                plain_http: false,
+            }),
+            ..Source::default()
+        };
+        let spec =
+            Spec { source, config, grant: Some(grant), service_account: args.service_account, ..Spec::default() };
+        documents.push(json!(Document::new(&name, spec)));
+    }
+    if !args.document && !args.rbac {
+        summary(&manifest, component.digest()).iter().for_each(|line| say(&format!("# {}", one_line(line))));
+    }
+    say(yaml::write(&documents)?.trim_end());
+    Ok(())
+}
+
+/// In a folder, the document must be named as the file is.
+fn name_for(file: &Path, manifest: &Manifest) -> String {
+    let stem = file.file_stem().and_then(|stem| stem.to_str());
+    stem.filter(|stem| trimtab_core::names::validate_label("name", stem).is_ok()).unwrap_or(&manifest.name).to_owned()
+}
+
+fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
+    let mut lines = vec![format!("{} {}, {digest}", manifest.name, manifest.version)];
+    for controller in &manifest.controllers {
+        let target = controller.target.as_ref().map_or("no target".to_owned(), |kind| format!("each {kind}"));
+        lines.push(format!("runs   {}, for {target}", controller.name));
+    }
+    for read in &manifest.reads {
+        let fields = read
+            .fields
+            .as_ref()
+            .map_or("whole".to_owned(), |fields| [&["identity".to_owned()], &fields[..]].concat().join(", "));
+        lines.push(format!("reads  {} {}: {fields}", read.api_version, read.kind));
+    }
+    let mut requests = Grant::asked_by(manifest).rules;
+    requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != trimtab_core::manifest::Permission::Watch));
+    lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(|rule| format!("sends  {rule}")));
+    lines
+}
+
+fn parse_config(text: &str) -> Result<Map<String, Value>> {
+    Ok(yaml::parse(text).map_err(anyhow::Error::msg)?.pop().unwrap_or_default())
+}
+
+fn parse_reference(text: &str) -> Result<Reference> {
+    let Key { namespace, name } = Key::parse(text);
+    let reference = Reference { namespace: namespace.ok_or_else(|| anyhow!("write it as NAMESPACE/NAME"))?, name };
+    reference.key().map_err(anyhow::Error::msg)?;
+    Ok(reference)
+}
