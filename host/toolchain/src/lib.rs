@@ -6,6 +6,7 @@
 mod builtins;
 mod cluster;
 mod conda;
+mod languages;
 mod paths;
 mod rust;
 mod tether;
@@ -13,6 +14,7 @@ mod tether;
 pub use builtins::{BUILTIN_PLUGINS, build_builtins};
 pub use cluster::ClusterBinaries;
 pub use conda::Environment;
+pub use languages::Language;
 pub use paths::{cache_dir, find_on_path};
 pub use rust::{Component, WasmRust};
 pub use tether::Tether;

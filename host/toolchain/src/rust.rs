@@ -10,6 +10,7 @@ use wit_component::ComponentEncoder;
 
 use crate::conda::Environment;
 use crate::paths::{find_in, find_on_path};
+use crate::tether::Tether;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const PROFILE: &str = "plugin";
@@ -87,10 +88,45 @@ impl WasmRust {
         };
         packages.iter().map(component).collect()
     }
+
+    /// Builds the `cdylib` package in `dir` with the `plugin` profile. Cargo's files go where cargo would put them.
+    pub(crate) fn build_package(&self, dir: &Path) -> Result<Vec<u8>> {
+        let manifest = dir.join("Cargo.toml");
+        // Without one, cargo would go on to a parent's.
+        ensure!(manifest.is_file(), "{} is missing", manifest.display());
+        let mut cargo = Command::new(&self.cargo);
+        cargo
+            .current_dir(dir)
+            .env("RUSTC", &self.rustc)
+            .args(["build", "--lib", "--target", TARGET, "--profile", PROFILE])
+            .args(["--message-format", "json-render-diagnostics"])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped());
+        let output = Tether::spawn(&mut cargo)
+            .and_then(|(child, _tether)| child.wait_with_output())
+            .with_context(|| format!("cannot run {}", self.cargo.display()))?;
+        ensure!(output.status.success(), "cannot compile {}; see the compiler's errors", dir.display());
+        let module = last_module(&output.stdout).with_context(|| {
+            format!("cargo built no WebAssembly; put `crate-type = [\"cdylib\"]` under [lib] in {}", manifest.display())
+        })?;
+        encode(&module).with_context(|| format!("cannot make a component of {}", module.display()))
+    }
+}
+
+/// The module among the last artifact of cargo's messages, which is the package that it was asked for.
+fn last_module(messages: &[u8]) -> Option<PathBuf> {
+    let mut messages = messages.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let artifact = messages.find(|message: &serde_json::Value| message["reason"] == "compiler-artifact")?;
+    let mut files = artifact["filenames"].as_array()?.iter().filter_map(|file| file.as_str());
+    files.find(|file| file.ends_with(".wasm")).map(PathBuf::from)
+}
+
+fn encode(module: &Path) -> Result<Vec<u8>> {
+    ComponentEncoder::default().validate(true).module(&fs::read(module)?)?.encode()
 }
 
 fn componentize(module: &Path) -> Result<Component> {
-    let bytes = ComponentEncoder::default().validate(true).module(&fs::read(module)?)?.encode()?;
+    let bytes = encode(module)?;
     let files = prerequisites(&fs::read_to_string(module.with_extension("d"))?);
     let manifests = files.iter().flat_map(|file| file.ancestors()).map(|dir| dir.join("Cargo.toml"));
     let sources = files.iter().cloned().chain(manifests).filter(|file| file.is_file()).collect();

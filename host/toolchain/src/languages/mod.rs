@@ -1,0 +1,85 @@
+//! The languages that `trimtab new` and `trimtab build` know.
+
+mod bindings;
+mod c;
+mod go;
+mod python;
+mod rust;
+mod typescript;
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result};
+
+/// A language that a plugin project can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    /// Rust.
+    Rust,
+    /// Python.
+    Python,
+    /// TypeScript.
+    TypeScript,
+    /// Go.
+    Go,
+    /// C.
+    C,
+}
+
+impl Language {
+    /// Every language.
+    pub const ALL: [Self; 5] = [Self::Rust, Self::Python, Self::TypeScript, Self::Go, Self::C];
+
+    /// What `--lang` and `trimtab.yaml` call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rust => "rust",
+            Self::Python => "python",
+            Self::TypeScript => "typescript",
+            Self::Go => "go",
+            Self::C => "c",
+        }
+    }
+
+    /// Builds the project called `name` in `dir` into a component, with scratch files under `dir/target` and the
+    /// toolchain's output on stderr. If the toolchain is missing, the error has the command that installs it.
+    pub fn build(self, dir: &Path, name: &str) -> Result<Vec<u8>> {
+        let dir = dir.canonicalize().with_context(|| format!("cannot find {}", dir.display()))?;
+        match self {
+            Self::Rust => rust::build(&dir, name),
+            Self::Python => python::build(&dir, name),
+            Self::TypeScript => typescript::build(&dir, name),
+            Self::Go => go::build(&dir, name),
+            Self::C => c::build(&dir, name),
+        }
+    }
+
+    /// Puts the toolchain into the user's cache, unless the machine has it.
+    pub fn install(self) -> Result<()> {
+        match self {
+            Self::Rust => rust::install(),
+            Self::Python => python::install(),
+            Self::TypeScript => typescript::install(),
+            Self::Go => go::install(),
+            Self::C => c::install(),
+        }
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Language {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|language| language.name() == name).with_context(|| {
+            format!("{name:?} is not a known language; choose one of {}", Self::ALL.map(Self::name).join(", "))
+        })
+    }
+}

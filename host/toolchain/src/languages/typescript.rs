@@ -1,0 +1,13 @@
+//! Builds typescript projects.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+pub(super) fn build(_dir: &Path, _name: &str) -> Result<Vec<u8>> {
+    bail!("this version cannot build typescript projects")
+}
+
+pub(super) fn install() -> Result<()> {
+    bail!("this version cannot build typescript projects")
+}
