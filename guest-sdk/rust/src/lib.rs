@@ -35,7 +35,7 @@
 //!             plan.apply_child::<Budget>(&app, app.name(), json!({"spec": spec}))
 //!                 .on_failure(Notice::new("Unprotected", "Cannot apply the budget: {error}"));
 //!         } else if let Some(budget) = snapshot.get::<Budget>(app.namespace(), app.name())?
-//!             && budget.controller().is_some_and(|owner| owner.uid == app.uid())
+//!             && budget.is_controlled_by(&app)
 //!         {
 //!             plan.delete(&budget);
 //!         }
@@ -112,6 +112,6 @@ pub mod prelude {
     pub use crate::{
         Claim, Condition, Conditions, Controller, Error, Fields, Filter, Handle, Is, Kind, Labels, Manifest, Meta,
         Metadata, Notice, Object, ObjectRef, OwnerReference, Permission, Plan, Plugin, Query, Result, Selector,
-        Snapshot, Time, WakeBy, log,
+        Snapshot, Time, WakeBy, log, object,
     };
 }

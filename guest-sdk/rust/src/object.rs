@@ -12,7 +12,8 @@ pub type Labels = BTreeMap<String, String>;
 /// A type that objects of one kind are read into. With the `k8s-openapi` feature, all of that
 /// crate's resources are such types.
 ///
-/// A struct of your own is smaller and faster. It may borrow from the snapshot: use
+/// A struct of your own is smaller and faster, and [`object!`](crate::object!) implements this for a
+/// simple one. By hand, as below, it may be named freely and borrow from the snapshot: use
 /// [`RawValue`](serde_json::value::RawValue) for parts that pass through unread, and `Cow<str>`
 /// for text, since `&str` fails on text with an escape.
 ///
@@ -86,6 +87,40 @@ pub trait Object {
     fn controller(&self) -> Option<OwnerReference> {
         self.meta().owners().into_iter().find(|owner| owner.controller == Some(true))
     }
+
+    /// Whether this very object, not a namesake, is its controlling owner.
+    fn is_controlled_by(&self, owner: &impl Object) -> bool {
+        self.controller().is_some_and(|controller| controller.uid == owner.uid())
+    }
+}
+
+/// Implements [`Object`] for a struct that is named as its kind is and has a `metadata` member. It takes the
+/// `apiVersion` and the [`Fields`] to see; without a list, the whole object is seen.
+///
+/// ```
+/// use trimtab_sdk::prelude::*;
+///
+/// #[derive(serde::Deserialize)]
+/// struct Secret {
+///     metadata: Meta,
+///     r#type: String,
+/// }
+///
+/// object!(Secret, "v1", ["type"]);
+/// assert_eq!((Secret::KIND, Secret::FIELDS), (Kind::new("v1", "Secret"), Fields::Only(&["type"])));
+/// ```
+#[macro_export]
+macro_rules! object {
+    ($kind:ident, $api_version:expr $(, [$($path:expr),* $(,)?])?) => {
+        impl $crate::Object for $kind {
+            const KIND: $crate::Kind = $crate::Kind::new($api_version, stringify!($kind));
+            $(const FIELDS: $crate::Fields = $crate::Fields::Only(&[$($path),*]);)?
+
+            fn meta(&self) -> &impl $crate::Metadata {
+                &self.metadata
+            }
+        }
+    };
 }
 
 /// The part of a kind's objects that a plugin sees and is woken by.

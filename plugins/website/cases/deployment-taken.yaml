@@ -1,0 +1,27 @@
+apiVersion: trimtab.dev/v1alpha1
+kind: Case
+description: the Deployment of an earlier Website of the same name is not taken over
+now: "2025-06-01T12:00:00Z"
+objects:
+  - apiVersion: example.com/v1
+    kind: Website
+    metadata:
+      namespace: default
+      name: blog
+      uid: site-1
+      generation: 1
+      finalizers: [example.com/directory]
+    spec: {image: "nginx:1.29", content: blog-pages, replicas: 2, expose: true}
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {namespace: default, name: blog-pages}
+    data: {index.html: <h1>Hello</h1>}
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata:
+      namespace: default
+      name: blog
+      generation: 1
+      annotations: {example.com/revision: 1-0c649b5f}
+      ownerReferences: [{apiVersion: example.com/v1, kind: Website, name: blog, uid: site-0, controller: true}]
+    status: {observedGeneration: 1, replicas: 2, updatedReplicas: 2, availableReplicas: 2}
