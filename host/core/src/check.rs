@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::events::Occurrence;
 use crate::manifest::Permission;
-use crate::names::{Key, ObjectRef, validate_label, validate_segment};
+use crate::names::{Key, ObjectRef, clip, validate_label, validate_segment};
 use crate::object::Object;
 use crate::partial::{check_patch, pointer_steps};
 use crate::plan::{Action, Effect, Event, Options, Plan, Request, Verb, Verdict};
@@ -246,7 +246,7 @@ fn settle_name(object: &mut ObjectRef, verb: Verb, part: Option<&str>, body: &Va
     if verb == Verb::Create && part.is_none() && object.key.name.is_empty() {
         let named = |member: &str| body["metadata"][member].as_str().filter(|name| !name.is_empty());
         if let (None, Some(prefix)) = (named("name"), named("generateName")) {
-            validate_key(&Key { name: prefix.to_owned(), ..object.key.clone() })?;
+            validate_key(&Key { name: clip(prefix, 253).to_owned(), ..object.key.clone() })?;
             return Ok(Some(prefix.to_owned()));
         }
         object.key.name = named("name").ok_or("it has neither a name nor metadata.generateName")?.to_owned();

@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use crate::cache::{Cache, FeedId, News};
 use crate::contract::{Contract, View};
+use crate::insight::{Explanation, LastRun, Load};
 pub use crate::lane::Slowed;
 use crate::lane::{Lane, Waiting};
 use crate::manifest::{Controller, Retry};
 use crate::memory::Memory;
-use crate::names::Kind;
+use crate::names::{Key, Kind};
 use crate::queue::Ending;
 use crate::report::{Failure, Report};
 use crate::snapshot::{Moment, Read, Snapshot};
@@ -63,6 +64,8 @@ pub struct Assignment<P> {
 pub struct Turn {
     /// For the plan's execution.
     pub memory: Memory,
+    /// How long the key had been due.
+    pub delay: Duration,
     generation: u64,
     started: Instant,
 }
@@ -78,6 +81,8 @@ pub struct Conclusion {
     pub cost: Duration,
     /// What the actions came to.
     pub report: Report,
+    /// What to tell people who ask.
+    pub last_run: LastRun,
 }
 
 impl<P> Default for Coordinator<P> {
@@ -99,7 +104,7 @@ impl<P: Clone> Coordinator<P> {
         self.generations += 1;
         let generation = self.generations;
         let slot = self.slot(&contract.name);
-        slot.lanes.iter_mut().for_each(|lane| lane.controller = None);
+        slot.lanes.iter_mut().for_each(Lane::detach);
         for (place, controller) in contract.manifest.controllers.iter().enumerate() {
             match slot.lanes.iter_mut().find(|lane| lane.name == controller.name) {
                 Some(lane) => lane.controller = Some(place),
@@ -114,7 +119,7 @@ impl<P: Clone> Coordinator<P> {
     pub fn uninstall(&mut self, name: &str, now: Instant) {
         if let Some(slot) = self.plugins.get_mut(name) {
             slot.current = None;
-            slot.lanes.iter_mut().for_each(|lane| lane.controller = None);
+            slot.lanes.iter_mut().for_each(Lane::detach);
         }
         self.advance(now);
     }
@@ -217,7 +222,7 @@ impl<P: Clone> Coordinator<P> {
                     for lane in lanes.iter_mut() {
                         let keys = lane.concerned(contract, &self.cache, view, change, store);
                         if !keys.is_empty() && *noticed.get_or_insert_with(|| contract.views[view].notices(change)) {
-                            keys.iter().for_each(|key| lane.wake(key, change, now));
+                            keys.iter().for_each(|key| lane.wake(key, &id.kind, change, now));
                         }
                     }
                 }
@@ -268,7 +273,8 @@ impl<P: Clone> Coordinator<P> {
                         &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
                     );
                     (snapshot.memo, snapshot.outcomes) = (memory.memo.clone(), memory.outcomes.clone());
-                    let turn = Turn { memory, generation: *generation, started: now };
+                    let turn =
+                        Turn { memory, delay: lane.queue.delay(&snapshot.key), generation: *generation, started: now };
                     assignments.push(Assignment { payload: payload.clone(), snapshot, turn });
                 }
             }
@@ -323,14 +329,14 @@ impl<P: Clone> Coordinator<P> {
             let Some(store) = self.cache.store(&view.kind) else { continue };
             let missed = |change: &_| lane.subscriptions.has_read(&snapshot.key, place, change) && view.notices(change);
             if let Some(change) = store.changes_since(then).find(missed) {
-                lane.wake(&snapshot.key, &change, now);
+                lane.wake(&snapshot.key, &view.kind, &change, now);
             }
         }
     }
 
     /// Ends a turn. The key runs again no sooner than the cache shows its writes.
     pub fn finish(&mut self, snapshot: &Snapshot, turn: Turn, conclusion: Conclusion, now: Instant) {
-        let Conclusion { retry, requeue_after_ms, cost, report } = conclusion;
+        let Conclusion { retry, requeue_after_ms, cost, report, last_run } = conclusion;
         let controller = snapshot.manifest_entry();
         let millis = |ms: u32| Duration::from_millis(ms.into());
         let wiring = &snapshot.contract.controllers[snapshot.controller];
@@ -353,7 +359,12 @@ impl<P: Clone> Coordinator<P> {
         };
         let mut lanes = self.plugins.get_mut(&snapshot.contract.name).into_iter().flat_map(|slot| &mut slot.lanes);
         if let Some(lane) = lanes.find(|lane| lane.name == controller.name) {
-            lane.hand_back(snapshot.key.clone(), turn.memory, Waiting { since: now, report, ending, unwanted });
+            lane.hand_back(
+                snapshot.key.clone(),
+                turn.memory,
+                last_run,
+                Waiting { since: now, report, ending, unwanted },
+            );
         }
         self.settle(now);
     }
@@ -361,6 +372,53 @@ impl<P: Clone> Coordinator<P> {
     /// The keys that were slowed since the last call.
     pub fn take_slowed(&mut self) -> Vec<Slowed> {
         std::mem::take(&mut self.slowed)
+    }
+}
+
+/// Insight.
+impl<P: Clone> Coordinator<P> {
+    /// Where a key stands with each controller of this target kind or, with none, of this name.
+    pub fn explain(&self, kind: Option<&Kind>, key: &Key, now: Instant) -> Vec<Explanation> {
+        let mut found = Vec::new();
+        for Slot { current, lanes, .. } in self.plugins.values() {
+            let Some(Version { contract, running, .. }) = current else { continue };
+            let has_key = |lane: &&Lane| {
+                lane.controller.is_some_and(|place| contract.manifest.controllers[place].target.as_ref() == kind)
+                    && (kind.is_some() || lane.name == key.name)
+            };
+            for lane in lanes.iter().filter(has_key) {
+                let explanation = lane.explain(contract, key, kind.and_then(|kind| self.cache.store(kind)), now);
+                found.push(if *running {
+                    explanation
+                } else {
+                    Explanation { state: "not-synced".to_owned(), ..explanation }
+                });
+            }
+        }
+        found
+    }
+
+    /// What a key would see if it ran now.
+    pub fn peek(&self, plugin: &str, controller: &str, key: Key, moment: Moment) -> Option<(P, Snapshot)> {
+        let slot = self.plugins.get(plugin)?;
+        let Version { contract, payload, .. } = slot.current.as_ref().filter(|version| version.running)?;
+        let lane = slot.lanes.iter().find(|lane| lane.name == controller)?;
+        let mut snapshot =
+            Snapshot::new(contract.clone(), lane.controller?, Arc::new(key), self.cache.stores(contract), moment);
+        if let Some(memory) = lane.memories.get(&snapshot.key) {
+            (snapshot.memo, snapshot.outcomes) = (memory.memo.clone(), memory.outcomes.clone());
+        }
+        Some((payload.clone(), snapshot))
+    }
+
+    /// The figures of every queue.
+    pub fn loads(&self, now: Instant) -> Vec<Load> {
+        self.plugins.iter().flat_map(|(name, slot)| slot.lanes.iter().map(move |lane| lane.load(name, now))).collect()
+    }
+
+    /// How many objects of a kind are cached, and their trimmed size in bytes.
+    pub fn cached(&self, kind: &Kind) -> (usize, usize) {
+        self.cache.store(kind).map(|store| store.size()).unwrap_or_default()
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use crate::cache::Cache;
 use crate::contract::Contract;
+use crate::insight::LastRun;
 use crate::memory::Memory;
-use crate::names::Key;
+use crate::names::{Key, Kind};
 use crate::queue::{Ending, Queue, Woken};
 use crate::report::{Own, Report};
 use crate::store::{Change, Store};
@@ -23,7 +24,10 @@ pub(crate) struct Lane {
     pub controller: Option<usize>,
     pub queue: Queue,
     pub subscriptions: Subscriptions,
-    memories: HashMap<Arc<Key>, Memory>,
+    pub memories: HashMap<Arc<Key>, Memory>,
+    pub last_runs: HashMap<Arc<Key>, LastRun>,
+    /// How many waits for writes have ended, and the time that they took.
+    pub waits: (u64, Duration),
     /// For each running or waiting key, the changes that reached it meanwhile.
     traces: HashMap<Arc<Key>, Vec<Trace>>,
     pub waiting: HashMap<Arc<Key>, Waiting>,
@@ -64,9 +68,16 @@ impl Lane {
             queue: Queue::default(),
             subscriptions: Subscriptions::default(),
             memories: HashMap::new(),
+            last_runs: HashMap::new(),
+            waits: Default::default(),
             traces: HashMap::new(),
             waiting: HashMap::new(),
         }
+    }
+
+    /// Parts it from its contract, whose views its subscriptions refer to.
+    pub fn detach(&mut self) {
+        (self.controller, self.subscriptions) = (None, Subscriptions::default());
     }
 
     /// Queues every key anew: those known, those in the cache, and those that leftovers stand for.
@@ -119,7 +130,7 @@ impl Lane {
         keys
     }
 
-    pub fn wake(&mut self, key: &Arc<Key>, change: &Change, now: Instant) {
+    pub fn wake(&mut self, key: &Arc<Key>, kind: &Kind, change: &Change, now: Instant) {
         let Some(object) = change.states().next() else { return };
         match self.traces.get_mut(key) {
             Some(traces) if traces.len() < MAX_TRACES => {
@@ -127,6 +138,14 @@ impl Lane {
             }
             _ => self.queue.wake(key, now),
         }
+        let what = if change.old.is_none() {
+            "appeared"
+        } else if change.new.is_none() {
+            "vanished"
+        } else {
+            "changed"
+        };
+        self.queue.note_cause(key, || format!("{} {} {what}", kind.kind, object.key()));
     }
 
     /// Takes the next key that is due, if a worker is free.
@@ -142,7 +161,8 @@ impl Lane {
         self.controller.is_some() && self.queue.active() - self.waiting.len() < workers
     }
 
-    pub fn hand_back(&mut self, key: Arc<Key>, memory: Memory, waiting: Waiting) {
+    pub fn hand_back(&mut self, key: Arc<Key>, memory: Memory, last_run: LastRun, waiting: Waiting) {
+        self.last_runs.insert(key.clone(), last_run);
         self.memories.insert(key.clone(), memory);
         self.waiting.insert(key, waiting);
     }
@@ -153,7 +173,10 @@ impl Lane {
             while report.waits.pop_if(|wait| wait.is_over(cache, *since)).is_some() {}
             report.waits.is_empty()
         };
-        for (key, Waiting { report, ending, unwanted, .. }) in self.waiting.extract_if(over) {
+        for (key, Waiting { report, ending, unwanted, since }) in self.waiting.extract_if(over) {
+            if ending.wrote {
+                self.waits = (self.waits.0 + 1, self.waits.1 + now.saturating_duration_since(since));
+            }
             let woken = who_woke(&self.traces.remove(&key).unwrap_or_default(), &report.own);
             if let Some(delay) = self.queue.finish(&key, Ending { woken, ..ending }, now) {
                 let cause =
@@ -169,6 +192,7 @@ impl Lane {
             if unwanted && self.queue.forget(&key) {
                 self.subscriptions.remove(&key);
                 self.memories.remove(&key);
+                self.last_runs.remove(&key);
             }
         }
     }

@@ -11,6 +11,7 @@ pub mod events;
 pub mod execution;
 pub mod grant;
 pub mod inputs;
+pub mod insight;
 pub mod limits;
 pub mod manifest;
 pub mod memory;

@@ -31,7 +31,8 @@ impl FieldPath {
         })
     }
 
-    pub(crate) fn of_members<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+    /// The path through these members.
+    pub fn of_members<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         Self(names.into_iter().map(|name| Step::Member(name.to_owned())).collect())
     }
 

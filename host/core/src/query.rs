@@ -40,3 +40,17 @@ pub enum Operator {
     /// It is absent.
     Absent,
 }
+
+/// As a label selector would put it.
+impl std::fmt::Display for Requirement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { key, operator, values } = self;
+        match (operator, &values[..]) {
+            (Operator::OneOf, [value]) => write!(f, "{key}={value}"),
+            (Operator::OneOf, _) => write!(f, "{key} in ({})", values.join(",")),
+            (Operator::NoneOf, _) => write!(f, "{key} notin ({})", values.join(",")),
+            (Operator::Exists, _) => f.write_str(key),
+            (Operator::Absent, _) => write!(f, "!{key}"),
+        }
+    }
+}

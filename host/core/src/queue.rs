@@ -1,9 +1,11 @@
 //! One controller's workqueue. Time is an argument, so tests run it on a paused clock.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::insight::Load;
 use crate::manifest::Retry;
 use crate::names::Key;
 
@@ -52,6 +54,9 @@ pub struct Queue {
     entries: HashMap<Arc<Key>, Entry>,
     schedule: BTreeMap<(Instant, u64), Arc<Key>>,
     backlog: VecDeque<Arc<Key>>,
+    /// When the backlog was first drawn on.
+    backlog_since: Option<Instant>,
+    adds: u64,
     tickets: u64,
     turns: u64,
     active: usize,
@@ -70,6 +75,19 @@ struct Entry {
     self_caused: bool,
     spins: u32,
     last_spin: Option<Instant>,
+    /// The first change since its last run began, and what caused that run.
+    next_cause: Option<String>,
+    cause: Option<Cow<'static, str>>,
+    /// How long its last run had been due when it began.
+    delay: Duration,
+}
+
+/// Where a key stands in its queue.
+pub(crate) struct Standing {
+    pub is_active: bool,
+    pub due_in: Option<Duration>,
+    pub failures: u32,
+    pub cause: Option<String>,
 }
 
 impl Queue {
@@ -92,7 +110,9 @@ impl Queue {
         if entry.active_since.is_some() {
             entry.again = true;
         } else if !std::mem::replace(&mut entry.in_backlog, true) {
+            self.backlog_since.take_if(|_| self.backlog.is_empty());
             self.backlog.push_back(key.clone());
+            self.adds += 1;
         }
     }
 
@@ -104,6 +124,15 @@ impl Queue {
             _ => self.pop_backlog().or(due)?,
         };
         let entry = self.entries.get_mut(&key)?;
+        let due_since =
+            if entry.in_backlog { Some(*self.backlog_since.get_or_insert(now)) } else { entry.due.map(|due| due.0) };
+        entry.delay = due_since.map_or(Duration::ZERO, |since| now.saturating_duration_since(since));
+        entry.cause = Some(match entry.next_cause.take() {
+            Some(change) => change.into(),
+            None if entry.in_backlog => "the plugin's start".into(),
+            None if entry.failures > 0 => "the end of its back-off".into(),
+            None => "its timer".into(),
+        });
         if let Some(due) = entry.due.take() {
             self.schedule.remove(&due);
         }
@@ -157,6 +186,7 @@ impl Queue {
             return;
         }
         self.tickets += 1;
+        self.adds += u64::from(entry.due.is_none());
         if let Some(later) = entry.due.replace((due, self.tickets)) {
             self.schedule.remove(&later);
         }
@@ -189,6 +219,37 @@ impl Queue {
         self.entries.contains_key(key)
     }
 
+    /// Notes what woke a key, unless something already has.
+    pub(crate) fn note_cause(&mut self, key: &Key, cause: impl FnOnce() -> String) {
+        self.entries.get_mut(key).map(|entry| entry.next_cause.get_or_insert_with(cause));
+    }
+
+    /// How long the key's latest run had been due when it began.
+    pub(crate) fn delay(&self, key: &Key) -> Duration {
+        self.entries.get(key).map_or(Duration::ZERO, |entry| entry.delay)
+    }
+
+    pub(crate) fn standing(&self, key: &Key, now: Instant) -> Option<Standing> {
+        self.entries.get(key).map(|entry| Standing {
+            is_active: entry.active_since.is_some(),
+            due_in: entry.due_in(now),
+            failures: entry.failures,
+            cause: entry.cause.as_deref().map(str::to_owned),
+        })
+    }
+
+    pub(crate) fn load(&self, now: Instant) -> Load {
+        let mut load = Load { keys: self.entries.len(), adds: self.adds, ..Load::default() };
+        for entry in self.entries.values() {
+            let running = entry.active_since.map_or(Duration::ZERO, |since| now.saturating_duration_since(since));
+            load.depth += usize::from(entry.due_in(now) == Some(Duration::ZERO));
+            load.failing += usize::from(entry.failures > 0);
+            load.unfinished += running;
+            load.longest = load.longest.max(running);
+        }
+        load
+    }
+
     /// Every key with a record.
     pub fn keys(&self) -> impl Iterator<Item = &Arc<Key>> {
         self.entries.keys()
@@ -196,6 +257,10 @@ impl Queue {
 }
 
 impl Entry {
+    fn due_in(&self, now: Instant) -> Option<Duration> {
+        if self.in_backlog { Some(Duration::ZERO) } else { self.due.map(|(due, _)| due.saturating_duration_since(now)) }
+    }
+
     /// Returns whether this run was one more of a key that does not come to rest.
     fn count_spin(&mut self, busy: bool, repeated: bool, started: Instant, now: Instant) -> bool {
         if !busy {

@@ -24,9 +24,9 @@ pub struct Recording {
     /// The key's memo.
     pub memo: Vec<u8>,
     /// How the key's previous plan went.
-    pub outcomes: Vec<Value>,
-    /// The target and every object that was read, each with its apiVersion and kind.
-    pub objects: Vec<Value>,
+    pub outcomes: Vec<String>,
+    /// The target and every object that was read, as JSON with its apiVersion and kind.
+    pub objects: Vec<String>,
 }
 
 impl Recording {
@@ -46,14 +46,13 @@ impl Recording {
                 objects.entry(place).or_insert_with(|| object.view(&view.kind, &view.projection));
             }
         }
-        let parse = |json: &String| serde_json::from_str(json).ok();
         Self {
             controller: snapshot.manifest_entry().name.clone(),
             key: (*snapshot.key).clone(),
             moment: snapshot.moment,
             memo: snapshot.memo.clone(),
-            outcomes: snapshot.outcomes.iter().filter_map(parse).collect(),
-            objects: objects.values().filter_map(parse).collect(),
+            outcomes: snapshot.outcomes.clone(),
+            objects: objects.into_values().collect(),
         }
     }
 
@@ -63,12 +62,13 @@ impl Recording {
         let controller =
             controller.ok_or_else(|| format!("the plugin has no controller named {:?}", self.controller))?;
         let mut stores = vec![Store::default(); contract.views.len()];
-        for (place, json) in self.objects.iter().enumerate() {
+        for (place, text) in self.objects.iter().enumerate() {
+            let json: Value = serde_json::from_str(text).unwrap_or_default();
             let unfit = |cause: &str| format!("object {} cannot be used: {cause}", place + 1);
             let (Some(api_version), Some(kind)) = (json["apiVersion"].as_str(), json["kind"].as_str()) else {
                 return Err(unfit("it lacks apiVersion or kind"));
             };
-            let object = Object::parse(&json.to_string(), &Projection::whole()).map_err(|cause| unfit(&cause))?;
+            let object = Object::parse(text, &Projection::whole()).map_err(|cause| unfit(&cause))?;
             let Some(view) = contract.view_of(&Kind::new(api_version, kind)) else { continue };
             let (store, key) = (&mut stores[view], object.key().clone());
             if *store.namespaced.get_or_insert(key.namespace.is_some()) != key.namespace.is_some() {
@@ -80,7 +80,7 @@ impl Recording {
         }
         let mut snapshot = Snapshot::new(contract, controller, Arc::new(self.key.clone()), stores, self.moment);
         snapshot.memo = self.memo.clone();
-        snapshot.outcomes = self.outcomes.iter().map(Value::to_string).collect();
+        snapshot.outcomes = self.outcomes.clone();
         Ok(snapshot)
     }
 }

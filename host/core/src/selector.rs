@@ -13,6 +13,8 @@ const MAX_TERMS: usize = 10_000;
 pub struct Selector {
     pub(crate) namespace: Option<String>,
     tests: Vec<Test>,
+    /// The requirements in words, since terms cannot be read back.
+    text: Box<str>,
 }
 
 /// Holds if the object has one of the terms or, negated, none.
@@ -36,9 +38,11 @@ impl Selector {
         if labels.iter().chain(fields).map(|requirement| requirement.values.len() + 1).sum::<usize>() > MAX_TERMS {
             return Err(format!("a query may hold {MAX_TERMS} requirements and values; split it"));
         }
+        let text = labels.iter().chain(fields).take(8).map(Requirement::to_string).collect::<Vec<_>>().join(", ");
+        let text = crate::names::clip(&text, 200).into();
         let labels = labels.iter().map(|requirement| Test::new(Subject::Label(&requirement.key), requirement));
         let fields = fields.iter().map(|requirement| Test::on_field(requirement, seen));
-        Ok(Self { namespace, tests: labels.chain(fields).collect::<Result<_, _>>()? })
+        Ok(Self { namespace, tests: labels.chain(fields).collect::<Result<_, _>>()?, text })
     }
 
     /// Whether the object meets every requirement.
@@ -60,6 +64,13 @@ impl Selector {
 
     pub(crate) fn size(&self) -> usize {
         self.tests.iter().map(|test| test.any_of.len() + 1).sum()
+    }
+}
+
+impl std::fmt::Display for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))?;
+        if self.text.is_empty() { Ok(()) } else { write!(f, " with {}", self.text) }
     }
 }
 

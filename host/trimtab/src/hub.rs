@@ -11,7 +11,7 @@ use trimtab_core::contract::View;
 use trimtab_core::coordinator::Coordinator;
 use trimtab_core::names::Kind;
 
-use crate::runner::Runner;
+use crate::runner::{Incidents, Runner};
 
 /// All that the host knows.
 pub type State = Coordinator<Arc<Runner>>;
@@ -30,6 +30,8 @@ pub struct Hub {
     pub reconfigured: AtomicBool,
     /// Why each kind that cannot be read cannot be.
     pub troubles: Mutex<HashMap<Kind, String>>,
+    /// Recent failed reconciles.
+    pub incidents: Mutex<Incidents>,
     /// True once no more keys are to start. Each running key holds a receiver.
     pub draining: watch::Sender<bool>,
 }

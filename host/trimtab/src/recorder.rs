@@ -78,7 +78,8 @@ impl Recorder {
 }
 
 async fn write(api: &Api, user: Option<&str>, series: &Series) -> Result<String, Refusal> {
-    let events = Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true };
+    let events =
+        Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true, short_names: vec![] };
     let (key, body) = event(series);
     if series.is_update {
         let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});

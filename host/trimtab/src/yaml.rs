@@ -40,3 +40,8 @@ pub fn write(documents: &[serde_json::Value]) -> Result<String> {
     let texts: Result<Vec<_>, _> = documents.iter().map(serde_saphyr::to_string).collect();
     Ok(texts?.join("---\n"))
 }
+
+/// The name of a YAML or JSON file without its ending.
+pub fn stem(file: &str) -> Option<&str> {
+    [".yaml", ".yml", ".json"].iter().find_map(|ending| file.strip_suffix(ending))
+}

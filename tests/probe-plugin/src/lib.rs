@@ -50,7 +50,9 @@ impl Plugin for Probe {
             "read-elsewhere" => read(object(CONFIG_MAP, Some("other"), "private")),
             _ => String::new(),
         };
-        plan.apply(object(CONFIG_MAP, here, &name), json!({"data": {"stamp": self.stamp, "loot": loot}})).force();
+        // The manifest leaves this field out on purpose.
+        let stamp = widget["metadata"]["annotations"]["stamp"].as_str().unwrap_or(&self.stamp);
+        plan.apply(object(CONFIG_MAP, here, &name), json!({"data": {"stamp": stamp, "loot": loot}})).force();
         let graffiti = json!({"data": {"stamp": "was here"}});
         if attempt == "write-elsewhere" {
             plan.merge_patch(object(CONFIG_MAP, Some("other"), "private"), graffiti);

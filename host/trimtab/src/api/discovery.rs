@@ -21,6 +21,8 @@ pub struct Resource {
     pub plural: String,
     /// Whether its objects have namespaces.
     pub namespaced: bool,
+    /// What kubectl also takes for it, such as `rs`.
+    pub short_names: Vec<String>,
 }
 
 /// Why a kind has no URL.
@@ -51,7 +53,9 @@ impl Api {
         let mut known = lock(&self.discovery.0);
         for entry in list.resources.into_iter().filter(|entry| !entry.name.contains('/')) {
             let kind = Kind::new(&kind.api_version, entry.kind);
-            known.insert(kind.clone(), Arc::new(Resource { kind, plural: entry.name, namespaced: entry.namespaced }));
+            let (plural, namespaced, short_names) =
+                (entry.name, entry.namespaced, entry.short_names.unwrap_or_default());
+            known.insert(kind.clone(), Arc::new(Resource { kind, plural, namespaced, short_names }));
         }
         known.get(kind).cloned().ok_or_else(|| Unresolved::Unknown(kind.clone()))
     }
@@ -105,6 +109,7 @@ mod tests {
             kind: Kind::new("rbac.authorization.k8s.io/v1", "Role"),
             plural: "roles".into(),
             namespaced: true,
+            short_names: vec![],
         };
         assert_eq!(
             roles.path(&Key::new(Some("a"), "x y+?dryRun=All#"), Some("status")),

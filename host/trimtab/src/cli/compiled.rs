@@ -22,6 +22,11 @@ impl CacheArgs {
         self.cache_dir.clone().or_else(|| Some(trimtab_toolchain::cache_dir().ok()?.join("compiled")))
     }
 
+    /// Where a host keeps what its rollbacks need.
+    pub fn state_dir(&self) -> Option<PathBuf> {
+        self.dir().map(|dir| dir.join("kept"))
+    }
+
     /// A sandbox whose compiler is a child of this very program.
     pub fn sandbox(&self) -> Result<Sandbox> {
         let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];

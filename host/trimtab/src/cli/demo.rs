@@ -33,7 +33,7 @@ pub struct Args {}
 pub async fn run(_: Args) -> Result<()> {
     let binaries = ClusterBinaries::ensure()?;
     let demo = async {
-        let local = LocalCluster::start(&binaries, &["endpoints", "job"], HostLog::File).await?;
+        let local = LocalCluster::start(&binaries, &["endpoints", "job"], None, HostLog::File).await?;
         let mut demo = Demo { local, step: Instant::now() };
         demo.play().await.map_err(|error| anyhow!("{error:#}{}", demo.local.host.process.log_tail(30)))
     };

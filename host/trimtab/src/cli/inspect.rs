@@ -149,7 +149,7 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
     lines
 }
 
-fn parse_config(text: &str) -> Result<Map<String, Value>> {
+pub(super) fn parse_config(text: &str) -> Result<Map<String, Value>> {
     Ok(yaml::parse(text).map_err(anyhow::Error::msg)?.pop().unwrap_or_default())
 }
 

@@ -1,9 +1,13 @@
 //! The command line.
 
+mod build;
+mod cases;
 mod compiled;
 mod demo;
 mod dev;
 mod inspect;
+mod new;
+mod query;
 mod run;
 mod transfer;
 
@@ -29,12 +33,24 @@ pub struct Cli {
 enum Command {
     /// Run controllers against a cluster.
     Run(Box<run::Args>),
-    /// Start a local cluster with the host in it, and print its kubeconfig.
+    /// Start a local cluster with the host in it and, if one is named, a project that is rebuilt on save.
     Dev(dev::Args),
     /// Watch the built-in controllers work on a local cluster.
     Demo(demo::Args),
     /// Show what a plugin asks for, with the Plugin document and the RBAC that give it exactly that.
     Inspect(Box<inspect::Args>),
+    /// Start a plugin project: a small working controller with its cases.
+    New(new::Args),
+    /// Build a project into DIR/NAME.wasm, and check it.
+    Build(build::Args),
+    /// Run a plugin's cases, with no cluster.
+    Test(cases::Test),
+    /// Repeat a recorded reconcile, with no cluster.
+    Replay(cases::Replay),
+    /// Ask a running host where an object stands, or record its reconcile.
+    Explain(query::Explain),
+    /// List a running host's plugins.
+    Status(query::Question),
     /// Print the CustomResourceDefinition of Plugin objects.
     Crd,
     /// Upload a plugin to an OCI registry.
@@ -54,6 +70,12 @@ impl Cli {
             Command::Dev(args) => block_on(dev::run(args)),
             Command::Demo(args) => block_on(demo::run(args)),
             Command::Inspect(args) => block_on(inspect::run(*args)),
+            Command::New(args) => new::run(args),
+            Command::Build(args) => block_on(build::run(args)),
+            Command::Test(args) => block_on(cases::test(args)),
+            Command::Replay(args) => block_on(cases::replay(args)),
+            Command::Explain(args) => block_on(query::explain(args)),
+            Command::Status(args) => block_on(query::status(args)),
             Command::Crd => crate::yaml::write(&[crate::plugin::crd::crd()]).map(|text| say(text.trim_end())),
             Command::Push(args) => block_on(transfer::push(args)),
             Command::Pull(args) => block_on(transfer::pull(args)),

@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 use tracing::info;
 
 use super::compiled::CacheArgs;
+use crate::admin::Admin;
 use crate::api::{Api, Rate, connect};
 use crate::hub::Hub;
 use crate::plugin::document::{Source, Spec};
@@ -46,9 +47,12 @@ pub struct Args {
     /// How many requests each plugin may make at once before that limit sets in.
     #[arg(long, value_name = "N", default_value_t = 300)]
     kube_api_burst: u32,
-    /// Where to serve /healthz and /readyz.
+    /// Where to serve probes and, to callers on loopback, `trimtab explain` and `status` [default: 127.0.0.1:10273].
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// Let whoever can reach loopback record reconciles with Secrets' values in them.
+    #[arg(long)]
+    allow_recording_secrets: bool,
     /// Whether to hold a Lease before acting. Only false is supported.
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", action = ArgAction::Set)]
     leader_elect: bool,
@@ -89,9 +93,16 @@ async fn serve(args: &Args, hub: &Arc<Hub>, tasks: &mut JoinSet<()>) -> Result<(
 
     let board = Arc::new(Board::default());
     let mut flags = board.publisher();
-    if let Some(address) = args.listen {
-        let board = board.clone();
-        tasks.spawn(admin::serve(admin::bind(address).await?, move || board.is_ready()));
+    let services = Arc::new(Services {
+        hub: hub.clone(),
+        api: api.clone(),
+        sandbox: args.cache.sandbox()?,
+        rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
+        state_dir: args.cache.state_dir(),
+        board: board.clone(),
+    });
+    if let Some(listener) = admin::bind(args.listen).await? {
+        tasks.spawn(Admin { services: services.clone(), allows_secrets: args.allow_recording_secrets }.serve(listener));
     }
     connect::wait_until_up(&api).await?;
 
@@ -115,14 +126,7 @@ async fn serve(args: &Args, hub: &Arc<Hub>, tasks: &mut JoinSet<()>) -> Result<(
 
     tasks.spawn(informer::run(hub.clone(), api.clone()));
     tasks.spawn(dispatcher::run(hub.clone()));
-    tasks.spawn(plugin::run(Arc::new(Services {
-        hub: hub.clone(),
-        api,
-        sandbox: args.cache.sandbox()?,
-        rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
-        state_dir: args.cache.dir().map(|dir| dir.join("kept")),
-        board,
-    })));
+    tasks.spawn(plugin::run(services));
     let ended = tasks.join_next().await;
     bail!("a part of the host has stopped ({ended:?}); please report this")
 }

@@ -248,7 +248,22 @@ impl Reference {
 }
 
 impl Allowance {
-    fn is_default(&self) -> bool {
+    /// What sets these limits apart from the defaults.
+    pub fn of(limits: &Limits) -> Self {
+        let differing =
+            |get: fn(&Limits) -> usize| Some(get(limits) as u32).filter(|_| get(limits) != get(&Limits::default()));
+        Self {
+            time_ms: differing(|limits| limits.time.as_millis() as usize),
+            memory_mib: differing(|limits| limits.memory_bytes >> 20),
+            reads: differing(|limits| limits.reads),
+            actions: differing(|limits| limits.actions),
+            requests_per_second: differing(|limits| limits.requests_per_second as usize),
+            workers: differing(|limits| limits.workers),
+        }
+    }
+
+    /// Whether it sets nothing.
+    pub fn is_default(&self) -> bool {
         *self == Self::default()
     }
 

@@ -17,6 +17,7 @@ use super::document::{Document, Spec};
 use super::{Definition, Origin, Publisher};
 use crate::informer::Trouble;
 use crate::logging::one_line;
+use crate::yaml;
 
 const POLL: Duration = Duration::from_millis(100);
 /// A file that is gone for less than this is taken to be in the middle of being replaced.
@@ -59,8 +60,9 @@ impl Folder {
                     last_seen.retain(|_, seen| seen.elapsed() < ABSENCE);
                     settled.retain(|file, _| last_seen.contains_key(file));
                     // Documents are read now, so none of them may be half-written or between renames.
-                    let at_rest =
-                        settled.iter().all(|(file, stamp)| !is_document(file) || listing.get(file) == Some(stamp));
+                    let at_rest = settled
+                        .iter()
+                        .all(|(file, stamp)| yaml::stem(file).is_none() || listing.get(file) == Some(stamp));
                     if at_rest && published.as_ref() != Some(&settled) {
                         publisher.publish(tokio::task::block_in_place(|| self.definitions(&settled)));
                         published = Some(settled.clone());
@@ -76,7 +78,7 @@ impl Folder {
 
     fn definitions(&mut self, files: &Listing) -> BTreeMap<String, Definition> {
         let mut specs: BTreeMap<&str, (&str, Result<Spec, String>)> = BTreeMap::new();
-        for (name, file) in files.keys().filter_map(|file| Some((document_name(file)?, file))) {
+        for (name, file) in files.keys().filter_map(|file| Some((yaml::stem(file)?, file))) {
             let spec = match specs.get(name) {
                 Some((other, _)) => Err(format!("both {other} and {file} describe it; remove one")),
                 None => Document::read(&self.path.join(file), name).map_err(|error| error.to_string()),
@@ -117,14 +119,6 @@ impl Folder {
         };
         specs.into_iter().map(define).collect()
     }
-}
-
-fn document_name(file: &str) -> Option<&str> {
-    [".yaml", ".yml", ".json"].iter().find_map(|ending| file.strip_suffix(ending))
-}
-
-fn is_document(file: &str) -> bool {
-    document_name(file).is_some()
 }
 
 fn list(folder: &Path) -> io::Result<Listing> {

@@ -9,7 +9,7 @@ mod deployment;
 pub mod document;
 mod fetch;
 pub mod folder;
-mod kept;
+pub mod kept;
 mod load;
 pub mod objects;
 pub mod rbac;
@@ -96,9 +96,15 @@ pub struct Board {
 pub struct Entry {
     pub origin: Origin,
     pub phase: Phase,
+    pub status: Status,
 }
 
 impl Board {
+    /// Every plugin's state, by name.
+    pub fn entries(&self) -> BTreeMap<String, Entry> {
+        lock(&self.entries).clone()
+    }
+
     /// Adds an origin. The host is not ready until it has published.
     pub fn publisher(&self) -> Publisher {
         self.catalog.send_modify(|catalog| catalog.pending += 1);

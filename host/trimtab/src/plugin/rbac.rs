@@ -31,7 +31,12 @@ pub fn guess(kind: &Kind) -> Resource {
         _ if word.ends_with(['s', '*']) => word,
         _ => format!("{word}s"),
     };
-    Resource { kind: kind.clone(), namespaced: !CLUSTER_SCOPED.split_whitespace().any(|known| known == plural), plural }
+    Resource {
+        kind: kind.clone(),
+        namespaced: !CLUSTER_SCOPED.split_whitespace().any(|known| known == plural),
+        plural,
+        short_names: Vec::new(),
+    }
 }
 
 /// Roles in these namespaces or, with none, a ClusterRole; with an account, that and its bindings too.
@@ -47,7 +52,7 @@ pub fn objects(
     let reads = manifest.reads.iter().map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
     let writes = manifest.writes.iter().map(|ask| (&ask.api_version, &ask.kind, &ask.subresource, &ask.verbs[..]));
     for (api_version, kind, subresource, verbs) in reads.chain(writes) {
-        let Resource { kind, plural, namespaced } = resources[&Kind::new(api_version, kind)];
+        let Resource { kind, plural, namespaced, .. } = resources[&Kind::new(api_version, kind)];
         let group = if kind.api_version == "*" { "*" } else { kind.group() };
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
         let needed = needs.entry((namespaces.is_empty() || !namespaced, group, resource)).or_default();

@@ -64,8 +64,10 @@ impl<'a> Reporter<'a> {
         self.describe(definition, deployment, phase, message, is_running);
         // A plugin that goes on running during an upgrade has nothing to do with readiness.
         let shown = if is_running && matches!(phase, Phase::Loading | Phase::Syncing) { Phase::Active } else { phase };
-        lock(&self.services.board.entries)
-            .insert(self.name.to_owned(), Entry { origin: definition.origin.clone(), phase: shown });
+        lock(&self.services.board.entries).insert(
+            self.name.to_owned(),
+            Entry { origin: definition.origin.clone(), phase: shown, status: self.status.clone() },
+        );
 
         let is_passing = matches!(phase, Phase::Loading | Phase::Syncing);
         let is_urgent = {

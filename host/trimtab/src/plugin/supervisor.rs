@@ -96,6 +96,7 @@ pub async fn supervise(services: &Services, name: &str, mut definitions: watch::
         }
     }
     kept.remove();
+    crate::hub::lock(&services.hub.incidents).forget(name);
     info!("removed");
 }
 

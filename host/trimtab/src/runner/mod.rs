@@ -1,6 +1,7 @@
 //! One key's turn: the guest, the check, the actions.
 
 mod applier;
+mod incidents;
 mod journal;
 mod shadow;
 mod understudy;
@@ -13,13 +14,17 @@ use tracing::{Instrument, debug, error_span};
 use trimtab_core::check::{Checked, check};
 use trimtab_core::coordinator::{Assignment, Conclusion, Slowed};
 use trimtab_core::inputs::Inputs;
+use trimtab_core::insight::LastRun;
 use trimtab_core::limits::Limits;
 use trimtab_core::memory::Memory;
-use trimtab_core::plan::Verdict;
+use trimtab_core::names::clip;
+use trimtab_core::plan::{Plan, Verdict};
+use trimtab_core::recording::Recording;
 use trimtab_core::snapshot::Snapshot;
 use trimtab_sandbox::{Component, FaultKind, Run};
 
 use self::applier::Applier;
+pub use self::incidents::{Incident, Incidents};
 use self::journal::Journal;
 pub use self::shadow::Shadowed;
 use self::understudy::Candidate;
@@ -47,7 +52,8 @@ pub struct Setup {
 
 /// What it takes to run one version of a plugin.
 pub struct Runner {
-    component: Component,
+    pub component: Component,
+    digest: Arc<str>,
     applier: Applier,
     journal: Journal,
     recorder: Arc<Recorder>,
@@ -69,6 +75,7 @@ impl Runner {
     pub fn new(Setup { component, limits, api, rate, user, shadow, candidate }: Setup) -> Self {
         let rates = [rate, Rate { per_second: limits.requests_per_second.into(), burst: limits.requests_per_second }];
         Self {
+            digest: component.digest().into(),
             component,
             recorder: Recorder::new(api.clone(), Throttle::new(rates), user.clone()),
             applier: Applier::new(api, Throttle::new(rates), user),
@@ -115,15 +122,14 @@ impl Runner {
 
     async fn carry_out(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Result<Conclusion, String> {
         let resources = self.applier.locate(&plan).await?;
-        match &plan.verdict {
-            Verdict::Done => {}
-            Verdict::Retry(cause) => self.journal.problem(snapshot.key(), &format!("to be retried: {cause}")),
-            Verdict::Terminal(cause) => {
-                self.journal.problem(snapshot.key(), &format!("given up until something changes: {cause}"))
-            }
-        }
+        let problem = match &plan.verdict {
+            Verdict::Done => None,
+            Verdict::Retry(cause) => Some(format!("to be retried: {cause}")),
+            Verdict::Terminal(cause) => Some(format!("given up until something changes: {cause}")),
+        };
         let (retry, requeue_after_ms) = (matches!(plan.verdict, Verdict::Retry(_)), plan.requeue_after_ms);
         let mut conclusion = Conclusion { retry, requeue_after_ms, ..Conclusion::default() };
+        conclusion.last_run.problem = problem;
         if self.shadow.is_none() {
             conclusion.report = self.applier.apply(plan, &resources, snapshot, memory).await;
             self.journal.failures(snapshot.key(), &conclusion.report.failures);
@@ -170,6 +176,7 @@ impl Turn {
         let Run { result, inputs: mut snapshot, logs, log_bytes_dropped, elapsed, .. } =
             runner.component.reconcile(snapshot, &contract.limits).await;
         runner.journal.guest_lines(&logs, log_bytes_dropped);
+        let actions = result.as_ref().map(Plan::outline).unwrap_or_default();
         let fault = result.as_ref().err().map(|fault| fault.kind);
         let plan = result.map_err(|fault| format!("the plugin failed: {fault}"));
         if let Some(candidate) = &runner.candidate {
@@ -196,10 +203,21 @@ impl Turn {
                 Err(cause)
             }
         };
-        let conclusion = conclusion.unwrap_or_else(|cause| {
-            runner.journal.problem(snapshot.key(), &cause);
-            Conclusion { retry: true, ..Conclusion::default() }
+        let mut conclusion = conclusion.unwrap_or_else(|cause| {
+            let incident =
+                Incident { component: runner.component.clone(), contract, recording: Recording::of(&snapshot) };
+            lock(&hub.incidents).add(incident);
+            Conclusion {
+                retry: true,
+                last_run: LastRun { problem: Some(cause), ..LastRun::default() },
+                ..Conclusion::default()
+            }
         });
+        let problem = conclusion.last_run.problem.map(|problem| clip(&problem, 2048).to_owned());
+        problem.iter().for_each(|problem| runner.journal.problem(snapshot.key(), problem));
+        let failed = conclusion.report.failures.len();
+        conclusion.last_run =
+            LastRun { at_ms: snapshot.now_ms(), digest: runner.digest.clone(), actions, failed, problem };
         debug!(?elapsed, "reconciled");
         hub.update(|state| state.finish(&snapshot, turn, Conclusion { cost: elapsed, ..conclusion }, Instant::now()));
     }

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use trimtab_core::insight::fold;
 use trimtab_core::names::Key;
 use trimtab_core::plan::{Effect, Plan, Verb};
 
@@ -24,15 +25,7 @@ pub fn summarise(plan: &Plan) -> (String, u64) {
     let is_write = |effect: &&Effect| matches!(effect, Effect::Request(request) if request.verb != Verb::Get);
     let writes: Vec<_> =
         plan.actions.iter().map(|action| &action.effect).filter(is_write).map(Effect::summary).collect();
-    let runs = writes.chunk_by(|a, b| a == b).map(|run| match run {
-        [single] => single.clone(),
-        _ => format!("{} ({} times)", run[0], run.len()),
-    });
-    let mut runs: Vec<_> = runs.take(SAMPLES + 1).collect();
-    if let Some(last) = runs.get_mut(SAMPLES) {
-        *last = format!("and more, {} writes in all", writes.len());
-    }
-    (runs.join(", "), writes.len() as u64)
+    (fold(&writes).join(", "), writes.len() as u64)
 }
 
 impl Shadowed {

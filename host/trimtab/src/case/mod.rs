@@ -1,0 +1,134 @@
+//! Cases: a reconcile's input and the plan that is expected of it. A recording is one too.
+
+mod file;
+mod redact;
+mod run;
+mod undeclared;
+
+use anyhow::{Context, Result, anyhow, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use trimtab_core::contract::Contract;
+use trimtab_core::grant::Grant;
+use trimtab_core::manifest::Manifest;
+use trimtab_core::names::{Key, Kind};
+use trimtab_core::recording::Recording;
+use trimtab_core::render::memo_to_value;
+use trimtab_core::snapshot::Moment;
+
+pub use self::run::{Trial, diff, is_met};
+use crate::plugin::document::{API_VERSION, Allowance};
+
+/// The time of a case that names none.
+const DEFAULT_NOW: &str = "2026-01-01T00:00:00Z";
+
+/// The document of a case file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Case {
+    api_version: String,
+    kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// By default, the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    controller: Option<String>,
+    /// By default, the first object of the target's kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    config: Map<String, Value>,
+    /// By default, what the plugin asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grant: Option<Grant>,
+    #[serde(skip_serializing_if = "Allowance::is_default")]
+    limits: Allowance,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    now: Option<String>,
+    /// 32 bytes in base64; by default, zeros.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<String>,
+    /// Text, `{base64: ...}`, or any other value for its JSON.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    memo: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    outcomes: Vec<Value>,
+    /// Files of further objects, relative to the case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    objects_from: Vec<std::path::PathBuf>,
+    objects: Vec<Value>,
+    /// A plan, or `{failure: ...}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Value>,
+}
+
+impl Case {
+    /// A case with all that a reconcile was given, and nothing expected yet.
+    pub fn from_recording(recording: &Recording, contract: &Contract) -> Self {
+        let Recording { controller, key, moment, memo, outcomes, objects } = recording;
+        let parse = |texts: &[String]| texts.iter().filter_map(|json| serde_json::from_str(json).ok()).collect();
+        Self {
+            api_version: API_VERSION.to_owned(),
+            kind: "Case".to_owned(),
+            controller: Some(controller.clone()),
+            key: Some(key.to_string()),
+            config: serde_json::from_str(&contract.config).unwrap_or_default(),
+            grant: Some(contract.grant.clone()).filter(|grant| *grant != Grant::asked_by(&contract.manifest)),
+            limits: Allowance::of(&contract.limits),
+            now: jiff::Timestamp::from_millisecond(moment.now_ms as i64).ok().map(|time| time.to_string()),
+            seed: Some(STANDARD.encode(moment.seed)),
+            memo: if memo.is_empty() { Value::Null } else { memo_to_value(memo) },
+            outcomes: parse(outcomes),
+            objects: parse(objects),
+            ..Self::default()
+        }
+    }
+
+    /// The input for a plugin with this manifest.
+    fn recording(&self, manifest: &Manifest) -> Result<Recording> {
+        let mut controllers = manifest.controllers.iter();
+        let controller = controllers.find(|entry| self.controller.as_ref().is_none_or(|name| *name == entry.name));
+        let controller =
+            controller.with_context(|| format!("the plugin has no controller named {}", json!(self.controller)))?;
+        let key = match (&self.key, &controller.target) {
+            (Some(key), _) => Key::parse(key),
+            (None, None) => Key::new(None, &controller.name),
+            (None, Some(Kind { api_version, kind })) => {
+                let target = self
+                    .objects
+                    .iter()
+                    .find(|object| object["apiVersion"] == **api_version && object["kind"] == **kind);
+                let metadata = &target
+                    .with_context(|| format!("it has no {api_version} {kind}; add one, or give a `key`"))?["metadata"];
+                Key::new(metadata["namespace"].as_str(), metadata["name"].as_str().unwrap_or_default())
+            }
+        };
+        let now = self.now.as_deref().unwrap_or(DEFAULT_NOW);
+        let now = now.parse::<jiff::Timestamp>().ok().and_then(|time| u64::try_from(time.as_millisecond()).ok());
+        let seed = self.seed.as_ref().map_or(Some([0; 32]), |text| STANDARD.decode(text).ok()?.try_into().ok());
+        let memo = match &self.memo {
+            Value::Null => Vec::new(),
+            Value::String(text) => text.clone().into_bytes(),
+            Value::Object(members) if members.len() == 1 && members.contains_key("base64") => STANDARD
+                .decode(members["base64"].as_str().unwrap_or("?"))
+                .map_err(|_| anyhow!("`memo.base64` is not base64"))?,
+            other => other.to_string().into_bytes(),
+        };
+        if let Some(place) = self.outcomes.iter().position(|outcome| !outcome.is_object()) {
+            bail!("outcome {} is not an object", place + 1);
+        }
+        Ok(Recording {
+            controller: controller.name.clone(),
+            key,
+            moment: Moment {
+                now_ms: now.with_context(|| format!("`now` must be a time such as {DEFAULT_NOW}"))?,
+                seed: seed.context("`seed` must be 32 bytes in base64")?,
+            },
+            memo,
+            outcomes: self.outcomes.iter().map(Value::to_string).collect(),
+            objects: self.objects.iter().map(Value::to_string).collect(),
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Running a case through the same sandbox, trimming and checks as a live reconcile.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use trimtab_core::check::check;
+use trimtab_core::contract::Contract;
+use trimtab_core::grant::Grant;
+use trimtab_core::manifest::Manifest;
+use trimtab_core::recording::Recording;
+use trimtab_sandbox::{Component, LogLine, Run};
+
+use super::Case;
+use crate::plugin::code::describe;
+use crate::yaml;
+
+/// A case and the plugin that it is for.
+pub struct Trial<'a> {
+    component: &'a Component,
+    case: &'a Case,
+    pub(super) manifest: Manifest,
+    pub(super) recording: Recording,
+}
+
+impl<'a> Trial<'a> {
+    /// Gives the plugin the case's configuration.
+    pub async fn new(component: &'a Component, case: &'a Case) -> Result<Self> {
+        let manifest = describe(component, &case.config, &case.limits.limits()).await?;
+        Ok(Self { component, case, recording: case.recording(&manifest)?, manifest })
+    }
+
+    /// The plan or `{failure: ...}`, and the plugin's log.
+    pub async fn run(&self) -> Result<(Value, Vec<LogLine>)> {
+        self.run_with(self.manifest.clone(), true).await
+    }
+
+    /// As if the plugin had given this manifest.
+    pub(super) async fn run_with(&self, manifest: Manifest, checked: bool) -> Result<(Value, Vec<LogLine>)> {
+        let Case { grant, config, limits, .. } = self.case;
+        let grant = grant.clone().unwrap_or_else(|| Grant::asked_by(&manifest));
+        let contract =
+            Contract::new(&manifest.name.clone(), manifest, grant, json!(config).to_string(), limits.limits());
+        let snapshot =
+            contract.and_then(|contract| self.recording.snapshot(Arc::new(contract))).map_err(anyhow::Error::msg)?;
+        let Run { result, inputs: mut snapshot, logs, .. } = self.component.reconcile(snapshot, &limits.limits()).await;
+        let plan = result.map_err(|fault| fault.to_string()).and_then(|plan| {
+            let value = plan.to_value();
+            if checked { check(plan, &mut snapshot).map(|_| value) } else { Ok(value) }
+        });
+        Ok((plan.unwrap_or_else(|cause| json!({"failure": cause})), logs))
+    }
+}
+
+/// Whether a result is the expected one. A failure need only contain the expected words.
+pub fn is_met(expected: &Value, result: &Value) -> bool {
+    match (expected["failure"].as_str(), result["failure"].as_str()) {
+        (Some(words), Some(message)) => message.contains(words),
+        _ if expected.is_object() && expected["actions"].is_null() => {
+            let mut spelt_out = expected.clone();
+            spelt_out["actions"] = json!([]);
+            spelt_out == *result
+        }
+        _ => expected == result,
+    }
+}
+
+/// A unified diff of two results, as YAML.
+pub fn diff(expected: &Value, result: &Value, names: [&str; 2]) -> Result<String> {
+    let (before, after) = (yaml::write(&[in_order_of(result, expected)])?, yaml::write(std::slice::from_ref(result))?);
+    Ok(similar::TextDiff::from_lines(&before, &after)
+        .unified_diff()
+        .context_radius(5)
+        .header(names[0], names[1])
+        .to_string())
+}
+
+/// The order of members means nothing, so it must not show as a difference.
+fn in_order_of(model: &Value, value: &Value) -> Value {
+    match value {
+        Value::Object(members) => {
+            let names = model.as_object().into_iter().flat_map(|model| model.keys()).chain(members.keys());
+            names.filter_map(|name| Some((name.clone(), in_order_of(&model[name], members.get(name)?)))).collect()
+        }
+        Value::Array(elements) => {
+            elements.iter().enumerate().map(|(place, element)| in_order_of(&model[place], element)).collect()
+        }
+        _ => value.clone(),
+    }
+}
