@@ -1,8 +1,9 @@
-//! Compiles the built-in plugins and lists them in `$OUT_DIR/builtins.rs`.
+//! Compiles the built-in plugins and lists them in `$OUT_DIR/builtins.rs`, and lists the files of the project
+//! templates in `$OUT_DIR/templates.rs`.
 //!
 //! With `TRIMTAB_PREBUILT_PLUGINS=DIR`, every `DIR/NAME.wasm` is embedded instead and no Wasm toolchain is needed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -11,6 +12,8 @@ use anyhow::{Context, Result};
 use trimtab_toolchain::{WasmRust, build_builtins};
 
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
+/// What tools leave beside the sources that the templates link to. Hidden folders are passed over too.
+const LITTER: [&str; 3] = ["target", "node_modules", "__pycache__"];
 
 type Components = BTreeMap<String, Vec<u8>>;
 
@@ -25,6 +28,11 @@ fn embed() -> Result<()> {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").context("CARGO_MANIFEST_DIR is not set")?);
     let workspace = package.ancestors().nth(2).context("the package is outside its workspace")?;
+
+    let (templates, mut files) = (workspace.join("guest-sdk/templates"), String::new());
+    watch(&templates);
+    list_templates(&templates, &templates, &mut files)?;
+    fs::write(out_dir.join("templates.rs"), format!("&[\n{files}]\n"))?;
 
     println!("cargo::rerun-if-env-changed={PREBUILT}");
     let components = match env::var_os(PREBUILT).filter(|dir| !dir.is_empty()) {
@@ -75,6 +83,21 @@ fn prebuilt(dir: &Path) -> Result<Components> {
         }
     }
     Ok(components)
+}
+
+/// Writes a path and an `include_bytes!` for each file under `dir`. Links are followed: they bring in the SDKs.
+fn list_templates(root: &Path, dir: &Path, files: &mut String) -> Result<()> {
+    let entries = fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries: BTreeSet<PathBuf> = entries.with_context(|| format!("cannot read {}", dir.display()))?;
+    for path in entries {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if !fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
+            writeln!(files, "    ({:?}, include_bytes!({path:?})),", path.strip_prefix(root)?)?;
+        } else if !name.starts_with('.') && !LITTER.contains(&&*name) {
+            list_templates(root, &path, files)?;
+        }
+    }
+    Ok(())
 }
 
 fn watch(path: &Path) {

@@ -41,3 +41,19 @@ objects:
     kind: ConfigMap
     metadata: {namespace: default, name: websites}
     data: {blog: "http://blog.default.svc", shop: "http://shop.default.svc"}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    subresource: status
+    body:
+      status:
+        conditions:
+        - lastTransitionTime: "2025-01-01T00:00:00Z"
+          message: ConfigMap blog-pages does not exist
+          reason: ContentMissing
+          status: "False"
+          type: Ready

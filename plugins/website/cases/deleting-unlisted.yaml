@@ -13,3 +13,16 @@ objects:
       finalizers: [example.com/directory]
       deletionTimestamp: "2025-06-01T00:00:00Z"
     spec: {image: "nginx:1.29", content: blog-pages, replicas: 2, expose: true}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    body:
+      metadata:
+        finalizers: []
+    options:
+      tolerate:
+      - 404

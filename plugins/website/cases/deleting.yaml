@@ -42,3 +42,27 @@ objects:
     kind: ConfigMap
     metadata: {namespace: default, name: websites}
     data: {blog: "http://blog.default.svc", shop: "http://shop.default.svc"}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: v1
+      kind: ConfigMap
+      namespace: default
+      name: websites
+    body:
+      data:
+        blog: null
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    body:
+      metadata:
+        finalizers:
+        - example.com/backup
+    options:
+      tolerate:
+      - 404
+    after:
+    - 0

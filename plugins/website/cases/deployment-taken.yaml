@@ -25,3 +25,20 @@ objects:
       annotations: {example.com/revision: 1-0c649b5f}
       ownerReferences: [{apiVersion: example.com/v1, kind: Website, name: blog, uid: site-0, controller: true}]
     status: {observedGeneration: 1, replicas: 2, updatedReplicas: 2, availableReplicas: 2}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    subresource: status
+    body:
+      status:
+        conditions:
+        - lastTransitionTime: "2025-06-01T12:00:00Z"
+          message: Deployment blog belongs to something else
+          reason: NameTaken
+          status: "False"
+          type: Ready
+        observedGeneration: 1

@@ -45,3 +45,100 @@ objects:
     kind: ConfigMap
     metadata: {namespace: default, name: websites}
     data: {blog: "http://blog.default.svc", shop: "http://shop.default.svc"}
+expect:
+  actions:
+  - apply:
+      apiVersion: apps/v1
+      kind: Deployment
+      namespace: default
+      name: blog
+    body:
+      metadata:
+        annotations:
+          example.com/revision: 1-0c649b5f
+        ownerReferences:
+        - apiVersion: example.com/v1
+          blockOwnerDeletion: true
+          controller: true
+          kind: Website
+          name: blog
+          uid: site-1
+      spec:
+        replicas: 2
+        selector:
+          matchLabels:
+            example.com/website: blog
+        template:
+          metadata:
+            annotations:
+              example.com/content: 0c649b5f
+            labels:
+              example.com/website: blog
+          spec:
+            containers:
+            - envFrom:
+              - secretRef:
+                  name: blog-token
+              image: nginx:1.29
+              name: web
+              ports:
+              - containerPort: 80
+              volumeMounts:
+              - mountPath: /usr/share/nginx/html
+                name: content
+            volumes:
+            - configMap:
+                name: blog-pages
+              name: content
+    options:
+      force: true
+      tolerate:
+      - NamespaceTerminating
+  - apply:
+      apiVersion: v1
+      kind: Service
+      namespace: default
+      name: blog
+    body:
+      metadata:
+        ownerReferences:
+        - apiVersion: example.com/v1
+          blockOwnerDeletion: true
+          controller: true
+          kind: Website
+          name: blog
+          uid: site-1
+      spec:
+        ports:
+        - port: 80
+          targetPort: 80
+        selector:
+          example.com/website: blog
+    options:
+      force: true
+      tolerate:
+      - NamespaceTerminating
+  - apply:
+      apiVersion: v1
+      kind: ConfigMap
+      namespace: default
+      name: websites
+    body:
+      data:
+        blog: http://blog.default.svc
+    options:
+      force: true
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    subresource: status
+    body:
+      status:
+        conditions:
+        - lastTransitionTime: "2025-06-01T12:00:00Z"
+          message: Deployment blog is rolling out
+          reason: Progressing
+          status: "False"
+          type: Ready

@@ -19,3 +19,20 @@ objects:
   - apiVersion: v1
     kind: Service
     metadata: {namespace: default, name: blog}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: example.com/v1
+      kind: Website
+      namespace: default
+      name: blog
+    subresource: status
+    body:
+      status:
+        conditions:
+        - lastTransitionTime: "2025-06-01T12:00:00Z"
+          message: Service blog belongs to something else
+          reason: NameTaken
+          status: "False"
+          type: Ready
+        observedGeneration: 1

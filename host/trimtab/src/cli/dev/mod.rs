@@ -1,32 +1,66 @@
-//! `trimtab dev`: a local cluster that the built-in plugins drive.
+//! `trimtab dev`: a local cluster that the built-in plugins drive, and a project's too.
 
+mod manifests;
+mod saves;
+mod workbench;
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 use trimtab_local::kinds::CRD;
 use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Collection, Host, Node, Options, User};
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
+use self::workbench::Workbench;
+use super::inspect::parse_config;
 use super::say;
 use crate::plugin::crd::crd;
 
 const HOST_USER: &str = "trimtab";
-/// What `kubectl delete` relies on, and no plugin does.
-const UPSTREAM_CONTROLLERS: [&str; 2] = ["garbage-collector-controller", "namespace-controller"];
+/// What `kubectl delete` and most operators rely on, and no built-in plugin does.
+const UPSTREAM_CONTROLLERS: [&str; 3] =
+    ["garbage-collector-controller", "namespace-controller", "deployment-controller"];
+const POLL: Duration = Duration::from_millis(150);
 
 /// The flags of `trimtab dev`.
 #[derive(clap::Args)]
-pub struct Args {}
-
-/// Runs the cluster until it is interrupted or one of its programs ends.
-pub async fn run(_: Args) -> Result<()> {
-    let binaries = ClusterBinaries::ensure()?;
-    unless_interrupted(serve(&binaries)).await.map(|_| ())
+pub struct Args {
+    /// A project to run there too, with all that it asks for. It is rebuilt and swapped on every save.
+    dir: Option<PathBuf>,
+    /// That project's configuration, as YAML or JSON text.
+    #[arg(long, value_name = "TEXT", value_parser = parse_config, requires = "dir")]
+    config: Option<Map<String, Value>>,
 }
 
-async fn serve(binaries: &ClusterBinaries) -> Result<()> {
-    let mut local = LocalCluster::start(binaries, BUILTIN_PLUGINS, HostLog::Terminal).await?;
+/// Runs the cluster until it is interrupted or one of its programs ends.
+pub async fn run(args: Args) -> Result<()> {
+    let binaries = ClusterBinaries::ensure()?;
+    unless_interrupted(serve(args, &binaries)).await.map(|_| ())
+}
+
+async fn serve(args: Args, binaries: &ClusterBinaries) -> Result<()> {
+    let mut bench = match &args.dir {
+        Some(dir) => Some(Workbench::open(dir, args.config.unwrap_or_default()).await?),
+        None => None,
+    };
+    // A project that is named as a built-in plugin takes its place.
+    let mut builtins = BUILTIN_PLUGINS.to_vec();
+    builtins.retain(|name| bench.as_ref().is_none_or(|bench| bench.project.name != *name));
+    let mut local = LocalCluster::start(binaries, &builtins, bench.as_mut(), HostLog::Terminal).await?;
+    welcome(&local, binaries, bench.as_ref())?;
+    loop {
+        local.check()?;
+        if let Some(bench) = &mut bench {
+            bench.follow(&local.cluster).await?;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn welcome(local: &LocalCluster, binaries: &ClusterBinaries, bench: Option<&Workbench>) -> Result<()> {
     let kubeconfig = local.cluster.kubeconfig(ADMIN)?.to_string_lossy();
     say("\nThe cluster is ready. In another terminal:\n");
     say(&format!("  export KUBECONFIG={}", shell_word(&kubeconfig)));
@@ -35,11 +69,18 @@ async fn serve(binaries: &ClusterBinaries) -> Result<()> {
         Some(kubectl) => say(&format!("  {} get nodes", shell_word(&kubectl.to_string_lossy()))),
         None => say("  kubectl get nodes    # once you have installed kubectl"),
     }
-    say("\nPods are simulated: no container runs. Ctrl-C ends the cluster and discards its data.\n");
-    loop {
-        local.check()?;
-        tokio::time::sleep(Duration::from_millis(500)).await;
+    let host = local.host.address();
+    say(&format!("  trimtab status --host {host}"));
+    if let Some((kind, key)) = bench.and_then(|bench| bench.sample.as_ref()) {
+        let object = shell_word(&format!("{}/{}", kind.kind, key.name));
+        let namespace = key.namespace.as_ref().map(|name| format!(" -n {name}")).unwrap_or_default();
+        say(&format!("  trimtab explain {object}{namespace} --host {host}"));
     }
+    if let Some(bench) = bench {
+        say(&format!("\nSave a file to rebuild and swap {}, or a manifest to apply it again.", bench.project.name));
+    }
+    say("\nPods are simulated: no container runs. Ctrl-C ends the cluster and discards its data.\n");
+    Ok(())
 }
 
 /// Where the host's log goes.
@@ -58,7 +99,12 @@ pub(super) struct LocalCluster {
 
 impl LocalCluster {
     /// Starts everything, saying so as it goes, and waits until the plugins have synced.
-    pub async fn start(binaries: &ClusterBinaries, builtins: &[&str], log: HostLog) -> Result<Self> {
+    pub async fn start(
+        binaries: &ClusterBinaries,
+        builtins: &[&str],
+        bench: Option<&mut Workbench>,
+        log: HostLog,
+    ) -> Result<Self> {
         say("Starting etcd and kube-apiserver");
         let options = Options { users: vec![User::admin(HOST_USER)], ..Options::default() };
         let mut cluster = Cluster::start(binaries, &options).await?;
@@ -66,17 +112,22 @@ impl LocalCluster {
         Collection::new(cluster.client(), CRD, None).create(crd()).await.context("cannot install the Plugin CRD")?;
         let node = Node::start(cluster.client(), Behaviour::default()).await?;
         if binaries.controller_manager.is_some() {
-            say("Starting kube-controller-manager, for garbage collection and namespaces only");
+            say("Starting kube-controller-manager, for garbage collection, namespaces and Deployments only");
             cluster.start_controller_manager(&UPSTREAM_CONTROLLERS, &[])?;
         } else {
             say("kube-controller-manager is not on PATH: deleting an owner or a namespace will leave its objects");
         }
 
+        let mut flags = vec![format!("--controllers={}", builtins.join(","))];
+        if let Some(bench) = bench {
+            let folder = bench.deploy(&cluster).await?;
+            flags.extend([format!("--plugin-dir={}", folder.display()), "--trust-plugin-dir".to_owned()]);
+        }
         say(&format!("Starting Trimtab with the Wasm plugins {} (the first run compiles them)", builtins.join(", ")));
         let program = std::env::current_exe().context("cannot find the trimtab binary's own path")?;
-        let controllers = format!("--controllers={}", builtins.join(","));
+        let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
         let log = matches!(log, HostLog::File).then(|| cluster.dir().join("trimtab.log"));
-        let mut host = Host::spawn(&program, cluster.kubeconfig(HOST_USER)?, &[&controllers], log.as_deref())?;
+        let mut host = Host::spawn(&program, cluster.kubeconfig(HOST_USER)?, &flags, log.as_deref())?;
         host.wait_until_ready().await?;
         Ok(Self { host, _node: node, cluster })
     }
@@ -99,7 +150,8 @@ pub(super) async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>)
     }
 }
 
-fn shell_word(text: &str) -> String {
+/// Quotes text for a command that the user is to paste.
+pub(super) fn shell_word(text: &str) -> String {
     let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
     if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
