@@ -1,114 +1,73 @@
-//! For compilers that know only core modules and WASI 0.1: bindings to a project's WIT, and the module's way into a
-//! component. Both are made in this process, so that the compiler is all that a user installs.
+//! For compilers that know only core modules and WASI 0.1: bindings to the WIT, and the module's way into a
+//! component. Both are built in, so that the compiler is all that a user installs.
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use wit_component::ComponentEncoder;
 
-/// The language of the bindings.
-#[derive(Clone, Copy)]
-pub(super) enum Generator {
-    C,
-    Go,
+/// Paths and their contents.
+pub(super) type Files = &'static [(&'static str, &'static str)];
+
+/// What the build script generated, and the adapter.
+pub(super) struct Bindings {
+    pub(super) c: Files,
+    pub(super) go: Files,
+    /// The custom section that says which world a module implements.
+    world: &'static [u8],
+    adapter: &'static [u8],
 }
 
-/// Replaces `out` with bindings to the WIT of the project in `dir`. Returns the files' paths within `out`.
-pub(super) fn generate(generator: Generator, dir: &Path, out: &Path) -> Result<Vec<PathBuf>> {
-    let files = tools::generate(generator, dir)?;
-    let write = || -> io::Result<()> {
-        match fs::remove_dir_all(out) {
+#[cfg(feature = "bindings")]
+const BUILT_IN: Option<&Bindings> = Some(&Bindings {
+    c: include!(concat!(env!("OUT_DIR"), "/c.rs")),
+    go: include!(concat!(env!("OUT_DIR"), "/go.rs")),
+    world: include_bytes!(concat!(env!("OUT_DIR"), "/world.section")),
+    adapter: wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+});
+#[cfg(not(feature = "bindings"))]
+const BUILT_IN: Option<&Bindings> = None;
+
+impl Bindings {
+    pub(super) fn get() -> Result<&'static Self> {
+        BUILT_IN.context("building Go and C needs trimtab-toolchain's `bindings` feature")
+    }
+
+    /// Runs a compiler that writes `module`, and makes that a component.
+    pub(super) fn compile(&self, compiler: &mut Command, module: &Path) -> Result<Vec<u8>> {
+        let program = Path::new(compiler.get_program()).display().to_string();
+        let status = compiler.stdin(Stdio::null()).stdout(io::stderr()).status();
+        let status = status.with_context(|| format!("cannot run {program}"))?;
+        ensure!(status.success(), "{program} cannot compile the project ({status}); see its errors");
+        self.componentize(module).with_context(|| format!("cannot make a component of {}", module.display()))
+    }
+
+    fn componentize(&self, module: &Path) -> Result<Vec<u8>> {
+        let module = [&fs::read(module)?, self.world].concat();
+        ComponentEncoder::default()
+            .validate(true)
+            .module(&module)?
+            .adapter("wasi_snapshot_preview1", self.adapter)?
+            .encode()
+    }
+}
+
+/// Makes these files all that is in `dir`.
+pub(super) fn write(files: Files, dir: &Path) -> Result<()> {
+    let replace = || -> io::Result<()> {
+        match fs::remove_dir_all(dir) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
-        for (name, text) in &files {
-            let file = out.join(name);
-            fs::create_dir_all(file.parent().unwrap_or(out))?;
+        for (name, text) in files {
+            let file = dir.join(name);
+            fs::create_dir_all(file.parent().unwrap_or(dir))?;
             fs::write(file, text)?;
         }
         Ok(())
     };
-    write().with_context(|| format!("cannot write the bindings to {}", out.display()))?;
-    Ok(files.into_iter().map(|(name, _)| name).collect())
-}
-
-/// Runs a compiler that writes `module`, and makes that a component of the WIT of the project in `dir`.
-pub(super) fn compile(compiler: &mut Command, dir: &Path, module: &Path) -> Result<Vec<u8>> {
-    let program = Path::new(compiler.get_program()).to_owned();
-    let status = compiler.stdin(Stdio::null()).stdout(io::stderr()).status();
-    let status = status.with_context(|| format!("cannot run {}", program.display()))?;
-    ensure!(status.success(), "cannot compile {}; see the compiler's errors", dir.display());
-    let bytes = fs::read(module).with_context(|| format!("cannot read {}", module.display()))?;
-    tools::componentize(dir, bytes).with_context(|| format!("cannot make a component of {}", module.display()))
-}
-
-#[cfg(feature = "bindings")]
-mod tools {
-    use std::path::{Path, PathBuf};
-
-    use anyhow::{Context, Result};
-    use wasi_preview1_component_adapter_provider::{
-        WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
-    };
-    use wit_bindgen_core::Files;
-    use wit_bindgen_core::wit_parser::{Resolve, WorldId};
-    use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
-
-    use super::Generator;
-    use crate::languages::go::{GENERATED, HELPER};
-
-    pub(super) fn generate(generator: Generator, dir: &Path) -> Result<Vec<(PathBuf, String)>> {
-        let (mut resolve, world) = read_wit(dir)?;
-        let go_package = format!("{HELPER}/{GENERATED}");
-        let mut generator = match generator {
-            Generator::C => wit_bindgen_c::Opts { no_object_file: true, ..Default::default() }.build(),
-            Generator::Go => {
-                let (format, pkg_name) = (wit_bindgen_go::Format::False, Some(go_package.clone()));
-                wit_bindgen_go::Opts { format, pkg_name, ..Default::default() }.build()
-            }
-        };
-        let mut files = Files::default();
-        generator.generate(&mut resolve, world, &mut files)?;
-        // Go's bindings import a module that would have to be downloaded. The helper has what they need of it.
-        let local = |text| String::from_utf8_lossy(text).replace("go.bytecodealliance.org/pkg/wit", &go_package);
-        Ok(files.iter().map(|(name, text)| (name.into(), local(text))).collect())
-    }
-
-    pub(super) fn componentize(dir: &Path, mut module: Vec<u8>) -> Result<Vec<u8>> {
-        let (resolve, world) = read_wit(dir)?;
-        embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
-        ComponentEncoder::default()
-            .validate(true)
-            .module(&module)?
-            .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
-            .encode()
-    }
-
-    fn read_wit(dir: &Path) -> Result<(Resolve, WorldId)> {
-        let (wit, mut resolve) = (dir.join("wit"), Resolve::default());
-        let world = resolve.push_dir(&wit).and_then(|(package, _)| resolve.select_world(&[package], Some("reconciler")));
-        let world = world.with_context(|| {
-            format!("cannot read the interface in {}; copy that folder from a new project", wit.display())
-        })?;
-        Ok((resolve, world))
-    }
-}
-
-#[cfg(not(feature = "bindings"))]
-mod tools {
-    use std::path::{Path, PathBuf};
-
-    use anyhow::{Result, bail};
-
-    const LEFT_OUT: &str = "building Go and C needs trimtab-toolchain's `bindings` feature";
-
-    pub(super) fn generate(_: super::Generator, _: &Path) -> Result<Vec<(PathBuf, String)>> {
-        bail!(LEFT_OUT)
-    }
-
-    pub(super) fn componentize(_: &Path, _: Vec<u8>) -> Result<Vec<u8>> {
-        bail!(LEFT_OUT)
-    }
+    replace().with_context(|| format!("cannot write the bindings to {}", dir.display()))
 }

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use super::bindings::{self, Generator};
+use super::bindings::{self, Bindings};
 use crate::paths::{find_in, find_on_path};
 
 /// Debian's, since conda-forge has no C library for WASI.
@@ -33,12 +33,14 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
         file.extension() == Some(OsStr::new("c")) && !hidden
     };
     let entries = fs::read_dir(dir).with_context(|| format!("cannot read {}", dir.display()))?;
-    let mut sources: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(|file| is_source(file)).collect();
+    let mut sources: Vec<PathBuf> =
+        entries.flatten().map(|entry| entry.path()).filter(|file| is_source(file)).collect();
     ensure!(!sources.is_empty(), "{} has no .c file to compile", dir.display());
     sources.sort();
 
     let generated = dir.join("target/c");
-    bindings::generate(Generator::C, dir, &generated)?;
+    let bindings = Bindings::get()?;
+    bindings::write(bindings.c, &generated)?;
     // The bindings insist on an object file with the WIT in it, but the WIT is added after linking.
     let (anchor, module) = (generated.join("anchor.c"), generated.join("core.wasm"));
     fs::write(&anchor, "void __component_type_object_force_link_reconciler(void) {}\n")
@@ -46,9 +48,11 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
 
     let mut compiler = clang.command();
     // So that `__FILE__`, and with it the component, is the same wherever the project is.
-    compiler.current_dir(dir).args(sources.iter().map(|file| Path::new(".").join(file.file_name().unwrap_or_default())));
+    compiler
+        .current_dir(dir)
+        .args(sources.iter().map(|file| Path::new(".").join(file.file_name().unwrap_or_default())));
     compiler.arg("-I").arg(&generated).arg(generated.join("reconciler.c")).arg(anchor).arg("-o").arg(&module);
-    bindings::compile(&mut compiler, dir, &module)
+    bindings.compile(&mut compiler, &module)
 }
 
 /// Unlike the other toolchains, this one goes onto the machine, which takes root.
@@ -94,7 +98,11 @@ impl Clang {
     fn links(&self) -> io::Result<bool> {
         let mut trial = self.command();
         // Without optimising, clang does not go on to run wasm-opt on the output.
-        trial.args(["-O0", "-x", "c", "-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        trial
+            .args(["-O0", "-x", "c", "-", "-o", "-"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let mut trial = trial.spawn()?;
         let written = trial.stdin.take().map(|mut source| source.write_all(b"#include <stdlib.h>\n"));
         Ok(trial.wait()?.success() && written.is_some_and(|written| written.is_ok()))

@@ -4,17 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, json};
 
-use super::bindings::{self, Generator};
+use super::bindings::{self, Bindings};
 use crate::conda::Environment;
-use crate::paths::{find_in, find_on_path};
+use crate::paths::{cache_dir, find_in, find_on_path};
 
 /// The module of the helper.
-pub(super) const HELPER: &str = "trimtab.dev/trimtab";
+const HELPER: &str = "trimtab.dev/trimtab";
 /// Where in the helper the bindings belong.
-pub(super) const GENERATED: &str = "internal/wit";
+const GENERATED: &str = "internal/wit";
 /// The first Go whose modules can export functions.
 const OLDEST: (u32, u32) = (1, 24);
 const PACKAGES: Environment = Environment {
@@ -25,10 +25,14 @@ const PACKAGES: Environment = Environment {
 };
 
 pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
-    let program = find().context(
-        "cannot find Go 1.24 or newer: install it from https://go.dev/dl/, or run \
-         `conda install --channel conda-forge go-nocgo`",
-    )?;
+    let Some(program) = find() else {
+        bail!(
+            "cannot find Go 1.24 or newer: install it from https://go.dev/dl/, or run \
+             `micromamba create --yes --channel conda-forge --prefix '{}' {}`",
+            cache_dir()?.join(PACKAGES.name).display(),
+            PACKAGES.packages.join(" ")
+        );
+    };
     let go = || {
         let mut go = Command::new(&program);
         go.current_dir(dir).envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
@@ -48,9 +52,10 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     let (overlay, module) = (scratch.join("overlay.json"), scratch.join("core.wasm"));
     // The leading underscore keeps `./...` from taking these for packages of the project.
     let generated = scratch.join("_bindings");
-    let files = bindings::generate(Generator::Go, dir, &generated)?;
+    let bindings = Bindings::get()?;
+    bindings::write(bindings.go, &generated)?;
     // An overlay shows them to the compiler as part of the helper, which stays as it is.
-    let replace: Map<_, _> = (files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "go")))
+    let replace: Map<_, _> = (bindings.go.iter().map(|(file, _)| file).filter(|file| file.ends_with(".go")))
         .map(|file| (text(&helper.join(GENERATED).join(file)), text(&generated.join(file)).into()))
         .collect();
     fs::write(&overlay, json!({"Replace": replace}).to_string())
@@ -60,7 +65,7 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     // The helper's allocator links to the runtime's own, which the linker refuses by default.
     compiler.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -checklinkname=0"]);
     compiler.arg("-overlay").arg(&overlay).arg("-o").arg(&module);
-    bindings::compile(&mut compiler, dir, &module)
+    bindings.compile(&mut compiler, &module)
 }
 
 pub(super) fn install() -> Result<()> {

@@ -1,0 +1,2 @@
+// Package trimtab_plugin_types is generated from the WIT by `trimtab build`. Without this file, `go mod tidy` would miss it.
+package trimtab_plugin_types
