@@ -3,6 +3,7 @@
 mod bindings;
 mod c;
 mod go;
+mod kit;
 mod python;
 mod rust;
 mod typescript;

@@ -1,0 +1,67 @@
+"""Write Trimtab plugins in Python.
+
+A plugin is a function from a `Snapshot` of the cluster to a `Plan`. The host watches what it read, runs it again when
+that changes, and retries what fails. End `src/plugin.py` with `WitWorld = export(describe, reconcile)`.
+
+Top-level code runs once, at build time, and every call starts from the state that it left. So import at the top, and
+read the clock or draw random values only inside `reconcile`. Records of `logging` go to the host's log.
+"""
+
+import sys
+from collections.abc import Callable, Collection
+from typing import Any
+
+from ._manifest import Manifest, Permission, WakeBy
+from ._objects import Key, Kind, Object, Ref
+from ._plan import Notice, Options, Order, Plan, Step
+from ._plugin import Plugin as _Plugin
+from ._query import Requirement, field, label, matching
+from ._snapshot import Retry, Snapshot, Terminal
+from ._status import Condition, with_condition
+
+if sys.platform == "wasi":
+    from ._component import world as _world
+else:
+
+    def _world(plugin: _Plugin) -> object:
+        return plugin
+
+
+__all__ = [
+    "Condition",
+    "Key",
+    "Kind",
+    "Manifest",
+    "Notice",
+    "Object",
+    "Options",
+    "Order",
+    "Permission",
+    "Plan",
+    "Ref",
+    "Requirement",
+    "Retry",
+    "Snapshot",
+    "Step",
+    "Terminal",
+    "WakeBy",
+    "export",
+    "field",
+    "label",
+    "matching",
+    "with_condition",
+]
+
+
+def export(
+    describe: Callable[[dict[str, Any]], Manifest],
+    reconcile: Callable[[Snapshot, Plan], None],
+    *,
+    settings: Collection[str] = (),
+) -> object:
+    """Make the component's exports, which the plugin's module must name `WitWorld`.
+
+    `describe` is given the operator's configuration, and refuses it by raising. Members of the configuration that
+    `settings` does not name are refused first. `reconcile` may raise `Retry` or `Terminal`; any other exception traps.
+    """
+    return _world(_Plugin(describe, reconcile, settings))

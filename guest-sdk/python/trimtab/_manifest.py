@@ -1,0 +1,116 @@
+"""What a plugin asks for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from typing import Any, Literal, Self, TypedDict
+
+from ._objects import Kind, kind_json, millis
+from ._query import Requirement, filter_json
+
+Permission = Literal["get", "create", "update", "patch", "delete"]
+
+
+class _ByLabel(TypedDict):
+    label: str
+
+
+@dataclass(frozen=True)
+class WakeBy:
+    """Lets objects wake a key that has not read them, which finds leftovers whose target is gone.
+
+    The key is named `by` the object's controlling `"owner"`, its own `"name"`, or the value of `{"label": KEY}`.
+    """
+
+    kind: Kind
+    by: Literal["owner", "name"] | _ByLabel
+    _: KW_ONLY
+    where: Sequence[Requirement] = ()
+    at_start_only: bool = False
+
+
+class Manifest:
+    """What a plugin reads, what it may do, and its controllers. Declarations add up; the operator grants them."""
+
+    def __init__(self, name: str, version: str) -> None:
+        """The name is a DNS label, and the version is for people."""
+        self._head = {"manifestVersion": 1, "name": name, "version": version}
+        self._reads: dict[tuple[Kind, bool], list[str]] = {}
+        self._writes: dict[tuple[Kind, str | None], list[Permission]] = {}
+        self._controllers: list[dict[str, Any]] = []
+
+    def controller(
+        self,
+        name: str,
+        target: Kind | None,
+        *,
+        where: Iterable[Requirement] = (),
+        wake_by: Sequence[WakeBy] = (),
+        batch: timedelta = timedelta(0),
+        every: timedelta | None = None,
+        retry: tuple[timedelta, timedelta] | None = None,
+        event_source: str | None = None,
+    ) -> Self:
+        """Add a workqueue, with a key for each `target` that passes `where`, or one key if there is no target.
+
+        Keep the name across versions: field managers are named by it. Changes within `batch` of a run are folded into
+        one, `every` is the longest time between runs, and `retry` is the first and the longest back-off.
+        """
+        controller = {
+            "name": name,
+            "target": target and kind_json(target),
+            "filter": filter_json(where),
+            "wakeBy": [
+                kind_json(rule.kind)
+                | {"by": rule.by, "filter": filter_json(rule.where), "atStartOnly": rule.at_start_only}
+                for rule in wake_by
+            ],
+            "batchMs": millis(batch),
+            "periodMs": None if every is None else millis(every),
+            "retry": retry and {"initialMs": millis(retry[0]), "maxMs": millis(retry[1])},
+            "eventSource": event_source,
+        }
+        self._controllers.append({member: value for member, value in controller.items() if value is not None})
+        for kind in filter(None, [target, *(rule.kind for rule in wake_by)]):
+            self.reads(kind)
+        return self
+
+    def reads(self, kind: Kind) -> Self:
+        """Read the kind's `fields`."""
+        return self._read(kind, kind.fields)
+
+    def may(self, kind: Kind, *verbs: Permission, subresource: str | None = None) -> Self:
+        """Ask for these verbs, as in RBAC."""
+        self._writes.setdefault((kind, subresource), []).extend(verbs)
+        return self
+
+    def applies(self, kind: Kind) -> Self:
+        """Allow `Plan.apply` and `Plan.apply_child`. The kind is read too, so that the host repairs edits."""
+        return self.reads(kind).may(kind, "create", "patch")
+
+    def writes_status(self, kind: Kind) -> Self:
+        """Allow `Plan.set_status` and `Object.generation`."""
+        return self.reads(kind)._read(kind, ["metadata.generation", "status"]).may(kind, "patch", subresource="status")
+
+    def finalizes(self, kind: Kind) -> Self:
+        """Allow `Plan.add_finalizer`, `Plan.remove_finalizer` and `Object.finalizers`."""
+        return self.reads(kind)._read(kind, ["metadata.finalizers"]).may(kind, "patch")
+
+    def claims(self, owner: Kind, child: Kind) -> Self:
+        """Allow `Plan.claim`."""
+        return self.may(owner, "get").reads(child).may(child, "patch")
+
+    def _read(self, kind: Kind, paths: Sequence[str] | None) -> Self:
+        self._reads.setdefault((kind, paths is None), []).extend(paths or ())
+        return self
+
+    def _json(self) -> dict[str, Any]:
+        reads = [
+            kind_json(kind) | ({} if whole else {"fields": list(dict.fromkeys(paths))})
+            for (kind, whole), paths in self._reads.items()
+        ]
+        writes = [
+            kind_json(kind) | ({"subresource": part} if part else {}) | {"verbs": list(dict.fromkeys(verbs))}
+            for (kind, part), verbs in self._writes.items()
+        ]
+        return {**self._head, "reads": reads, "writes": writes, "controllers": self._controllers}

@@ -1,0 +1,308 @@
+"""What a reconcile decides to do."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+
+from ._objects import Kind, Object, Ref, kind_json, millis, owners, to_json
+from ._query import Requirement, field, holds, matching
+from ._snapshot import Snapshot
+from ._status import merge_diff
+
+Body = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Stands for a planned action that later ones can wait for."""
+
+    _index: int
+
+
+@dataclass(frozen=True)
+class Notice:
+    """An Event about the target, or about the request's object. Its message may use `{name}` and `{error}`."""
+
+    reason: str
+    message: str
+    _: KW_ONLY
+    about_object: bool = False
+
+
+class Order(TypedDict, total=False):
+    """The keyword arguments that every action takes."""
+
+    after: Sequence[Step | None]
+    """Runs it only once those have succeeded."""
+    id: str
+    """Keeps its outcome for the key's next reconcile."""
+
+
+class Options(Order, total=False):
+    """The keyword arguments that every request takes."""
+
+    subresource: str
+    force: bool
+    """For an apply: takes over fields that another manager holds."""
+    if_unchanged: bool
+    """Fails unless the object is still as in the snapshot."""
+    tolerate: Sequence[int | str]
+    """Status codes and reasons of refusals that count as success."""
+    grace_period_seconds: int
+    propagation_policy: Literal["Background", "Foreground", "Orphan"]
+    on_success: Notice
+    on_failure: Notice
+
+
+class Request(NamedTuple):
+    verb: str
+    ref: Ref
+    subresource: str | None
+    body: str
+    options: str
+
+
+class Confirm(NamedTuple):
+    ref: Ref
+    uid: str | None
+
+
+class Event(NamedTuple):
+    about: Ref | None
+    warning: bool
+    reason: str
+    message: str
+
+
+Effect = Request | Confirm | Event | bytes
+
+
+class Action(NamedTuple):
+    effect: Effect
+    after: list[int]
+    id: str | None
+
+
+class Plan:
+    """The actions that the host checks as a whole and then runs.
+
+    They run side by side, except that requests for one object keep their order and `after` adds one. A failed action
+    means a retry. The key does not run again until the snapshot shows its writes, so a plugin need not track them.
+    """
+
+    def __init__(self) -> None:
+        self._actions: list[Action] = []
+        self._verdict: tuple[Literal["retry", "terminal"], str] | None = None
+        self._requeue_after_ms: int | None = None
+
+    def get(self, obj: Ref | Object, **options: Unpack[Options]) -> Step:
+        """Read the object live. Give the action an `id` to have the answer next time."""
+        return self._request("get", obj, None, options)
+
+    def create(self, obj: Ref, body: Body, **options: Unpack[Options]) -> Step:
+        """Create the object. With an empty name the host makes one from `metadata.generateName`."""
+        return self._request("create", obj, body, options)
+
+    def replace(self, obj: Ref | Object, body: Body, **options: Unpack[Options]) -> Step:
+        """Replace an object that the snapshot holds whole, if it is unchanged since."""
+        return self._request("replace", obj, body, options)
+
+    def apply(self, obj: Ref | Object, body: Body, **options: Unpack[Options]) -> Step:
+        """Apply on the server. Plan it on every run: the host leaves it out while nothing differs."""
+        return self._request("apply", obj, body, options)
+
+    def merge_patch(self, obj: Ref | Object, patch: Body, **options: Unpack[Options]) -> Step:
+        """Send a merge patch. A list or a null needs that whole field declared, and the object unchanged."""
+        return self._request("merge-patch", obj, patch, options)
+
+    def strategic_patch(self, obj: Ref | Object, patch: Body, **options: Unpack[Options]) -> Step:
+        """Send a strategic merge patch, which custom resources do not take."""
+        return self._request("strategic-patch", obj, patch, options)
+
+    def json_patch(self, obj: Ref | Object, patch: Sequence[Body], **options: Unpack[Options]) -> Step:
+        """Send a JSON patch, conditional on the object being unchanged."""
+        return self._request("json-patch", obj, patch, options)
+
+    def delete(self, obj: Ref | Object, **options: Unpack[Options]) -> Step:
+        """Delete an object of the snapshot, never a namesake. That it is gone already is no failure."""
+        return self._request("delete", obj, None, options, 404)
+
+    def apply_child(self, kind: Kind, owner: Object, name: str, body: Body, **options: Unpack[Options]) -> Step:
+        """Apply an object that `owner` controls, taking back fields that others have edited.
+
+        It is in the owner's namespace; a cluster-scoped owner's is in the body's `metadata.namespace`, if any.
+        """
+        options.setdefault("force", True)
+        return self._request("apply", *_child(kind, owner, name, body), options, "NamespaceTerminating")
+
+    def create_child(self, kind: Kind, owner: Object, name: str, body: Body, **options: Unpack[Options]) -> Step:
+        """Create an object that `owner` controls, placed as by `apply_child`."""
+        return self._request("create", *_child(kind, owner, name, body), options, "NamespaceTerminating")
+
+    def set_status(self, obj: Object, wanted: Body, **options: Unpack[Options]) -> Step | None:
+        """Patch the members of the status that `wanted` names, if they differ. `None` removes one."""
+        current = {name: value for name, value in (obj.get("status") or {}).items() if name in wanted}
+        # Through JSON, so that a tuple equals the list that it was stored as.
+        patch = merge_diff(current, json.loads(to_json(wanted)))
+        options["subresource"] = "status"
+        return self._request("merge-patch", obj, {"status": patch}, options) if patch else None
+
+    def add_finalizer(self, obj: Object, finalizer: str, **options: Unpack[Options]) -> Step | None:
+        """Add the finalizer, unless the object has it or is being deleted. Put what it protects `after` this."""
+        if finalizer in obj.finalizers or obj.is_deleting:
+            return None
+        return self._request(*_metadata_patch(obj, None, finalizer, add=True), options)
+
+    def remove_finalizer(self, obj: Object, finalizer: str, **options: Unpack[Options]) -> Step | None:
+        """Remove the finalizer, if the object has it. That the object is gone is no failure."""
+        if finalizer not in obj.finalizers:
+            return None
+        return self._request(*_metadata_patch(obj, None, finalizer, add=False), options, 404)
+
+    def claim(
+        self,
+        snapshot: Snapshot,
+        kind: Kind,
+        owner: Object,
+        selector: Body,
+        *,
+        among: Sequence[Requirement] = (),
+        finalizer: str | None = None,
+    ) -> list[Object] | None:
+        """Adopt the orphans that a label selector matches, release children that it does not, and return the rest.
+
+        While there are adoptions the answer is `None`: return, and the key runs again once they are made. Only objects
+        that pass `among` count. The `finalizer` is added on adoption and removed on release.
+        """
+        tests = matching(selector)
+        children = []
+        for child in snapshot.children(kind, owner, among):
+            if all(holds(test, child.labels) for test in tests):
+                children.append(child)
+            elif not owner.is_deleting:
+                # 422 is how a patch reports that the uid is now a namesake's.
+                self._request(*_metadata_patch(child, owner, finalizer, add=False), {}, 404, 422)
+        if owner.is_deleting:
+            return children
+        unowned = snapshot.select(kind, owner.namespace, [*tests, *among, field("controller.uid").absent()])
+        orphans = [orphan for orphan in unowned if not orphan.is_deleting]
+        if not orphans:
+            return children
+        # Adopted by an owner that is gone, they would be collected as garbage.
+        alive = self.confirm(owner)
+        for orphan in orphans:
+            self._request(*_metadata_patch(orphan, owner, finalizer, add=True), {"after": [alive]}, 404)
+        return None
+
+    def confirm(self, obj: Object, **order: Unpack[Order]) -> Step:
+        """Check live that this very object exists and is not being deleted. Put steps that rely on it `after` this."""
+        return self._push(Confirm(_ref(obj), obj.uid), order)
+
+    def confirm_absent(self, obj: Ref, **order: Unpack[Order]) -> Step:
+        """Check live that there is no such object."""
+        return self._push(Confirm(obj, None), order)
+
+    def event(self, reason: str, message: str, *, about: Ref | Object | None = None, **order: Unpack[Order]) -> Step:
+        """Record a Normal Event, by default about the target."""
+        return self._push(Event(_ref(about) if about else None, False, reason, message), order)
+
+    def warning(self, reason: str, message: str, *, about: Ref | Object | None = None, **order: Unpack[Order]) -> Step:
+        """Record a Warning Event, by default about the target."""
+        return self._push(Event(_ref(about) if about else None, True, reason, message), order)
+
+    def remember(self, memo: object, **order: Unpack[Order]) -> Step:
+        """Replace this key's `Snapshot.memo` with a JSON value."""
+        return self._push(to_json(memo).encode(), order)
+
+    def requeue_after(self, delay: timedelta) -> None:
+        """Run the key again after this long. The earliest call wins, and a plan without one clears the timer."""
+        if self._requeue_after_ms is None or millis(delay) < self._requeue_after_ms:
+            self._requeue_after_ms = millis(delay)
+
+    def retry(self, why: str) -> None:
+        """Run the actions, and then the key again after its back-off."""
+        self._verdict = ("retry", why)
+
+    def terminal(self, why: str) -> None:
+        """Run the actions, and report a problem that trying again will not solve."""
+        self._verdict = ("terminal", why)
+
+    def _request(self, verb: str, obj: Ref | Object, body: object, options: Options, *expected: int | str) -> Step:
+        _refuse_unknown(options, Options.__optional_keys__)
+        members = {
+            "force": options.get("force") or None,
+            "ifUnchanged": options.get("if_unchanged") or None,
+            "tolerate": [*expected, *options.get("tolerate", ())] or None,
+            "gracePeriodSeconds": options.get("grace_period_seconds"),
+            "propagationPolicy": options.get("propagation_policy"),
+            "onSuccess": _notice_json(options.get("on_success")),
+            "onFailure": _notice_json(options.get("on_failure")),
+        }
+        given = {member: value for member, value in members.items() if value is not None}
+        text = "" if body is None else to_json(body)
+        return self._push(
+            Request(verb, _ref(obj), options.get("subresource"), text, to_json(given) if given else ""), options
+        )
+
+    def _push(self, effect: Effect, order: Order) -> Step:
+        if not isinstance(effect, Request):
+            _refuse_unknown(order, Order.__optional_keys__)
+        self._actions.append(Action(effect, [step._index for step in order.get("after", ()) if step], order.get("id")))
+        return Step(len(self._actions) - 1)
+
+
+def _refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
+    # A misspelt `after` or `if_unchanged` would silently drop a safeguard.
+    if unknown := sorted(options.keys() - known):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}; choose among {', '.join(sorted(known))}")
+
+
+def _ref(obj: Ref | Object) -> Ref:
+    return Ref(obj.kind, obj.namespace, obj.name)
+
+
+def _notice_json(notice: Notice | None) -> Body | None:
+    if notice is None:
+        return None
+    return {"reason": notice.reason, "message": notice.message} | ({"aboutObject": True} if notice.about_object else {})
+
+
+def _reference_to(owner: Object) -> Body:
+    return kind_json(owner.kind) | {
+        "name": owner.name,
+        "uid": owner.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+def _child(kind: Kind, owner: Object, name: str, body: Body) -> tuple[Ref, Body]:
+    metadata = body.get("metadata", {})
+    others = [other for other in metadata.get("ownerReferences", ()) if other.get("uid") != owner.uid]
+    owned = {**body, "metadata": {**metadata, "ownerReferences": [*others, _reference_to(owner)]}}
+    return kind.ref(owner.namespace or metadata.get("namespace"), name), owned
+
+
+def _metadata_patch(obj: Object, owner: Object | None, finalizer: str | None, *, add: bool) -> tuple[str, Object, Body]:
+    """A strategic patch names single entries, so it cannot conflict.
+
+    Custom resources, whose groups always have a dot, refuse those. They get whole lists, which the host makes
+    conditional on the object being unchanged.
+    """
+    strategic = "." not in obj.kind.api_version.rpartition("/")[0]
+    metadata: dict[str, Any] = {}
+    if owner is not None:
+        if strategic:
+            metadata["ownerReferences"] = [_reference_to(owner) if add else {"$patch": "delete", "uid": owner.uid}]
+        else:
+            others = [other for other in owners(obj) if other["uid"] != owner.uid]
+            metadata["ownerReferences"] = [*others, _reference_to(owner)] if add else others
+    if finalizer is not None:
+        if strategic:
+            metadata["finalizers" if add else "$deleteFromPrimitiveList/finalizers"] = [finalizer]
+        else:
+            kept = [other for other in obj.finalizers if other != finalizer]
+            metadata["finalizers"] = [*kept, finalizer] if add else kept
+    return "strategic-patch" if strategic else "merge-patch", obj, {"metadata": metadata}

@@ -1,0 +1,22 @@
+/**
+ * Write Trimtab plugins in TypeScript.
+ *
+ * A plugin is a function from a {@link Snapshot} of the cluster to a {@link Plan}. The host watches what it read, runs
+ * it again when that changes, and retries what fails. In `src/plugin.ts`, write
+ * `export const { describe, reconcile } = plugin({ ... })`.
+ *
+ * It runs in QuickJS: the language's own library is there, but nothing of Node's or a browser's, and no event loop.
+ * Top-level code runs once, at build time, so read the clock or draw random values only inside `reconcile`.
+ *
+ * @module
+ */
+
+export { log, plugin } from "./component.js";
+export { type ControllerOptions, Manifest, type Permission, type WakeBy } from "./manifest.js";
+export type { Key, Kind, KubeObject, Metadata, OwnerReference, Ref } from "./objects.js";
+export { isControlledBy, isDeleting, kind, ref } from "./objects.js";
+export type { Notice, Options, Order, Plan, Step } from "./plan.js";
+export type { Plugin } from "./plugin.js";
+export { field, type LabelSelector, label, matching, type Requirement } from "./query.js";
+export { type Outcome, Retry, type Snapshot, Terminal } from "./snapshot.js";
+export { type Condition, withCondition } from "./status.js";

@@ -1,0 +1,121 @@
+/** What a plugin asks for. */
+
+import { type Kind, millis, wireKind } from "./objects.js";
+import { type Requirement, wireFilter } from "./query.js";
+import type { ResourceKind } from "./wire.js";
+
+/** A verb, as in RBAC. */
+export type Permission = "get" | "create" | "update" | "patch" | "delete";
+
+/** Lets objects wake a key that has not read them, which finds leftovers whose target is gone. */
+export interface WakeBy {
+  kind: Kind;
+  /** What names the key: the object's controlling owner, its own name, or the value of a label. */
+  by: "owner" | "name" | { label: string };
+  /** Which objects count. */
+  where?: readonly Requirement[];
+  /** Only the objects that exist when the plugin starts count. */
+  atStartOnly?: boolean;
+}
+
+/** How a controller's keys are queued. */
+export interface ControllerOptions {
+  /** Which targets are queued. One that leaves the filter is run once more. */
+  where?: readonly Requirement[];
+  wakeBy?: readonly WakeBy[];
+  /** A key's first change runs at once; later ones within this period are folded into one run. */
+  batchMs?: number;
+  /** Runs every key at least this often. */
+  everyMs?: number;
+  /** The back-off, which doubles with each failure in a row. */
+  retry?: { initialMs: number; maxMs: number };
+  /** The component that Events name as their source. By default, the controller's name. */
+  eventSource?: string;
+}
+
+/** What a plugin reads, what it may do, and its controllers. Declarations add up; the operator grants them. */
+export class Manifest {
+  readonly #head: object;
+  readonly #reads = new Map<string, ResourceKind & { fields: string[] | undefined }>();
+  readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: Permission[] }>();
+  readonly #controllers: object[] = [];
+
+  /** The name is a DNS label, and the version is for people. */
+  constructor(name: string, version: string) {
+    this.#head = { manifestVersion: 1, name, version };
+  }
+
+  /**
+   * Adds a workqueue, with a key for each `target`, or one key if there is none. Keep the name across versions: field
+   * managers are named by it.
+   */
+  controller(name: string, target: Kind | undefined, options: ControllerOptions = {}): this {
+    const { where, wakeBy = [], batchMs = 0, everyMs, retry, eventSource } = options;
+    this.#controllers.push({
+      name,
+      target: target && wireKind(target),
+      filter: filterJson(where),
+      wakeBy: wakeBy.map(({ kind, by, where, atStartOnly = false }) => {
+        return { ...wireKind(kind), by, filter: filterJson(where), atStartOnly };
+      }),
+      batchMs: millis(batchMs),
+      periodMs: everyMs && millis(everyMs),
+      retry: retry && { initialMs: millis(retry.initialMs), maxMs: millis(retry.maxMs) },
+      eventSource,
+    });
+    if (target) this.reads(target);
+    for (const rule of wakeBy) this.reads(rule.kind);
+    return this;
+  }
+
+  /** Reads the kind's fields. */
+  reads(kind: Kind): this {
+    const key = `${kind.apiVersion} ${kind.kind} ${kind.fields ? "part" : "whole"}`;
+    const fields = kind.fields && [...new Set([...(this.#reads.get(key)?.fields ?? []), ...kind.fields])];
+    this.#reads.set(key, { ...wireKind(kind), fields });
+    return this;
+  }
+
+  /** Asks for these verbs on the kind, or on one of its subresources. */
+  may(kind: Kind, verbs: readonly Permission[], subresource?: string): this {
+    const key = `${kind.apiVersion} ${kind.kind} ${subresource ?? ""}`;
+    const earlier = this.#writes.get(key)?.verbs ?? [];
+    this.#writes.set(key, { ...wireKind(kind), subresource, verbs: [...new Set([...earlier, ...verbs])] });
+    return this;
+  }
+
+  /** For `Plan.apply` and `Plan.applyChild`. The kind is read too, so that the host repairs edits. */
+  applies(kind: Kind): this {
+    return this.reads(kind).may(kind, ["create", "patch"]);
+  }
+
+  /** For `Plan.setStatus` and `metadata.generation`. */
+  writesStatus(kind: Kind): this {
+    const status = { ...kind, fields: ["metadata.generation", "status"] };
+    return this.reads(kind).reads(status).may(kind, ["patch"], "status");
+  }
+
+  /** For `Plan.addFinalizer`, `Plan.removeFinalizer` and `metadata.finalizers`. */
+  finalizes(kind: Kind): this {
+    const finalizers = { ...kind, fields: ["metadata.finalizers"] };
+    return this.reads(kind).reads(finalizers).may(kind, ["patch"]);
+  }
+
+  /** For `Plan.claim`. */
+  claims(owner: Kind, child: Kind): this {
+    return this.may(owner, ["get"]).reads(child).may(child, ["patch"]);
+  }
+
+  /** As in `wit/schemas/manifest.json`. */
+  toJSON(): object {
+    const [reads, writes] = [[...this.#reads.values()], [...this.#writes.values()]];
+    return { ...this.#head, reads, writes, controllers: this.#controllers };
+  }
+}
+
+function filterJson(where: readonly Requirement[] | undefined): object {
+  const written = ({ values, ...test }: Omit<Requirement, "part">): object =>
+    test.operator === "exists" || test.operator === "absent" ? test : { ...test, values };
+  const { labels, fields } = wireFilter(where);
+  return { labels: labels.map(written), fields: fields.map(written) };
+}

@@ -1,0 +1,231 @@
+/** What a reconcile decides to do. */
+
+import { isDeleting, type Kind, type KubeObject, millis, type Ref, toJson, wireRef } from "./objects.js";
+import { child, metadataPatch } from "./ownership.js";
+import { field, holds, type LabelSelector, matching, type Requirement } from "./query.js";
+import type { Snapshot } from "./snapshot.js";
+import { mergeDiff } from "./status.js";
+import type * as wire from "./wire.js";
+
+/** Stands for a planned action that later ones can wait for. */
+export interface Step {
+  /** Its place in the plan. */
+  readonly index: number;
+}
+
+/** An Event that depends on how a request went. */
+export interface Notice {
+  reason: string;
+  /** `{name}` stands for the name of the request's object, and `{error}` for the API server's message. */
+  message: string;
+  /** Makes it about the request's object instead of the target. */
+  aboutObject?: boolean;
+}
+
+/** The options of every action. */
+export interface Order {
+  /** Runs it only once those have succeeded. */
+  after?: readonly (Step | undefined)[];
+  /** Keeps its outcome for the key's next reconcile. */
+  id?: string;
+}
+
+/** The options of every request. */
+export interface Options extends Order {
+  subresource?: string;
+  /** For an apply: takes over fields that another manager holds. */
+  force?: boolean;
+  /** Fails unless the object is still as in the snapshot. */
+  ifUnchanged?: boolean;
+  /** Status codes and reasons of refusals that count as success. */
+  tolerate?: readonly (number | string)[];
+  gracePeriodSeconds?: number;
+  propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  onSuccess?: Notice;
+  onFailure?: Notice;
+}
+
+/**
+ * The actions that the host checks as a whole and then runs.
+ *
+ * They run side by side, except that requests for one object keep their order and `after` adds one. A failed action
+ * means a retry. The key does not run again until the snapshot shows its writes, so a plugin need not track them.
+ */
+export class Plan {
+  readonly #plan: wire.Plan;
+
+  constructor(plan: wire.Plan) {
+    this.#plan = plan;
+  }
+
+  /** Reads the object live. Give the action an `id` to have the answer next time. */
+  get(object: Ref, options?: Options): Step {
+    return this.#request("get", object, undefined, options);
+  }
+
+  /** Creates the object. With an empty name the host makes one from `metadata.generateName`. */
+  create(object: Ref, body: object, options?: Options): Step {
+    return this.#request("create", object, body, options);
+  }
+
+  /** Replaces an object that the snapshot holds whole, if it is unchanged since. */
+  replace(object: Ref, body: object, options?: Options): Step {
+    return this.#request("replace", object, body, options);
+  }
+
+  /** Server-side apply. Plan it on every run: the host leaves it out while nothing differs. */
+  apply(object: Ref, body: object, options?: Options): Step {
+    return this.#request("apply", object, body, options);
+  }
+
+  /** A merge patch. A list or a null needs that whole field declared, and the object unchanged. */
+  mergePatch(object: Ref, patch: object, options?: Options): Step {
+    return this.#request("merge-patch", object, patch, options);
+  }
+
+  /** A strategic merge patch, which custom resources do not take. */
+  strategicPatch(object: Ref, patch: object, options?: Options): Step {
+    return this.#request("strategic-patch", object, patch, options);
+  }
+
+  /** A JSON patch, conditional on the object being unchanged. */
+  jsonPatch(object: Ref, patch: readonly object[], options?: Options): Step {
+    return this.#request("json-patch", object, patch, options);
+  }
+
+  /** Deletes an object of the snapshot, never a namesake. That it is gone already is no failure. */
+  delete(object: Ref, options?: Options): Step {
+    return this.#request("delete", object, undefined, options, 404);
+  }
+
+  /**
+   * Applies an object that `owner` controls, taking back fields that others have edited. It is in the owner's
+   * namespace; a cluster-scoped owner's is in the body's `metadata.namespace`, if any.
+   */
+  applyChild(kind: Kind, owner: KubeObject, name: string, body: object, options?: Options): Step {
+    const forced = { force: true, ...options };
+    return this.#request("apply", ...child(kind, owner, name, body), forced, "NamespaceTerminating");
+  }
+
+  /** Creates an object that `owner` controls, placed as by {@link applyChild}. */
+  createChild(kind: Kind, owner: KubeObject, name: string, body: object, options?: Options): Step {
+    return this.#request("create", ...child(kind, owner, name, body), options, "NamespaceTerminating");
+  }
+
+  /** Patches the members of the status that `wanted` names, if they differ. Null or `undefined` removes one. */
+  setStatus(object: KubeObject & { status?: object }, wanted: object, options?: Options): Step | undefined {
+    const current = Object.entries(object.status ?? {}).filter(([name]) => Object.hasOwn(wanted, name));
+    // Through JSON, so that a Date equals the text that it was stored as.
+    const status = mergeDiff(Object.fromEntries(current), JSON.parse(toJson(wanted)));
+    if (status === undefined) return undefined;
+    return this.#request("merge-patch", object, { status }, { ...options, subresource: "status" });
+  }
+
+  /** Adds the finalizer, unless the object has it or is being deleted. Put what it protects `after` this. */
+  addFinalizer(object: KubeObject, finalizer: string, options?: Options): Step | undefined {
+    if (object.metadata.finalizers?.includes(finalizer) || isDeleting(object)) return undefined;
+    return this.#request(...metadataPatch(object, "add", undefined, finalizer), options);
+  }
+
+  /** Removes the finalizer, if the object has it. That the object is gone is no failure. */
+  removeFinalizer(object: KubeObject, finalizer: string, options?: Options): Step | undefined {
+    if (!object.metadata.finalizers?.includes(finalizer)) return undefined;
+    return this.#request(...metadataPatch(object, "remove", undefined, finalizer), options, 404);
+  }
+
+  /**
+   * Adopts the orphans that the selector matches, releases children that it does not, and returns the rest.
+   *
+   * While there are adoptions the answer is `undefined`: return, and the key runs again once they are made. Only
+   * objects that pass `among` count. The `finalizer` is added on adoption and removed on release.
+   */
+  claim<T extends KubeObject>(
+    snapshot: Snapshot,
+    kind: Kind<T>,
+    owner: KubeObject,
+    selector: LabelSelector,
+    { among = [], finalizer }: { among?: readonly Requirement[]; finalizer?: string } = {},
+  ): T[] | undefined {
+    const tests = matching(selector);
+    const children: T[] = [];
+    for (const held of snapshot.children(kind, owner, among)) {
+      if (tests.every((test) => holds(test, held.metadata.labels))) children.push(held);
+      // 422 is how a patch reports that the uid is now a namesake's.
+      else if (!isDeleting(owner)) this.#request(...metadataPatch(held, "remove", owner, finalizer), {}, 404, 422);
+    }
+    if (isDeleting(owner)) return children;
+    const unowned = [...tests, ...among, field("controller.uid").absent()];
+    const orphans = snapshot.select(kind, owner.metadata.namespace, unowned).filter((orphan) => !isDeleting(orphan));
+    if (orphans.length === 0) return children;
+    // Adopted by an owner that is gone, they would be collected as garbage.
+    const after = [this.confirm(owner)];
+    for (const orphan of orphans) this.#request(...metadataPatch(orphan, "add", owner, finalizer), { after }, 404);
+    return undefined;
+  }
+
+  /** Checks live that this very object exists and is not being deleted. Put steps that rely on it `after` this. */
+  confirm(object: KubeObject, order?: Order): Step {
+    return this.#push({ tag: "confirm", val: [wireRef(object), object.metadata.uid] }, order);
+  }
+
+  /** Checks live that there is no such object. */
+  confirmAbsent(object: Ref, order?: Order): Step {
+    return this.#push({ tag: "confirm", val: [wireRef(object), null] }, order);
+  }
+
+  /** Records a Normal Event, by default about the target. */
+  event(reason: string, message: string, options?: Order & { about?: Ref }): Step {
+    return this.#event(false, reason, message, options);
+  }
+
+  /** Records a Warning Event, by default about the target. */
+  warning(reason: string, message: string, options?: Order & { about?: Ref }): Step {
+    return this.#event(true, reason, message, options);
+  }
+
+  /** Replaces this key's memo with a JSON value. */
+  remember(memo: unknown, order?: Order): Step {
+    // QuickJS has no TextEncoder, and JSON can spell everything in ASCII.
+    const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    const ascii = toJson(memo).replace(/[^ -~]/g, escaped);
+    return this.#push({ tag: "remember", val: Uint8Array.from(ascii, (unit) => unit.charCodeAt(0)) }, order);
+  }
+
+  /** Runs the key again after this long. The earliest call wins, and a plan without one clears the key's timer. */
+  requeueAfter(milliseconds: number): void {
+    this.#plan.requeueAfterMs = Math.min(this.#plan.requeueAfterMs ?? Infinity, millis(milliseconds));
+  }
+
+  /** Runs the actions, and then the key again after its back-off. */
+  retry(why: string): void {
+    this.#plan.verdict = { tag: "retry", val: why };
+  }
+
+  /** Runs the actions, and reports a problem that trying again will not solve. */
+  terminal(why: string): void {
+    this.#plan.verdict = { tag: "terminal", val: why };
+  }
+
+  #request(verb: wire.Verb, object: Ref, body?: object, options: Options = {}, ...expected: (number | string)[]): Step {
+    const { after, id, subresource = null, force, ifUnchanged, tolerate = [], ...rest } = options;
+    const tolerated = [...expected, ...tolerate];
+    const given = toJson({
+      force: force || undefined,
+      ifUnchanged: ifUnchanged || undefined,
+      tolerate: tolerated.length > 0 ? tolerated : undefined,
+      ...rest,
+    });
+    const text = { body: body ? toJson(body) : "", options: given === "{}" ? "" : given };
+    return this.#push({ tag: "request", val: { verb, object: wireRef(object), subresource, ...text } }, { after, id });
+  }
+
+  #event(warning: boolean, reason: string, message: string, options: Order & { about?: Ref } = {}): Step {
+    const about = options.about ? wireRef(options.about) : null;
+    return this.#push({ tag: "event", val: { about, warning, reason, message } }, options);
+  }
+
+  #push(effect: wire.Effect, { after = [], id }: Order = {}): Step {
+    const earlier = after.flatMap((step) => (step ? [step.index] : []));
+    return { index: this.#plan.actions.push({ effect, after: earlier, id: id ?? null }) - 1 };
+  }
+}
