@@ -53,6 +53,8 @@ pub(crate) struct Feed {
     pub listed_at: Option<Instant>,
     /// The resourceVersion up to which the store is right.
     pub progress: u64,
+    /// When it last reported anything, be it only that its watch has opened again.
+    pub heard_at: Option<Instant>,
     /// Each projection that some stored object may have been trimmed to.
     projections: Vec<Arc<Projection>>,
     listing: Option<Listing>,
@@ -80,7 +82,14 @@ impl Cache {
         let id = FeedId { kind: kind.clone(), namespace: namespace.clone(), serial: self.serials };
         let cached = self.kinds.entry(kind.clone()).or_default();
         cached.store.namespaced = Some(namespaced);
-        let feed = Feed { id: id.clone(), listed_at: None, progress: 0, projections: Vec::new(), listing: None };
+        let feed = Feed {
+            id: id.clone(),
+            listed_at: None,
+            progress: 0,
+            heard_at: None,
+            projections: Vec::new(),
+            listing: None,
+        };
         cached.feeds.insert(namespace, feed);
         id
     }
@@ -117,6 +126,15 @@ impl Cache {
             News::Bookmark(version) => feed.progress = feed.progress.max(version),
         }
         Vec::new()
+    }
+
+    pub fn note_alive(&mut self, id: &FeedId, now: Instant) {
+        let feed = self.kinds.get_mut(&id.kind).and_then(|cached| cached.feeds.get_mut(&id.namespace));
+        feed.filter(|feed| &feed.id == id).into_iter().for_each(|feed| feed.heard_at = Some(now));
+    }
+
+    pub fn feeds(&self) -> impl Iterator<Item = &Feed> {
+        self.kinds.values().flat_map(|cached| cached.feeds.values())
     }
 
     pub fn store(&self, kind: &Kind) -> Option<&Store> {

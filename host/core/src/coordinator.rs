@@ -25,6 +25,9 @@ use crate::wait::PATIENCE;
 const COST_FACTOR: u32 = 5;
 const MAX_COST_BATCH: Duration = Duration::from_secs(1);
 
+/// More than twice the time after which a quiet watch is opened anew.
+const DEAD_WATCH: Duration = Duration::from_secs(180);
+
 /// The cache, and every plugin's queues. `P` is whatever the caller needs to run a plugin.
 pub struct Coordinator<P> {
     cache: Cache,
@@ -210,6 +213,11 @@ impl<P: Clone> Coordinator<P> {
 
     /// Takes in a feed's news, in order, and wakes the keys that it concerns.
     pub fn absorb(&mut self, id: &FeedId, news: impl IntoIterator<Item = News>, now: Instant) {
+        let news: Vec<_> = news.into_iter().collect();
+        // Beginning a list, as a feed does after each failed one, is no sign of life.
+        if !matches!(news[..], [News::Listing(_)]) {
+            self.cache.note_alive(id, now);
+        }
         for news in news {
             let is_milestone = matches!(news, News::Listing(_) | News::Listed(..));
             let changes = self.cache.absorb(id, news, now);
@@ -416,9 +424,27 @@ impl<P: Clone> Coordinator<P> {
         self.plugins.iter().flat_map(|(name, slot)| slot.lanes.iter().map(move |lane| lane.load(name, now))).collect()
     }
 
-    /// How many objects of a kind are cached, and their trimmed size in bytes.
-    pub fn cached(&self, kind: &Kind) -> (usize, usize) {
-        self.cache.store(kind).map(|store| store.size()).unwrap_or_default()
+    /// For each plugin and kind that it reads: how many objects are cached, and their trimmed size.
+    pub fn cached(&self) -> Vec<(Arc<str>, Kind, (usize, usize))> {
+        let contracts = self.plugins.values().flat_map(|slot| &slot.current).map(|version| &version.contract);
+        let views =
+            contracts.flat_map(|contract| contract.views.iter().map(|view| (contract.name.clone(), view.kind.clone())));
+        views.filter_map(|(plugin, kind)| self.cache.store(&kind).map(|store| (plugin, kind, store.size()))).collect()
+    }
+
+    /// A kind that was synced, and whose feed has since gone silent for too long.
+    pub fn dead_watch(&self, now: Instant) -> Option<&Kind> {
+        self.cache
+            .feeds()
+            .find(|feed| feed.heard_at.is_some_and(|heard| now > heard + DEAD_WATCH))
+            .map(|feed| &feed.id.kind)
+    }
+
+    /// Whether any of the plugin's keys is in its guest or carrying out its plan.
+    pub fn has_turns(&self, name: &str) -> bool {
+        self.plugins
+            .get(name)
+            .is_some_and(|slot| slot.lanes.iter().any(|lane| lane.queue.active() > lane.waiting.len()))
     }
 }
 

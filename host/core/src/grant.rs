@@ -131,6 +131,24 @@ impl Grant {
         self.rules.iter().filter(applies).map(scope).reduce(Scope::union)
     }
 
+    /// What is left of it in these namespaces; with none, all of it.
+    pub fn within(mut self, namespaces: &[String]) -> Self {
+        if namespaces.is_empty() {
+            return self;
+        }
+        let general = self.namespaces.take();
+        self.rules.retain_mut(|rule| {
+            let granted = rule.namespaces.as_ref().or(general.as_ref());
+            let left: Vec<_> = namespaces
+                .iter()
+                .filter(|name| granted.is_none_or(|granted| granted.contains(name)))
+                .cloned()
+                .collect();
+            !rule.namespaces.insert(left).is_empty()
+        });
+        self
+    }
+
     /// The part of `asked` that this grant does not give.
     pub fn lacks(&self, asked: &Grant) -> Vec<Rule> {
         let mut lacking = asked.rules.clone();

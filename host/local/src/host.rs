@@ -11,7 +11,7 @@ use tokio::net::TcpStream;
 use crate::port::Port;
 use crate::process::Process;
 
-/// A running host, without leader election and with its HTTP routes on a loopback port of its own.
+/// A running host, with its HTTP routes on a loopback port of its own. It holds no election unless a flag is about that.
 #[derive(Debug)]
 pub struct Host {
     /// Its process.
@@ -28,7 +28,7 @@ impl Host {
             .arg("run")
             .arg(format!("--kubeconfig={}", kubeconfig.display()))
             .arg(format!("--listen={}", port.address()))
-            .arg("--leader-elect=false")
+            .args(Some("--leader-elect=false").filter(|_| !flags.iter().any(|flag| flag.starts_with("--leader-elect"))))
             .args(flags)
             // The API server is on loopback.
             .env_remove("HTTPS_PROXY")

@@ -15,13 +15,20 @@ pub struct Builtin {
     pub wasm: &'static [u8],
 }
 
-/// The plugins with these names, each once.
+/// The plugins with these names, each once. `*` stands for all, and `-NAME` leaves one out.
 pub fn named(names: &[String]) -> Result<Vec<Builtin>> {
-    let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
-    let mut plugins = names.map(find).collect::<Result<Vec<_>>>()?;
-    plugins.sort_by_key(|plugin| plugin.name);
-    plugins.dedup_by_key(|plugin| plugin.name);
-    Ok(plugins)
+    let names = || names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+    let known = |name: &str| find(name).map(|builtin| builtin.name);
+    let left_out = names().filter_map(|name| name.strip_prefix('-')).map(known).collect::<Result<Vec<_>>>()?;
+    let chosen =
+        names().filter(|name| *name != "*" && !name.starts_with('-')).map(known).collect::<Result<Vec<_>>>()?;
+    let is_wanted =
+        |name: &str| (chosen.contains(&name) || names().any(|name| name == "*")) && !left_out.contains(&name);
+    Ok(embedded::BUILTINS
+        .iter()
+        .filter(|(name, _)| is_wanted(name))
+        .map(|&(name, wasm)| Builtin { name, wasm })
+        .collect())
 }
 
 /// The plugin with this name, or with upstream's name for it: `endpoint`, `job-controller`.
@@ -44,5 +51,7 @@ mod tests {
         let names = ["job-controller", "endpoint", "endpoints-controller", "replicaset", "", "job"].map(String::from);
         let found: Vec<_> = named(&names).unwrap().iter().map(|plugin| plugin.name).collect();
         assert_eq!(found, ["endpoints", "job", "replicaset"]);
+        let rest = named(&["*", "-job-controller"].map(String::from)).unwrap();
+        assert!(rest.len() == embedded::BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 use trimtab_core::snapshot::Moment;
 
-use crate::hub::{Hub, now_ms};
+use crate::hub::{Hub, lock, now_ms};
 use crate::runner::Turn;
 
 /// How often overdue waits are looked for.
@@ -19,24 +19,21 @@ pub async fn run(hub: Arc<Hub>) {
     let mut next_tick = Instant::now();
     loop {
         let now = Instant::now();
-        let draining = *hub.draining.borrow();
+        *lock(&hub.heartbeat) = Some(now);
         let moment = || Moment { now_ms: now_ms(), seed: rand::random() };
         let (ready, due, slowed) = hub.read(|state| {
-            let assignments = if draining { Vec::new() } else { state.assign(now, moment) };
+            let assignments = state.assign(now, moment);
             let ready: Vec<_> = assignments.into_iter().map(|assignment| Turn::new(state, assignment)).collect();
             let slowed = state
                 .take_slowed()
                 .into_iter()
                 .filter_map(|slowed| Some((state.payload(&slowed.plugin)?.clone(), slowed)));
             let slowed: Vec<_> = slowed.collect();
-            (ready, state.next_due(now).filter(|_| !draining), slowed)
+            (ready, state.next_due(now), slowed)
         });
         for turn in ready {
-            let (hub, running) = (hub.clone(), hub.draining.subscribe());
-            turns.spawn(async move {
-                turn.take(&hub).await;
-                drop(running);
-            });
+            let hub = hub.clone();
+            turns.spawn(async move { turn.take(&hub).await });
         }
         slowed.into_iter().for_each(|(runner, slowed)| runner.slowed(&slowed));
         if now >= next_tick || hub.reconfigured.swap(false, Ordering::Relaxed) {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tokio::sync::{Notify, watch};
 use trimtab_core::cache::FeedId;
@@ -12,6 +12,9 @@ use trimtab_core::coordinator::Coordinator;
 use trimtab_core::names::Kind;
 
 use crate::runner::{Incidents, Runner};
+
+/// The dispatcher comes round at least once a second.
+const STUCK: Duration = Duration::from_secs(30);
 
 /// All that the host knows.
 pub type State = Coordinator<Arc<Runner>>;
@@ -32,8 +35,8 @@ pub struct Hub {
     pub troubles: Mutex<HashMap<Kind, String>>,
     /// Recent failed reconciles.
     pub incidents: Mutex<Incidents>,
-    /// True once no more keys are to start. Each running key holds a receiver.
-    pub draining: watch::Sender<bool>,
+    /// When the dispatcher last came round.
+    pub heartbeat: Mutex<Option<Instant>>,
 }
 
 impl Hub {
@@ -59,10 +62,13 @@ impl Hub {
         });
     }
 
-    /// Starts no more keys, and waits for those that are running.
-    pub async fn drain(&self) {
-        self.draining.send_replace(true);
-        self.draining.closed().await;
+    /// What only a restart is likely to mend, if there is such a thing.
+    pub fn ailment(&self) -> Option<String> {
+        // First, since a stuck dispatcher may be holding the lock.
+        if lock(&self.heartbeat).is_some_and(|beat| beat.elapsed() > STUCK) {
+            return Some("the dispatcher is stuck".to_owned());
+        }
+        self.read(|state| state.dead_watch(Instant::now()).map(|kind| format!("the watch of {kind} is dead")))
     }
 }
 

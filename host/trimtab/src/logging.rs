@@ -9,13 +9,24 @@ use tracing_subscriber::EnvFilter;
 
 use crate::hub::lock;
 
+/// The form of log lines.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// Sends the log to stderr. `RUST_LOG` overrides its level.
-pub fn init() {
+pub fn init(verbosity: u8, format: Format) {
+    let level = if verbosity >= 4 { "debug" } else { "info" };
     // The client library logs every failed request, which the host reports better, and once.
     let filter =
-        EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,trimtab=info,kube_client=off"));
+        EnvFilter::try_from_default_env().unwrap_or_else(|_| format!("warn,trimtab={level},kube_client=off").into());
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
-    log.with_ansi(std::io::stderr().is_terminal()).init();
+    match format {
+        Format::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        Format::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
 }
 
 /// Text from a plugin or a cluster, made fit for one log line.

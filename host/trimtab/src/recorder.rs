@@ -10,7 +10,7 @@ use trimtab_core::names::{Key, Kind, clip};
 use trimtab_core::plan::Verb;
 use trimtab_core::wire::Refusal;
 
-use crate::api::{Api, ApiRequest, Resource, Throttle};
+use crate::api::{ApiRequest, Channel, Resource};
 use crate::backoff::Backoff;
 use crate::hub::{lock, now_ms};
 use crate::logging::{Repeats, one_line};
@@ -19,18 +19,16 @@ const ATTEMPTS: u32 = 8;
 
 /// Takes one plugin's occurrences without ever making it wait.
 pub struct Recorder {
-    api: Arc<Api>,
-    throttle: Throttle,
-    user: Option<String>,
+    channel: Channel,
     /// The occurrences, and whether a task is writing them.
     pending: Mutex<(Correlator, bool)>,
     repeats: Repeats,
 }
 
 impl Recorder {
-    /// A recorder that writes as this user, or else as the host.
-    pub fn new(api: Arc<Api>, throttle: Throttle, user: Option<String>) -> Arc<Self> {
-        Arc::new(Self { api, throttle, user, pending: Mutex::default(), repeats: Repeats::default() })
+    /// A recorder that writes through this channel.
+    pub fn new(channel: Channel) -> Arc<Self> {
+        Arc::new(Self { channel, pending: Mutex::default(), repeats: Repeats::default() })
     }
 
     /// Queues these for writing.
@@ -58,9 +56,8 @@ impl Recorder {
         while let Some(series) = self.next() {
             let mut backoff = Backoff::up_to(std::time::Duration::from_secs(10));
             for _ in 0..ATTEMPTS {
-                self.throttle.admit().await;
-                let Err(refusal) = write(&self.api, self.user.as_deref(), &series).await else { break };
-                if refusal.code == 0 || refusal.uncertain {
+                let Err(refusal) = write(&self.channel, &series).await else { break };
+                if (refusal.code == 0 || refusal.uncertain) && self.channel.fence.is_open() {
                     backoff.pause().await;
                     continue;
                 }
@@ -77,21 +74,21 @@ impl Recorder {
     }
 }
 
-async fn write(api: &Api, user: Option<&str>, series: &Series) -> Result<String, Refusal> {
+async fn write(channel: &Channel, series: &Series) -> Result<String, Refusal> {
     let events =
         Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true, short_names: vec![] };
     let (key, body) = event(series);
     if series.is_update {
         let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});
         let request = ApiRequest::new(Verb::MergePatch, events.path(&key, None), patch.to_string());
-        match api.send(&request.made_as(user).metadata_only()).await.into_result() {
+        match channel.send(request.metadata_only()).await.into_result() {
             // Events expire.
             Err(refusal) if refusal.code == 404 => {}
             result => return result,
         }
     }
     let request = ApiRequest::new(Verb::Create, events.collection(key.namespace.as_deref()), body.to_string());
-    api.send(&request.made_as(user).metadata_only()).await.into_result()
+    channel.send(request.metadata_only()).await.into_result()
 }
 
 fn event(Series { latest, id, count, first_ms, last_ms, .. }: &Series) -> (Key, Value) {

@@ -27,6 +27,8 @@ fn the_host_names_no_kind_that_a_plugin_controls() {
         ["core", "sandbox", "trimtab"].iter().flat_map(|name| sources(&host.join(name).join("src"))).collect();
     // The demo is a user of the host, and runs it as a child process.
     files.retain(|file| !file.to_string_lossy().contains("cli/demo"));
+    // This table turns upstream's flags into the specs of plugins, one of which is named like a resource.
+    files.retain(|file| !file.ends_with("cli/run/upstream.rs"));
     assert!(files.len() > 50);
     for file in files {
         let text = fs::read_to_string(&file).unwrap();

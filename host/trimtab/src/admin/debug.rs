@@ -61,7 +61,7 @@ impl Admin {
                 Origin::Folder(_) => "folder",
                 Origin::Object(_) => "object",
             };
-            let state = status.conditions.first().map(|ready| ready.reason.clone()).unwrap_or_default();
+            let state = status.state().to_owned();
             Overview { name, origin: origin.to_owned(), state, keys, queued, failing, status }
         };
         self.services.board.entries().into_iter().map(row).collect()

@@ -69,7 +69,11 @@ impl Admin {
     async fn answer(&self, request: Request<Incoming>, on_loopback: bool) -> Response<String> {
         let (request, _) = request.into_parts();
         let (status, content_type, body) = match request.uri.path() {
-            "/healthz" => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
+            "/healthz" => match self.services.hub.ailment() {
+                Some(ailment) => (StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("{ailment}\n")),
+                None => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
+            },
+            "/metrics" => (StatusCode::OK, prometheus::TEXT_FORMAT, crate::metrics::scrape(&self.services)),
             "/readyz" if self.services.board.is_ready() => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
             "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, "text/plain", "not synced\n".to_owned()),
             path => {

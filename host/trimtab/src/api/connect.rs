@@ -12,6 +12,16 @@ use super::{Api, ApiRequest, root_cause};
 use crate::backoff::Backoff;
 use crate::logging::one_line;
 
+/// As [`configure`], with `master` for the address if it is given.
+pub async fn locate(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Config> {
+    let mut config = configure(kubeconfig).await?;
+    if let Some(master) = master {
+        let url = if master.contains("://") { master.to_owned() } else { format!("https://{master}") };
+        config.cluster_url = url.parse().context("--master is not a URL such as https://example.com:6443")?;
+    }
+    Ok(config)
+}
+
 /// Reads the first of: this file, `KUBECONFIG`, the Pod's service account, `~/.kube/config`.
 pub async fn configure(kubeconfig: Option<&Path>) -> Result<Config> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());

@@ -1,5 +1,6 @@
 //! Talking to the API server.
 
+mod channel;
 pub mod connect;
 mod discovery;
 mod request;
@@ -13,6 +14,7 @@ use http::{Response, StatusCode};
 use kube::client::Body;
 use trimtab_core::wire::{Refusal, Reply};
 
+pub use self::channel::Channel;
 use self::discovery::Discovery;
 pub use self::discovery::{Resource, Unresolved};
 pub use self::request::ApiRequest;
@@ -84,7 +86,12 @@ impl Api {
 
     async fn open(&self, request: &ApiRequest) -> Result<Response<Body>, Reply> {
         let request = request.build().map_err(|error| Reply::NotSent(error.to_string()))?;
-        self.client.send(request).await.map_err(|error| {
+        let method = request.method().clone();
+        let response = self.client.send(request).await;
+        let code = response.as_ref().map_or("<error>".to_owned(), |response| response.status().as_str().to_owned());
+        let host = self.url.split_once("://").map_or("", |(_, host)| host);
+        crate::metrics::REQUESTS.with_label_values(&[&code, method.as_str(), host]).inc();
+        response.map_err(|error| {
             let unsent = matches!(error, kube::Error::Auth(_))
                 || causes(&error)
                     .any(|cause| cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect));

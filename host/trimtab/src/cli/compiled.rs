@@ -14,6 +14,9 @@ pub struct CacheArgs {
     /// Where to keep compiled plugins and their last good versions [default: the user's cache].
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+    /// Another such folder, which is only read.
+    #[arg(long, value_name = "DIR", env = "TRIMTAB_PRECOMPILED_DIR")]
+    precompiled_dir: Option<PathBuf>,
 }
 
 impl CacheArgs {
@@ -30,7 +33,7 @@ impl CacheArgs {
     /// A sandbox whose compiler is a child of this very program.
     pub fn sandbox(&self) -> Result<Sandbox> {
         let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];
-        Sandbox::new(Options { cache_dirs: Vec::from_iter(self.dir()), compiler })
+        Sandbox::new(Options { cache_dirs: self.dir().into_iter().chain(self.precompiled_dir.clone()).collect(), compiler })
     }
 }
 

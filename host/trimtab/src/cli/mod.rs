@@ -16,7 +16,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Guests have threads of their own, and a few workers carry all the I/O of a large cluster.
 const MAX_WORKER_THREADS: usize = 4;
@@ -57,6 +57,8 @@ enum Command {
     Push(transfer::Push),
     /// Download a plugin from an OCI registry.
     Pull(transfer::Pull),
+    /// Print a shell's completions for this command.
+    Completions { shell: clap_complete::Shell },
     /// The sandbox's compiling child.
     #[command(hide = true)]
     CompileComponent,
@@ -79,6 +81,12 @@ impl Cli {
             Command::Crd => crate::yaml::write(&[crate::plugin::crd::crd()]).map(|text| say(text.trim_end())),
             Command::Push(args) => block_on(transfer::push(args)),
             Command::Pull(args) => block_on(transfer::pull(args)),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "trimtab", &mut script);
+                say(String::from_utf8_lossy(&script).trim_end());
+                Ok(())
+            }
             Command::CompileComponent => trimtab_sandbox::compiler_main(),
         }
     }

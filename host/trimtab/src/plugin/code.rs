@@ -29,13 +29,19 @@ pub async fn describe(component: &Component, config: &Map<String, Value>, limits
 }
 
 impl Code {
-    /// Holds this version against the spec's grant and limits.
-    pub fn contract(&self, name: &str, spec: &Spec, trusted: bool) -> Result<Arc<Contract>, String> {
+    /// Holds this version against the spec's grant and limits, within the host's namespaces.
+    pub fn contract(
+        &self,
+        name: &str,
+        spec: &Spec,
+        trusted: bool,
+        namespaces: &[String],
+    ) -> Result<Arc<Contract>, String> {
         let grant = spec
             .grant
             .clone()
             .unwrap_or_else(|| if trusted { Grant::asked_by(&self.manifest) } else { Grant::default() });
         let config = Value::from(self.release.config.clone()).to_string();
-        Contract::new(name, self.manifest.clone(), grant, config, spec.limits.limits()).map(Arc::new)
+        Contract::new(name, self.manifest.clone(), grant.within(namespaces), config, spec.limits.limits()).map(Arc::new)
     }
 }

@@ -97,12 +97,16 @@ impl Load<'_> {
                 Arc::new(Code { component, manifest, release })
             }
         };
-        code.contract(self.name, &self.spec, self.trusted).map_err(|cause| lasting(anyhow::Error::msg(cause)))?;
+        code.contract(self.name, &self.spec, self.trusted, &self.services.namespaces)
+            .map_err(|cause| lasting(anyhow::Error::msg(cause)))?;
         self.denial(&code).await?.map_or(Ok(code), |cause| Err(anyhow::Error::msg(cause)))
     }
 
     async fn denial(&self, code: &Code) -> Result<Option<String>> {
-        match (&self.spec.service_account, code.contract(self.name, &self.spec, self.trusted)) {
+        match (
+            &self.spec.service_account,
+            code.contract(self.name, &self.spec, self.trusted, &self.services.namespaces),
+        ) {
             (Some(account), Ok(contract)) => review::denial(&self.services.api, account, &contract).await,
             _ => Ok(None),
         }

@@ -5,13 +5,13 @@
 
 pub mod code;
 pub mod crd;
-mod deployment;
 pub mod document;
 mod fetch;
 pub mod folder;
 pub mod kept;
 mod load;
 pub mod objects;
+mod placement;
 pub mod rbac;
 mod reporter;
 mod review;
@@ -32,6 +32,7 @@ use self::document::Spec;
 pub use self::fetch::MAX_COMPONENT_BYTES;
 use self::status::{Phase, Status};
 use crate::api::{Api, Rate};
+use crate::election::Elections;
 use crate::hub::{Hub, lock};
 use crate::logging::{Repeats, one_line};
 
@@ -81,7 +82,10 @@ pub struct Services {
     pub rate: Rate,
     /// Where last good versions are kept.
     pub state_dir: Option<PathBuf>,
-    pub board: Arc<Board>,
+    /// The only namespaces that any plugin may act in; empty for all.
+    pub namespaces: Vec<String>,
+    pub elections: Arc<Elections>,
+    pub board: Board,
 }
 
 /// Every plugin's state, for probes and for people.
@@ -97,6 +101,8 @@ pub struct Entry {
     pub origin: Origin,
     pub phase: Phase,
     pub status: Status,
+    /// Whether this host holds its Lease.
+    pub leads: bool,
 }
 
 impl Board {

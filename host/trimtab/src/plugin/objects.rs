@@ -9,7 +9,7 @@ use trimtab_core::projection::Projection;
 use super::document::{self, Document};
 use super::status::Status;
 use super::{Definition, Origin, Publisher};
-use crate::api::{Api, ApiRequest};
+use crate::api::{Api, ApiRequest, Channel};
 use crate::informer::{Trouble, mirror};
 
 /// Publishes the cluster's Plugin objects for as long as the host runs.
@@ -49,15 +49,15 @@ fn define(object: &Object) -> (String, Definition) {
 }
 
 /// Replaces the status of the object with this uid.
-pub async fn write_status(api: &Api, name: &str, uid: &str, status: &Status) -> Result<(), String> {
-    let resource = api.resolve(&document::kind()).await.map_err(|error| error.to_string())?;
+pub async fn write_status(channel: &Channel, name: &str, uid: &str, status: &Status) -> Result<(), String> {
+    let resource = channel.api.resolve(&document::kind()).await.map_err(|error| error.to_string())?;
     let patch = json!([
         {"op": "test", "path": "/metadata/uid", "value": uid},
         {"op": "add", "path": "/status", "value": status},
     ]);
     let request =
         ApiRequest::new(Verb::JsonPatch, resource.path(&Key::new(None, name), Some("status")), patch.to_string());
-    match api.send(&request.metadata_only()).await.into_result() {
+    match channel.send(request.metadata_only()).await.into_result() {
         Err(refusal) if refusal.code != 404 => Err(refusal.message().to_owned()),
         _ => Ok(()),
     }

@@ -9,10 +9,11 @@ use tracing::{Instrument, error, info, warn};
 use trimtab_core::events::Occurrence;
 use trimtab_core::names::{Key, ObjectRef, clip};
 
-use super::deployment::Deployment;
+use super::placement::Placement;
 use super::status::{Phase, Status};
 use super::{Definition, Entry, Origin, Services, document, objects};
-use crate::api::{Api, Throttle};
+use crate::api::{Channel, Throttle};
+use crate::election::Term;
 use crate::hub::lock;
 use crate::informer::Trouble;
 use crate::logging::one_line;
@@ -28,76 +29,93 @@ pub struct Reporter<'a> {
     status: Status,
     /// The last phase, message and digest that were announced.
     announced: Option<(Phase, String, Option<String>)>,
+    /// For a Plugin object, during a term.
+    writer: Option<Writer>,
+}
+
+/// Writes one object's status and Events.
+struct Writer {
+    channel: Arc<Channel>,
     recorder: Arc<Recorder>,
-    to_write: watch::Sender<Status>,
+    /// What the object has, or is about to.
+    status: watch::Sender<Status>,
     last_written: Instant,
-    _writer: JoinSet<()>,
+    _task: JoinSet<()>,
+}
+
+impl Writer {
+    fn new(services: &Services, name: &str, uid: &str, term: &Term, stored: &Status) -> Self {
+        let channel = || Channel::new(services.api.clone(), term.fence.clone(), Throttle::new([services.rate]), None);
+        let (recorder, channel) = (Recorder::new(channel()), Arc::new(channel()));
+        let ((status, statuses), mut task) = (watch::channel(stored.clone()), JoinSet::new());
+        task.spawn(write_each(channel.clone(), name.to_owned(), uid.to_owned(), statuses).in_current_span());
+        Self { channel, recorder, status, last_written: Instant::now(), _task: task }
+    }
+
+    fn offer(&mut self, status: &Status, is_passing: bool) {
+        let written = self.status.borrow().clone();
+        // After a restart, the status that is there will most likely be right again in a moment.
+        if written == *status || (is_passing && written.observed_generation == status.observed_generation) {
+            return;
+        }
+        let is_urgent = (&written.conditions, &written.digest, &written.history)
+            != (&status.conditions, &status.digest, &status.history);
+        if is_urgent || self.last_written.elapsed() > ROUTINE_EVERY {
+            self.status.send_replace(status.clone());
+            self.last_written = Instant::now();
+        }
+    }
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(services: &'a Services, name: &'a str, definition: &Definition) -> Self {
-        let status = definition.stored_status.clone();
-        let (to_write, statuses) = watch::channel(status.clone());
-        let mut writer = JoinSet::new();
-        if let Origin::Object(uid) = &definition.origin {
-            writer.spawn(write_each(services.api.clone(), name.to_owned(), uid.clone(), statuses).in_current_span());
-        }
-        let recorder = Recorder::new(services.api.clone(), Throttle::new([services.rate]), None);
-        Self {
-            services,
-            name,
-            status,
-            announced: None,
-            recorder,
-            to_write,
-            last_written: Instant::now(),
-            _writer: writer,
-        }
+    pub fn new(services: &'a Services, name: &'a str) -> Self {
+        Self { services, name, status: Status::default(), announced: None, writer: None }
     }
 
     /// Returns the plugin's phase.
-    pub fn report(&mut self, definition: &Definition, deployment: &Deployment, loading: bool) -> Phase {
+    pub fn report(&mut self, definition: &Definition, placement: &Placement, loading: bool) -> Phase {
         let (phase, message) =
-            if loading { (Phase::Loading, "it is being loaded".to_owned()) } else { deployment.phase() };
+            if loading { (Phase::Loading, "it is being loaded".to_owned()) } else { placement.phase() };
         let message = clip(&message, 4096);
-        let is_running = deployment.is_running();
-        self.describe(definition, deployment, phase, message, is_running);
+        let (is_running, term) = (placement.is_running(), placement.term());
+        self.writer.take_if(|writer| term.as_ref().is_none_or(|term| !Arc::ptr_eq(&term.fence, &writer.channel.fence)));
+        if let (Origin::Object(uid), Some(term), None) = (&definition.origin, &term, &self.writer) {
+            self.writer = Some(Writer::new(self.services, self.name, uid, term, &definition.stored_status));
+        }
+        // A condition that the object already has keeps its time, whatever this host passed through.
+        if let Some(writer) = &self.writer {
+            self.status.conditions = writer.status.borrow().conditions.clone();
+        }
+        self.describe(definition, placement, phase, message, is_running);
         // A plugin that goes on running during an upgrade has nothing to do with readiness.
         let shown = if is_running && matches!(phase, Phase::Loading | Phase::Syncing) { Phase::Active } else { phase };
         lock(&self.services.board.entries).insert(
             self.name.to_owned(),
-            Entry { origin: definition.origin.clone(), phase: shown, status: self.status.clone() },
+            Entry {
+                origin: definition.origin.clone(),
+                phase: shown,
+                status: self.status.clone(),
+                leads: term.is_some_and(|term| term.since.is_some()),
+            },
         );
 
         let is_passing = matches!(phase, Phase::Loading | Phase::Syncing);
-        let is_urgent = {
-            let written = self.to_write.borrow();
-            // After a restart, the status that is there will most likely be right again in a moment.
-            if is_passing && written.observed_generation == self.status.observed_generation {
-                return phase;
-            }
-            (&written.conditions, &written.digest, &written.history)
-                != (&self.status.conditions, &self.status.digest, &self.status.history)
-        };
         if !is_passing {
             self.announce(definition, phase, message);
         }
-        if (is_urgent || self.last_written.elapsed() > ROUTINE_EVERY) && *self.to_write.borrow() != self.status {
-            self.to_write.send_replace(self.status.clone());
-            self.last_written = Instant::now();
-        }
+        self.writer.iter_mut().for_each(|writer| writer.offer(&self.status, is_passing));
         phase
     }
 
     fn describe(
         &mut self,
         definition: &Definition,
-        deployment: &Deployment,
+        placement: &Placement,
         phase: Phase,
         message: &str,
         is_running: bool,
     ) {
-        let (status, versions, runner) = (&mut self.status, &deployment.versions, deployment.runner());
+        let (status, versions, runner) = (&mut self.status, &placement.versions, placement.runner());
         let current = versions.current.as_ref().filter(|_| runner.is_some());
         status.observed_generation = matches!(definition.origin, Origin::Object(_)).then_some(definition.revision);
         status.digest = current.map(|code| code.component.digest().to_owned());
@@ -125,8 +143,7 @@ impl<'a> Reporter<'a> {
 
     fn announce(&mut self, definition: &Definition, phase: Phase, message: &str) {
         let news = Some((phase, message.to_owned(), self.status.digest.clone()));
-        let before = std::mem::replace(&mut self.announced, news.clone());
-        if before == news {
+        if std::mem::replace(&mut self.announced, news.clone()) == news {
             return;
         }
         let (digest, version) = (self.status.digest.as_deref(), self.status.version.as_deref().map(one_line));
@@ -137,11 +154,17 @@ impl<'a> Reporter<'a> {
             // The informer has said why.
             Phase::WaitingForKinds => warn!("waiting for the kinds that it reads"),
             Phase::Paused => info!("paused"),
+            Phase::Standby => info!("standing by"),
             _ => info!(digest, version, shadow = (phase == Phase::Shadowing).then_some(true), "loaded"),
         }
-        let is_restart = before.is_none() && self.status.conditions == definition.stored_status.conditions;
-        if let (Origin::Object(uid), false) = (&definition.origin, is_restart) {
-            self.recorder.record(vec![Occurrence {
+        let is_known = |writer: &&Writer| {
+            let written = writer.status.borrow();
+            (&written.conditions, &written.digest) == (&self.status.conditions, &self.status.digest)
+        };
+        if let (Origin::Object(uid), Some(writer)) =
+            (&definition.origin, self.writer.as_ref().filter(|writer| !is_known(writer)))
+        {
+            writer.recorder.record(vec![Occurrence {
                 source: "trimtab".to_owned(),
                 about: ObjectRef { kind: document::kind(), key: Key::new(None, self.name) },
                 uid: uid.clone(),
@@ -163,11 +186,11 @@ impl Drop for Reporter<'_> {
     }
 }
 
-async fn write_each(api: Arc<Api>, name: String, uid: String, mut statuses: watch::Receiver<Status>) {
+async fn write_each(channel: Arc<Channel>, name: String, uid: String, mut statuses: watch::Receiver<Status>) {
     let mut trouble = Trouble::default();
     while statuses.changed().await.is_ok() {
         let status = statuses.borrow_and_update().clone();
-        if let Err(cause) = objects::write_status(&api, &name, &uid, &status).await {
+        if let Err(cause) = objects::write_status(&channel, &name, &uid, &status).await {
             trouble.report(&format!("cannot write the Plugin's status: {cause}"));
             tokio::time::sleep(ROUTINE_EVERY).await;
             statuses.mark_changed();

@@ -95,6 +95,8 @@ pub enum Phase {
     LoadFailed,
     RolledBack,
     Paused,
+    /// Another replica holds its Lease, or may.
+    Standby,
     Shadowing,
     Active,
 }
@@ -107,6 +109,11 @@ impl Release {
 }
 
 impl Status {
+    /// The reason of the Ready condition.
+    pub fn state(&self) -> &str {
+        self.conditions.iter().find(|condition| condition.r#type == "Ready").map_or("", |ready| &ready.reason)
+    }
+
     /// Sets a condition, keeping its time unless its status changes.
     pub fn set_condition(&mut self, name: &str, holds: bool, reason: &str, message: &str) {
         let status = if holds { "True" } else { "False" };

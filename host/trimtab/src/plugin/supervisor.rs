@@ -8,10 +8,10 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::info;
 
-use super::deployment::Deployment;
 use super::document::Spec;
 use super::kept::Kept;
 use super::load::{Load, Loaded};
+use super::placement::Placement;
 use super::reporter::Reporter;
 use super::status::Phase;
 use super::versions::{Setback, Versions};
@@ -27,13 +27,15 @@ const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Returns when the plugin's definition is gone or has another origin, and the plugin is removed.
 pub async fn supervise(services: &Services, name: &str, mut definitions: watch::Receiver<Option<Definition>>) {
     let Some(mut definition) = definitions.borrow_and_update().clone() else { return };
+    let has_object = matches!(definition.origin, Origin::Object(_));
     let kept = Kept::new(services.state_dir.as_deref(), name, &definition.origin);
     let mut saved = match definition.origin {
         Origin::Object(_) => definition.stored_status.history.clone(),
         _ => kept.history().unwrap_or_default(),
     };
-    let mut deployment = Deployment::new(services, name, Versions { history: saved.clone(), ..Versions::default() });
-    let mut reporter = Reporter::new(services, name, &definition);
+    let mut placement =
+        Placement::new(services, name, has_object, Versions { history: saved.clone(), ..Versions::default() });
+    let mut reporter = Reporter::new(services, name);
     let source_changed = Notify::new();
 
     // The last spec that could be read. Its terms hold while a later one is broken.
@@ -50,14 +52,14 @@ pub async fn supervise(services: &Services, name: &str, mut definitions: watch::
                     following = follow_sources(services, new.clone(), &source_changed).boxed();
                     (spec, load_at, unsettled) = (Some(new.clone()), Some(Instant::now()), true);
                 }
-                Err(cause) => deployment.versions.setback = Some(Setback::LoadFailed(cause.clone())),
+                Err(cause) => placement.versions.setback = Some(Setback::LoadFailed(cause.clone())),
             }
         }
         if let Some(spec) = &spec {
-            if deployment.observe() | std::mem::take(&mut unsettled) {
-                deployment.settle(spec, definition.trusted, unloaded);
+            if placement.observe() | std::mem::take(&mut unsettled) {
+                placement.settle(spec, definition.trusted, unloaded);
             }
-            let versions = &deployment.versions;
+            let versions = &placement.versions;
             if loading.is_none() && load_at.take_if(|at| *at <= Instant::now()).is_some() && definition.spec.is_ok() {
                 let known = versions.all().cloned().collect();
                 let fallback = versions.history.last_good.clone().filter(|_| versions.current.is_none());
@@ -70,7 +72,7 @@ pub async fn supervise(services: &Services, name: &str, mut definitions: watch::
                 kept.save_history(&saved);
             }
         }
-        let phase = reporter.report(&definition, &deployment, unloaded);
+        let phase = reporter.report(&definition, &placement, unloaded);
 
         let next_load = load_at.filter(|_| loading.is_none() && definition.spec.is_ok());
         tokio::select! {
@@ -78,17 +80,21 @@ pub async fn supervise(services: &Services, name: &str, mut definitions: watch::
                 let Some(new) = definitions.borrow_and_update().clone().filter(|new| new.origin == definition.origin) else { break };
                 is_new = (new.revision, &new.spec) != (definition.revision, &definition.spec);
                 definition = new;
+                if has_object && placement.term().is_none() {
+                    placement.versions.history = definition.stored_status.history.clone();
+                }
             }
             Some(loaded) = OptionFuture::from(loading.as_mut()) => {
                 let refreshes = spec.iter().any(|spec| spec.service_account.is_some() || spec.sources().any(|source| source.oci.is_some()));
                 let pause = if loaded.worth_retrying { Some(retry) } else { refreshes.then_some(REFRESH) };
                 retry = if loaded.worth_retrying { (retry * 2).min(REFRESH / 2) } else { FIRST_RETRY };
                 load_at = load_at.or(pause.map(|pause| Instant::now() + pause));
-                deployment.versions.absorb(loaded);
-                let in_use = deployment.versions.all().map(|code| &code.release).chain(&saved.last_good);
+                placement.versions.absorb(loaded);
+                let in_use = placement.versions.all().map(|code| &code.release).chain(&saved.last_good);
                 kept.retain(in_use.filter_map(|release| release.source.digest.as_deref()));
                 (loading, unloaded, unsettled) = (None, false, true);
             }
+            () = placement.term_changed() => unsettled = true,
             () = source_changed.notified() => load_at = Some(Instant::now()),
             () = &mut following => {}
             Some(()) = OptionFuture::from(next_load.map(sleep_until)) => {}

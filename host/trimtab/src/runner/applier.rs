@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::sync::Semaphore;
 use tracing::debug;
 use trimtab_core::check::Checked;
 use trimtab_core::execution::Execution;
@@ -16,34 +15,29 @@ use trimtab_core::report::Report;
 use trimtab_core::snapshot::Snapshot;
 use trimtab_core::wire::{Outgoing, Reply};
 
-use crate::api::{Api, ApiRequest, Resource, Throttle};
+use crate::api::{ApiRequest, Channel, Resource};
 use crate::logging::one_line;
+use crate::metrics::Meters;
 
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
 const PER_PLAN: usize = 16;
-const PER_PLUGIN: usize = 32;
 
 pub type Resources = HashMap<Kind, Arc<Resource>>;
 
 pub struct Applier {
-    api: Arc<Api>,
-    throttle: Throttle,
-    slots: Semaphore,
-    user: Option<String>,
+    pub channel: Channel,
+    pub meters: Arc<Meters>,
 }
 
 impl Applier {
-    pub fn new(api: Arc<Api>, throttle: Throttle, user: Option<String>) -> Self {
-        Self { api, throttle, slots: Semaphore::new(PER_PLUGIN), user }
-    }
-
     /// The part of the check that needs the API server: every request must have a URL.
     pub async fn locate(&self, plan: &Checked) -> Result<Resources, String> {
         let refused = |cause: String| format!("the plan was refused: {cause}");
         let mut resources = Resources::new();
         for object in plan.objects() {
             if !resources.contains_key(&object.kind) {
-                let resource = self.api.resolve(&object.kind).await.map_err(|error| refused(error.to_string()))?;
+                let resource =
+                    self.channel.api.resolve(&object.kind).await.map_err(|error| refused(error.to_string()))?;
                 resources.insert(object.kind.clone(), resource);
             }
             resources[&object.kind].admits(&object.key).map_err(refused)?;
@@ -62,6 +56,7 @@ impl Applier {
         let mut in_flight = FuturesUnordered::new();
         loop {
             while in_flight.len() < PER_PLAN
+                && self.channel.fence.is_open()
                 && let Some(request) = execution.next_request()
             {
                 in_flight
@@ -80,7 +75,7 @@ impl Applier {
             (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
             _ => resource.path(&object.key, subresource.as_deref()),
         };
-        let mut request = ApiRequest::new(verb, path, body).made_as(self.user.as_deref());
+        let mut request = ApiRequest::new(verb, path, body);
         if !matches!(verb, Verb::Get | Verb::Delete) {
             request = request.with("fieldManager", &field_manager);
         }
@@ -90,14 +85,14 @@ impl Applier {
         if !wants_object {
             request = request.metadata_only();
         }
-        self.throttle.admit().await;
-        let _slot = self.slots.acquire().await;
-        let reply = self.api.send(&request).await;
+        let reply = self.channel.send(request).await;
+        let result = if matches!(reply, Reply::Answer(200..=299, _)) { "success" } else { "failure" };
+        self.meters.actions.with_label_values(&[verb.name(), result]).inc();
         if let Reply::Answer(code, body) = &reply {
             debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));
             // A missing object is answered with a Status, and a missing kind in plain text.
             if *code == 404 && !body.starts_with('{') {
-                self.api.forget(&object.kind);
+                self.channel.api.forget(&object.kind);
             }
         }
         reply

@@ -29,9 +29,11 @@ use self::journal::Journal;
 pub use self::shadow::Shadowed;
 use self::understudy::Candidate;
 pub use self::understudy::{Comparison, Understudy};
-use crate::api::{Api, Rate, Throttle};
+use crate::api::{Api, Channel, Rate, Throttle};
+use crate::election::Fence;
 use crate::hub::{Hub, State, lock};
 use crate::logging::one_line;
+use crate::metrics::{Meters, Outcome, Times};
 use crate::recorder::Recorder;
 
 /// A starved machine can make any version late once, so time-outs count against one only in numbers.
@@ -46,6 +48,8 @@ pub struct Setup {
     pub rate: Rate,
     /// The user to make requests as.
     pub user: Option<String>,
+    pub fence: Arc<Fence>,
+    pub meters: Arc<Meters>,
     pub shadow: bool,
     pub candidate: Option<Understudy>,
 }
@@ -72,13 +76,15 @@ pub struct Turn {
 }
 
 impl Runner {
-    pub fn new(Setup { component, limits, api, rate, user, shadow, candidate }: Setup) -> Self {
+    pub fn new(Setup { component, limits, api, rate, user, fence, meters, shadow, candidate }: Setup) -> Self {
         let rates = [rate, Rate { per_second: limits.requests_per_second.into(), burst: limits.requests_per_second }];
+        // Events have a channel of their own, so that they never delay a plan.
+        let channel = || Channel::new(api.clone(), fence.clone(), Throttle::new(rates), user.clone());
         Self {
             digest: component.digest().into(),
             component,
-            recorder: Recorder::new(api.clone(), Throttle::new(rates), user.clone()),
-            applier: Applier::new(api, Throttle::new(rates), user),
+            recorder: Recorder::new(channel()),
+            applier: Applier { channel: channel(), meters },
             journal: Journal::default(),
             shadow: shadow.then(Mutex::default),
             candidate: candidate.map(|understudy| Arc::new(Candidate::new(understudy))),
@@ -117,6 +123,7 @@ impl Runner {
     pub fn slowed(&self, slowed: &Slowed) {
         let Slowed { plugin, controller, key, .. } = slowed;
         let _span = error_span!("reconcile", %plugin, %controller, key = %one_line(&key.to_string())).entered();
+        self.applier.meters.slowed.inc();
         self.journal.slowed(slowed);
     }
 
@@ -132,7 +139,9 @@ impl Runner {
         conclusion.last_run.problem = problem;
         if self.shadow.is_none() {
             conclusion.report = self.applier.apply(plan, &resources, snapshot, memory).await;
-            self.journal.failures(snapshot.key(), &conclusion.report.failures);
+            if self.applier.channel.fence.is_open() {
+                self.journal.failures(snapshot.key(), &conclusion.report.failures);
+            }
             self.recorder.record(std::mem::take(&mut conclusion.report.events));
         }
         Ok(conclusion)
@@ -172,8 +181,8 @@ impl Turn {
 
     async fn reconcile(self, hub: &Hub) {
         let Assignment { payload: runner, snapshot, mut turn } = self.assignment;
-        let contract = snapshot.contract.clone();
-        let Run { result, inputs: mut snapshot, logs, log_bytes_dropped, elapsed, .. } =
+        let (contract, started) = (snapshot.contract.clone(), Instant::now());
+        let Run { result, inputs: mut snapshot, logs, log_bytes_dropped, elapsed, memory_bytes } =
             runner.component.reconcile(snapshot, &contract.limits).await;
         runner.journal.guest_lines(&logs, log_bytes_dropped);
         let actions = result.as_ref().map(Plan::outline).unwrap_or_default();
@@ -203,6 +212,14 @@ impl Turn {
                 Err(cause)
             }
         };
+        let result = match (&conclusion, fault) {
+            (_, Some(fault)) => Outcome::Trap(fault),
+            (Err(_), None) => Outcome::Denied,
+            (Ok(conclusion), None) if conclusion.retry || !conclusion.report.failures.is_empty() => Outcome::Retry,
+            (Ok(_), None) => Outcome::Success,
+        };
+        let times = Times { queued: turn.delay, guest: elapsed, whole: started.elapsed() };
+        runner.applier.meters.count(snapshot.controller(), result, times, memory_bytes);
         let mut conclusion = conclusion.unwrap_or_else(|cause| {
             let incident =
                 Incident { component: runner.component.clone(), contract, recording: Recording::of(&snapshot) };

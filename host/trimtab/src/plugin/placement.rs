@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::OptionFuture;
 use trimtab_core::contract::Contract;
 
 use super::Services;
@@ -10,7 +11,9 @@ use super::code::Code;
 use super::document::{Mode, Spec};
 use super::status::Phase;
 use super::versions::{Setback, Versions};
+use crate::election::{Candidacy, Fence, Term};
 use crate::hub::lock;
+use crate::metrics::Meters;
 use crate::runner::{Runner, Setup, Understudy};
 
 /// A version is good once it has had all of its keys, and has run for this long.
@@ -19,7 +22,7 @@ const PROVING: Duration = Duration::from_secs(1);
 const PROBATION: Duration = Duration::from_secs(600);
 
 /// One plugin's place in the coordinator. Dropping it removes the plugin.
-pub struct Deployment<'a> {
+pub struct Placement<'a> {
     services: &'a Services,
     name: Arc<str>,
     pub versions: Versions,
@@ -32,6 +35,11 @@ pub struct Deployment<'a> {
     awaited: Option<Arc<Contract>>,
     /// Why the current version may not run, if that is so.
     stopped: Option<String>,
+    /// Its object's status has one writer, so it stands for election even with nothing to run.
+    has_object: bool,
+    /// Whether it takes a Lease, and how it is going.
+    candidacy: Option<(bool, Candidacy)>,
+    meters: Arc<Meters>,
 }
 
 struct Installed {
@@ -39,12 +47,13 @@ struct Installed {
     candidate: Option<Arc<Code>>,
     /// Only the members that concern a running version.
     terms: Spec,
+    fence: Arc<Fence>,
     runner: Arc<Runner>,
     since: Instant,
 }
 
-impl<'a> Deployment<'a> {
-    pub fn new(services: &'a Services, name: &str, versions: Versions) -> Self {
+impl<'a> Placement<'a> {
+    pub fn new(services: &'a Services, name: &str, has_object: bool, versions: Versions) -> Self {
         Self {
             services,
             name: name.into(),
@@ -54,12 +63,28 @@ impl<'a> Deployment<'a> {
             activated: None,
             awaited: None,
             stopped: None,
+            has_object,
+            candidacy: has_object.then(|| (true, services.elections.stand(name, true))),
+            meters: Arc::new(Meters::register(name)),
         }
     }
 
     /// The current version's runner, unless the plugin is paused or has none.
     pub fn runner(&self) -> Option<&Arc<Runner>> {
         self.installed.as_ref().map(|installed| &installed.runner)
+    }
+
+    /// The term in which this host acts for the plugin, if it does.
+    pub fn term(&self) -> Option<Term> {
+        self.candidacy.as_ref()?.1.borrow().clone()
+    }
+
+    /// Returns when a term has begun or ended.
+    pub async fn term_changed(&mut self) {
+        let changed = OptionFuture::from(self.candidacy.as_mut().map(|(_, candidacy)| candidacy.changed()));
+        if !matches!(changed.await, Some(Ok(()))) {
+            std::future::pending().await
+        }
     }
 
     /// Takes in what the running version has shown. Returns whether [`Self::settle`] has work.
@@ -77,8 +102,8 @@ impl<'a> Deployment<'a> {
 
     /// Brings the coordinator in line with the versions and the spec.
     pub fn settle(&mut self, spec: &Spec, trusted: bool, loading: bool) {
-        let (hub, name) = (&self.services.hub, self.name.clone());
-        let contract = |code: &Code| code.contract(&name, spec, trusted);
+        let (services, hub, name) = (self.services, &self.services.hub, self.name.clone());
+        let contract = |code: &Code| code.contract(&name, spec, trusted, &services.namespaces);
         let mut next = self.versions.next.as_ref().and_then(|code| contract(code).ok());
         if next.take_if(|next| self.installed.is_none() || hub.read(|state| state.unsynced(next).is_empty())).is_some()
         {
@@ -98,7 +123,12 @@ impl<'a> Deployment<'a> {
             None => contract(&code).map(|contract| (code, contract)),
         });
         self.stopped = current.clone().and_then(Result::err);
-        let Some((code, current)) = current.and_then(Result::ok).filter(|_| mode != Mode::Paused) else {
+        let current = current.and_then(Result::ok).filter(|_| mode != Mode::Paused);
+        let needs_lease = (self.has_object || current.is_some()).then_some(self.has_object || mode == Mode::Active);
+        if self.candidacy.as_ref().map(|(has_lease, _)| *has_lease) != needs_lease {
+            self.candidacy = needs_lease.map(|needs_lease| (needs_lease, services.elections.stand(&name, needs_lease)));
+        }
+        let Some(((code, current), Term { since, fence })) = current.zip(self.term()) else {
             (self.installed, self.awaited) = (None, None);
             return self.withdraw();
         };
@@ -118,6 +148,7 @@ impl<'a> Deployment<'a> {
             Arc::ptr_eq(&installed.code, &code)
                 && installed.candidate.as_ref().map(Arc::as_ptr) == candidate.as_ref().map(Arc::as_ptr)
                 && installed.terms == terms
+                && Arc::ptr_eq(&installed.fence, &fence)
         };
         if let Some(installed) = self.installed.as_ref().filter(|installed| is_current(installed)) {
             installed.runner.set_fallback(fallback);
@@ -129,15 +160,17 @@ impl<'a> Deployment<'a> {
             api: self.services.api.clone(),
             rate: self.services.rate,
             user: spec.service_account.as_ref().map(|account| account.user()),
+            fence: fence.clone(),
+            meters: self.meters.clone(),
             shadow: mode == Mode::Shadow,
             candidate: candidate_run,
         }));
         runner.set_fallback(fallback);
         hub.configure(|state| {
             state.stage(&name, staged);
-            state.install(current, runner.clone(), self.activated, Instant::now());
+            state.install(current, runner.clone(), self.activated.max(since), Instant::now());
         });
-        self.installed = Some(Installed { code, candidate, terms, runner, since: Instant::now() });
+        self.installed = Some(Installed { code, candidate, terms, fence, runner, since: Instant::now() });
     }
 
     /// Whether some version is being given keys.
@@ -153,6 +186,9 @@ impl<'a> Deployment<'a> {
             (Some(Setback::RolledBack(cause)), _) => return (Phase::RolledBack, cause.clone()),
             (None, Some(stopped)) => return (Phase::LoadFailed, stopped),
             (None, None) => {}
+        }
+        if self.candidacy.is_some() && self.term().is_none() {
+            return (Phase::Standby, "this host does not hold its Lease".to_owned());
         }
         let Some(awaited) = &self.awaited else { return (Phase::Paused, "it is paused".to_owned()) };
         if self.versions.next.is_none() && self.is_running() {
@@ -177,8 +213,9 @@ impl<'a> Deployment<'a> {
     }
 }
 
-impl Drop for Deployment<'_> {
+impl Drop for Placement<'_> {
     fn drop(&mut self) {
         self.withdraw();
+        self.meters.retire();
     }
 }

@@ -1,0 +1,155 @@
+//! `trimtab run`: joins the parts of the host, and runs them until a signal comes.
+
+mod upstream;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use clap::ArgAction;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+use tracing::info;
+
+use super::compiled::CacheArgs;
+use crate::admin::Admin;
+use crate::api::{Api, Rate, connect};
+use crate::builtins::Builtin;
+use crate::election::Elections;
+use crate::hub::Hub;
+use crate::plugin::folder::Folder;
+use crate::plugin::{Definition, Origin, Publisher, Services, objects};
+use crate::{admin, builtins, dispatcher, informer, logging, plugin};
+
+/// The arguments of `trimtab run`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The kubeconfig file [default: $KUBECONFIG, else the Pod's service account, else ~/.kube/config].
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The API server's address, in place of the one that the kubeconfig or the Pod gives.
+    #[arg(long, value_name = "URL")]
+    master: Option<String>,
+    /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names, * and -NAME work too.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
+    controllers: Vec<String>,
+    /// Watch and act only in this namespace, so that Roles are enough; may be repeated.
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = upstream::label)]
+    namespace: Vec<String>,
+    /// A folder of plugins, each a NAME.wasm with its document in NAME.yaml. Changes take effect as they come.
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// Give each plugin in that folder what it asks for, unless its document has a grant.
+    #[arg(long, requires = "plugin_dir")]
+    trust_plugin_dir: bool,
+    /// Whether to run the cluster's Plugin objects, once their CRD is installed [default: true, unless --namespace is given].
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
+    plugin_objects: Option<bool>,
+    /// Requests a second for each plugin; 0 or less for no limit.
+    #[arg(long, value_name = "N", default_value_t = 200.0, allow_negative_numbers = true)]
+    kube_api_qps: f64,
+    /// How many requests each plugin may make at once before that limit sets in.
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    kube_api_burst: u32,
+    /// Where to serve probes, metrics and, to callers on loopback, `trimtab explain` and `status` [default: 127.0.0.1:10273].
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// Let whoever can reach loopback record reconciles with Secrets' values in them.
+    #[arg(long)]
+    allow_recording_secrets: bool,
+    /// How much to log. From 4 on, every reconcile and request.
+    #[arg(long = "v", short, value_name = "N", default_value_t = 0)]
+    verbosity: u8,
+    /// The form of log lines.
+    #[arg(long, value_enum, default_value_t = logging::Format::Text)]
+    logging_format: logging::Format,
+    #[command(flatten)]
+    cache: CacheArgs,
+    #[command(flatten)]
+    election: upstream::Election,
+    #[command(flatten)]
+    tuning: upstream::Tuning,
+}
+
+/// Runs the host.
+pub async fn run(args: Args) -> Result<()> {
+    logging::init(args.verbosity, args.logging_format);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let builtins = builtins::named(&args.controllers)?;
+    let folder = args.plugin_dir.as_ref().map(|path| Folder::open(path, args.trust_plugin_dir)).transpose()?;
+    if builtins.is_empty() && folder.is_none() {
+        if !args.runs_objects() {
+            bail!("there is nothing to run; pass --controllers=replicaset,job,endpoints or --plugin-dir");
+        }
+        info!("without --controllers or --plugin-dir, only Plugin objects are run");
+    }
+
+    let (hub, settings) = (Arc::new(Hub::default()), args.election.settings()?);
+    let api = Arc::new(Api::new(connect::locate(args.kubeconfig.as_deref(), args.master.as_deref()).await?)?);
+    let services = Arc::new(Services {
+        elections: Elections::new(settings, api.clone(), hub.clone()),
+        hub,
+        api,
+        sandbox: args.cache.sandbox()?,
+        rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
+        namespaces: args.namespace.clone(),
+        state_dir: args.cache.state_dir(),
+        board: Default::default(),
+    });
+    // Until this has published, the host is not ready.
+    let flags = services.board.publisher();
+    let mut tasks = JoinSet::new();
+    if let Some(listener) = admin::bind(args.listen).await? {
+        tasks.spawn(Admin { services: services.clone(), allows_secrets: args.allow_recording_secrets }.serve(listener));
+    }
+    tasks.spawn(informer::run(services.hub.clone(), services.api.clone()));
+    tasks.spawn(dispatcher::run(services.hub.clone()));
+    tasks.spawn(plugin::run(services.clone()));
+
+    let serve = async {
+        connect::wait_until_up(&services.api).await?;
+        args.start_origins(&services, &builtins, folder, flags, &mut tasks);
+        let ended = tasks.join_next().await;
+        bail!("a part of the host has stopped ({ended:?}); please report this")
+    };
+    tokio::select! {
+        result = serve => return result,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    info!("stopping");
+    services.elections.stop().await;
+    Ok(())
+}
+
+impl Args {
+    fn runs_objects(&self) -> bool {
+        self.plugin_objects.unwrap_or(self.namespace.is_empty())
+    }
+
+    fn start_origins(
+        &self,
+        services: &Services,
+        builtins: &[Builtin],
+        folder: Option<Folder>,
+        mut flags: Publisher,
+        tasks: &mut JoinSet<()>,
+    ) {
+        if let Some(folder) = folder {
+            tasks.spawn(folder.follow(services.board.publisher()));
+        }
+        if self.runs_objects() {
+            let (api, publisher) = (services.api.clone(), services.board.publisher());
+            tasks.spawn(async move { objects::follow(&api, publisher).await });
+        }
+        flags.publish(builtins.iter().map(|Builtin { name, .. }| {
+            let (origin, spec) = (Origin::Flag, Ok(self.tuning.spec(name)));
+            (
+                name.to_string(),
+                Definition { origin, spec, revision: 0, trusted: true, stored_status: Default::default() },
+            )
+        }));
+    }
+}

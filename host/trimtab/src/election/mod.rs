@@ -1,0 +1,209 @@
+//! Leader election, with one Lease for each plugin.
+
+mod fence;
+mod lease;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tracing::{Instrument, info, warn};
+use trimtab_core::wire::Refusal;
+
+pub use self::fence::Fence;
+use self::lease::Lease;
+use crate::api::Api;
+use crate::hub::Hub;
+use crate::informer::Trouble;
+use crate::logging::one_line;
+
+/// How long requests in flight have to finish when a term is given up.
+const GRACE: Duration = Duration::from_secs(10);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
+/// For each Lease that it holds, a replica lets others go first for this long, so that plugins spread.
+const COURTESY: Duration = Duration::from_millis(40);
+const MAX_COURTESY: Duration = Duration::from_millis(400);
+
+/// Upstream's settings.
+#[derive(Clone)]
+pub struct Settings {
+    pub namespace: String,
+    /// What each Lease's name starts with.
+    pub prefix: String,
+    /// How long others wait for a silent leader.
+    pub lease_duration: Duration,
+    /// How long a leader acts on one renewal. The difference is the margin for requests in flight.
+    pub renew_deadline: Duration,
+    pub retry_period: Duration,
+}
+
+/// This host's candidacies.
+pub struct Elections {
+    /// Absent if every candidacy wins at once.
+    pub settings: Option<Settings>,
+    api: Arc<Api>,
+    hub: Arc<Hub>,
+    /// Each candidacy holds a receiver until it has cleaned up.
+    stopping: watch::Sender<bool>,
+    held: AtomicU32,
+}
+
+/// A time in which this host acts for a plugin.
+#[derive(Clone)]
+pub struct Term {
+    /// When it was won. Its predecessor's writes show only in lists begun later.
+    pub since: Option<std::time::Instant>,
+    pub fence: Arc<Fence>,
+}
+
+/// The current term, if there is one. Dropping this ends the candidacy.
+pub type Candidacy = watch::Receiver<Option<Term>>;
+
+impl Elections {
+    pub fn new(settings: Option<Settings>, api: Arc<Api>, hub: Arc<Hub>) -> Arc<Self> {
+        Arc::new(Self { settings, api, hub, stopping: Default::default(), held: AtomicU32::new(0) })
+    }
+
+    /// Stands for a plugin. One that writes nothing needs no Lease, and must not block one that does.
+    pub fn stand(self: &Arc<Self>, plugin: &str, needs_lease: bool) -> Candidacy {
+        let settings = self.settings.clone().filter(|_| needs_lease);
+        let (terms, candidacy) =
+            watch::channel(settings.is_none().then(|| Term { since: None, fence: Arc::default() }));
+        let (this, plugin, mut stopping) = (self.clone(), plugin.to_owned(), self.stopping.subscribe());
+        let task = async move {
+            let mut lease = settings.as_ref().map(|settings| {
+                Lease::new(
+                    this.api.clone(),
+                    &settings.namespace,
+                    &settings.lease_name(&plugin),
+                    settings.lease_duration,
+                )
+            });
+            let campaign = async {
+                match settings.as_ref().zip(lease.as_mut()) {
+                    Some((settings, lease)) => this.campaign(settings, lease, &terms).await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                () = campaign => {}
+                () = terms.closed() => {}
+                _ = stopping.wait_for(|stopping| *stopping) => {}
+            }
+            if let Some(term) = terms.send_replace(None) {
+                this.resign(&plugin, &term.fence, lease).await;
+            }
+        };
+        tokio::spawn(task.in_current_span());
+        candidacy
+    }
+
+    /// Ends every term: no request starts, those in flight finish, and the Leases are released.
+    pub async fn stop(&self) {
+        self.stopping.send_replace(true);
+        self.stopping.closed().await;
+    }
+
+    async fn campaign(&self, settings: &Settings, lease: &mut Lease, terms: &watch::Sender<Option<Term>>) {
+        loop {
+            let fence = Arc::new(Fence::default());
+            fence.extend(self.win(settings, lease).await + settings.renew_deadline);
+            info!("leading");
+            self.held.fetch_add(1, Ordering::Relaxed);
+            terms.send_replace(Some(Term { since: Some(std::time::Instant::now()), fence: fence.clone() }));
+
+            let cause = fence.while_valid(hold(settings, lease, &fence)).await;
+            fence.revoke();
+            terms.send_replace(None);
+            self.held.fetch_sub(1, Ordering::Relaxed);
+            warn!(
+                "no longer leading: {}",
+                one_line(cause.as_deref().unwrap_or("the Lease could not be renewed in time"))
+            );
+        }
+    }
+
+    /// Returns when the winning request was sent, which is no later than others can have seen it.
+    async fn win(&self, settings: &Settings, lease: &mut Lease) -> Instant {
+        let mut trouble = Trouble::default();
+        loop {
+            let next_look = Instant::now() + settings.retry_period;
+            let attempt = async {
+                lease.refresh().await?;
+                if lease.held_until().is_some() {
+                    return Ok(None);
+                }
+                sleep(
+                    (COURTESY * self.held.load(Ordering::Relaxed)).min(MAX_COURTESY) + COURTESY.mul_f64(rand::random()),
+                )
+                .await;
+                let sent = Instant::now();
+                lease.claim().await.map(|()| Some(sent))
+            };
+            match timeout(settings.renew_deadline, attempt).await {
+                Ok(Ok(Some(sent))) => return sent,
+                Ok(Err(refusal)) if refusal.code != 409 => trouble.report(&explain(settings, &refusal)),
+                _ => {}
+            }
+            sleep_until(lease.held_until().map_or(next_look, |expiry| expiry.min(next_look))).await;
+        }
+    }
+
+    async fn resign(&self, plugin: &str, fence: &Fence, lease: Option<Lease>) {
+        fence.close();
+        let idle = async {
+            while self.hub.read(|state| state.has_turns(plugin)) {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        let drained = matches!(fence.while_valid(timeout(GRACE, idle)).await, Some(Ok(())));
+        fence.revoke();
+        let Some(mut lease) = lease else { return };
+        self.held.fetch_sub(1, Ordering::Relaxed);
+        // With a write still on its way, the successor had better wait out the Lease.
+        if drained && matches!(timeout(RELEASE_TIMEOUT, lease.release()).await, Ok(Ok(()))) {
+            info!("released the Lease");
+        }
+    }
+}
+
+/// Renews until somebody else has the Lease, and says who.
+async fn hold(settings: &Settings, lease: &mut Lease, fence: &Fence) -> String {
+    loop {
+        sleep(settings.retry_period).await;
+        let renew = async {
+            // The second attempt follows a conflict, or a renewal whose answer was lost.
+            for _ in 0..2 {
+                let sent = Instant::now();
+                if lease.claim().await.is_ok() {
+                    return fence.extend(sent + settings.renew_deadline);
+                }
+                if lease.refresh().await.is_err() || !lease.is_ours() {
+                    return;
+                }
+            }
+        };
+        let _ = timeout(settings.renew_deadline / 2, renew).await;
+        if !lease.is_ours() {
+            return format!("the Lease is now held by {}", lease.holder().unwrap_or("nobody"));
+        }
+    }
+}
+
+fn explain(Settings { namespace, .. }: &Settings, refusal: &Refusal) -> String {
+    let remedy = match refusal.code {
+        403 => format!("grant get, create and update on leases in {namespace} with RBAC, or pass --leader-elect=false"),
+        404 => "create that namespace, or pass another as --leader-elect-resource-namespace".to_owned(),
+        _ => "trying again".to_owned(),
+    };
+    format!("cannot take the Lease: {}; {remedy}", refusal.message())
+}
+
+impl Settings {
+    /// The name of a plugin's Lease.
+    pub fn lease_name(&self, plugin: &str) -> String {
+        format!("{}-{plugin}", self.prefix)
+    }
+}
