@@ -1,6 +1,7 @@
 //! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
 //! component, so logic with two users lives here.
 
+pub mod amount;
 #[cfg(not(target_family = "wasm"))]
 pub mod fixtures;
 pub mod pod;
@@ -8,4 +9,5 @@ pub mod removal;
 pub mod replicas;
 pub mod scaling;
 pub mod service;
+pub mod template;
 pub mod trigger_time;
