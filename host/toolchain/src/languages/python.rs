@@ -41,7 +41,9 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     // Without a virtual environment, it would take packages from whatever the machine has.
     let environment = Some(dir.join(".venv")).filter(|own| own.is_dir()).unwrap_or_else(|| scratch.join("bare"));
     fs::create_dir_all(scratch.join("bare/lib/python3/site-packages"))?;
-    kit::run(command.env("VIRTUAL_ENV", environment))?;
+    command.env("VIRTUAL_ENV", environment);
+    // The tool's own backtrace would bury the plugin's traceback.
+    kit::run(command.env("RUST_LIB_BACKTRACE", "0"))?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))
 }
 
