@@ -20,6 +20,7 @@ pub mod differential;
 mod host;
 mod waiting;
 pub mod plugins;
+pub mod replicas;
 pub mod swaps;
 pub mod workloads;
 

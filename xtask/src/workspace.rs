@@ -50,6 +50,13 @@ impl Workspace {
         Ok(())
     }
 
+    /// Runs one of the measuring programs in `tests/examples`.
+    pub fn run_example(&self, name: &str) -> Result<()> {
+        self.build_host()?;
+        run(self.cargo().args(["build", "--workspace", "--example", name]))?;
+        run(&mut Command::new(self.target.join("debug/examples").join(name)))
+    }
+
     /// Builds the host in the dev profile and returns its path.
     pub fn build_host(&self) -> Result<PathBuf> {
         // Selecting the whole workspace and a test target gives dependencies the features that they have under

@@ -63,9 +63,9 @@ pub(crate) struct Call {
 }
 
 impl Checked {
-    /// The object of every request, so that the caller can make sure that each has a URL.
-    pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
-        self.steps.iter().filter_map(Step::call).map(|call| &call.object)
+    /// The object of every write, so that the caller can make sure that each has a URL.
+    pub fn written(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.steps.iter().filter_map(Step::call).filter(|call| call.verb != Verb::Get).map(|call| &call.object)
     }
 }
 
@@ -154,7 +154,9 @@ impl Checker<'_> {
             return Err("the object is not in the snapshot; read it first, and act only if it is there".to_owned());
         }
         if part == Some("status") && verb != Verb::Get {
-            check_status(verb, &body)?;
+            if self.snapshot.contract.permit(&object, None, Permission::Patch).is_err() {
+                check_status(verb, &body)?;
+            }
             conditional = true;
         }
         let own_version = body["metadata"]["resourceVersion"].as_str();
@@ -279,7 +281,7 @@ fn check_identity(body: &Value, object: &ObjectRef, subresource: Option<&str>) -
     Ok(())
 }
 
-/// Some kinds let a status write change labels, which a grant for status must not allow.
+/// Some kinds let a status write change labels, which a grant for status alone must not allow.
 fn check_status(verb: Verb, body: &Value) -> Result<(), String> {
     let beyond_status = match body {
         // The host sends the metadata that the snapshot has.
@@ -300,5 +302,9 @@ fn check_status(verb: Verb, body: &Value) -> Result<(), String> {
                     .any(|name| !["apiVersion", "kind", "metadata", "status"].contains(&name.as_str()))
         }
     };
-    if beyond_status { Err("a write to status may hold nothing but status".to_owned()) } else { Ok(()) }
+    if beyond_status {
+        Err("without patch on the object, a write to status may hold nothing but status".to_owned())
+    } else {
+        Ok(())
+    }
 }

@@ -3,30 +3,29 @@
 //! An assignment's way is [`Coordinator::assign`], the guest, [`Coordinator::subscribe`], its
 //! actions, and [`Coordinator::finish`].
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod feeds;
+mod questions;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::cache::{Cache, FeedId, News};
+use crate::cache::Cache;
 use crate::contract::{Contract, View};
-use crate::insight::{Explanation, LastRun, Load};
+use crate::insight::LastRun;
 pub use crate::lane::Slowed;
 use crate::lane::{Lane, Waiting};
 use crate::manifest::{Controller, Retry};
 use crate::memory::Memory;
-use crate::names::{Key, Kind};
+use crate::names::Kind;
 use crate::queue::Ending;
 use crate::report::{Failure, Report};
 use crate::snapshot::{Moment, Read, Snapshot};
-use crate::wait::PATIENCE;
 
 /// A key's changes are folded for this many times its guest's running time, so that a large owner
 /// under a stream of changes takes a bounded share of the CPU.
 const COST_FACTOR: u32 = 5;
 const MAX_COST_BATCH: Duration = Duration::from_secs(1);
-
-/// More than twice the time after which a quiet watch is opened anew.
-const DEAD_WATCH: Duration = Duration::from_secs(180);
 
 /// The cache, and every plugin's queues. `P` is whatever the caller needs to run a plugin.
 pub struct Coordinator<P> {
@@ -181,89 +180,6 @@ impl<P: Clone> Coordinator<P> {
     }
 }
 
-/// Feeds.
-impl<P: Clone> Coordinator<P> {
-    /// What is to be cached: for each kind, the fields and namespaces of all plugins together.
-    pub fn demand(&self) -> HashMap<Kind, View> {
-        let mut demand: HashMap<Kind, View> = HashMap::new();
-        let contracts =
-            self.plugins.values().flat_map(|slot| slot.current.iter().map(|v| &v.contract).chain(&slot.staged));
-        for view in contracts.flat_map(|contract| &contract.views) {
-            let joint = demand.entry(view.kind.clone()).or_insert_with(|| view.clone());
-            if !joint.projection.covers(&view.projection) {
-                joint.projection = Arc::new(joint.projection.union(&view.projection));
-            }
-            joint.scope = joint.scope.clone().union(view.scope.clone());
-        }
-        demand
-    }
-
-    /// Registers a list-and-watch loop. Open a kind's new feeds before closing its old ones.
-    pub fn open_feed(&mut self, kind: &Kind, namespaced: bool, namespace: Option<String>, now: Instant) -> FeedId {
-        let id = self.cache.open(kind, namespaced, namespace);
-        self.advance(now);
-        id
-    }
-
-    /// Ends a feed and frees its objects.
-    pub fn close_feed(&mut self, id: &FeedId, now: Instant) {
-        self.cache.close(id);
-        self.advance(now);
-    }
-
-    /// Takes in a feed's news, in order, and wakes the keys that it concerns.
-    pub fn absorb(&mut self, id: &FeedId, news: impl IntoIterator<Item = News>, now: Instant) {
-        let news: Vec<_> = news.into_iter().collect();
-        // Beginning a list, as a feed does after each failed one, is no sign of life.
-        if !matches!(news[..], [News::Listing(_)]) {
-            self.cache.note_alive(id, now);
-        }
-        for news in news {
-            let is_milestone = matches!(news, News::Listing(_) | News::Listed(..));
-            let changes = self.cache.absorb(id, news, now);
-            let Some(store) = self.cache.store(&id.kind) else { continue };
-            for Slot { current, lanes, .. } in self.plugins.values_mut() {
-                let Some(Version { contract, running: true, .. }) = current else { continue };
-                let Some(view) = contract.view_of(&id.kind) else { continue };
-                for change in &changes {
-                    let mut noticed = None;
-                    for lane in lanes.iter_mut() {
-                        let keys = lane.concerned(contract, &self.cache, view, change, store);
-                        if !keys.is_empty() && *noticed.get_or_insert_with(|| contract.views[view].notices(change)) {
-                            keys.iter().for_each(|key| lane.wake(key, &id.kind, change, now));
-                        }
-                    }
-                }
-            }
-            if is_milestone {
-                self.advance(now);
-            }
-        }
-        self.settle(now);
-    }
-
-    /// The feeds that must list anew: a wait on them is overdue, or a plugin needs a fresh start.
-    pub fn overdue_feeds(&self, now: Instant) -> HashSet<FeedId> {
-        let mut feeds = Vec::new();
-        for slot in self.plugins.values() {
-            let waiting = slot.lanes.iter().flat_map(|lane| lane.waiting.values());
-            for Waiting { since, report, .. } in waiting.filter(|waiting| now >= waiting.since + PATIENCE) {
-                let open = report.waits.iter().filter(|wait| !wait.is_over(&self.cache, *since));
-                feeds.extend(open.filter_map(|wait| self.cache.feed(&wait.object.kind, &wait.object.key.namespace)));
-            }
-            if let Some(Version { contract, listed_after: Some(time), running: false, .. }) = &slot.current {
-                let needed = contract.views.iter().flat_map(|view| self.cache.feeds_for(view)).flatten();
-                feeds.extend(needed.filter(|feed| !feed.listed_after(*time)));
-            }
-        }
-        feeds
-            .into_iter()
-            .filter(|feed| feed.listed_at.is_some() && !feed.is_listing())
-            .map(|feed| feed.id.clone())
-            .collect()
-    }
-}
-
 /// Turns.
 impl<P: Clone> Coordinator<P> {
     /// Starts every key that is due and has a free worker.
@@ -380,71 +296,6 @@ impl<P: Clone> Coordinator<P> {
     /// The keys that were slowed since the last call.
     pub fn take_slowed(&mut self) -> Vec<Slowed> {
         std::mem::take(&mut self.slowed)
-    }
-}
-
-/// Insight.
-impl<P: Clone> Coordinator<P> {
-    /// Where a key stands with each controller of this target kind or, with none, of this name.
-    pub fn explain(&self, kind: Option<&Kind>, key: &Key, now: Instant) -> Vec<Explanation> {
-        let mut found = Vec::new();
-        for Slot { current, lanes, .. } in self.plugins.values() {
-            let Some(Version { contract, running, .. }) = current else { continue };
-            let has_key = |lane: &&Lane| {
-                lane.controller.is_some_and(|place| contract.manifest.controllers[place].target.as_ref() == kind)
-                    && (kind.is_some() || lane.name == key.name)
-            };
-            for lane in lanes.iter().filter(has_key) {
-                let explanation = lane.explain(contract, key, kind.and_then(|kind| self.cache.store(kind)), now);
-                found.push(if *running {
-                    explanation
-                } else {
-                    Explanation { state: "not-synced".to_owned(), ..explanation }
-                });
-            }
-        }
-        found
-    }
-
-    /// What a key would see if it ran now.
-    pub fn peek(&self, plugin: &str, controller: &str, key: Key, moment: Moment) -> Option<(P, Snapshot)> {
-        let slot = self.plugins.get(plugin)?;
-        let Version { contract, payload, .. } = slot.current.as_ref().filter(|version| version.running)?;
-        let lane = slot.lanes.iter().find(|lane| lane.name == controller)?;
-        let mut snapshot =
-            Snapshot::new(contract.clone(), lane.controller?, Arc::new(key), self.cache.stores(contract), moment);
-        if let Some(memory) = lane.memories.get(&snapshot.key) {
-            (snapshot.memo, snapshot.outcomes) = (memory.memo.clone(), memory.outcomes.clone());
-        }
-        Some((payload.clone(), snapshot))
-    }
-
-    /// The figures of every queue.
-    pub fn loads(&self, now: Instant) -> Vec<Load> {
-        self.plugins.iter().flat_map(|(name, slot)| slot.lanes.iter().map(move |lane| lane.load(name, now))).collect()
-    }
-
-    /// For each plugin and kind that it reads: how many objects are cached, and their trimmed size.
-    pub fn cached(&self) -> Vec<(Arc<str>, Kind, (usize, usize))> {
-        let contracts = self.plugins.values().flat_map(|slot| &slot.current).map(|version| &version.contract);
-        let views =
-            contracts.flat_map(|contract| contract.views.iter().map(|view| (contract.name.clone(), view.kind.clone())));
-        views.filter_map(|(plugin, kind)| self.cache.store(&kind).map(|store| (plugin, kind, store.size()))).collect()
-    }
-
-    /// A kind that was synced, and whose feed has since gone silent for too long.
-    pub fn dead_watch(&self, now: Instant) -> Option<&Kind> {
-        self.cache
-            .feeds()
-            .find(|feed| feed.heard_at.is_some_and(|heard| now > heard + DEAD_WATCH))
-            .map(|feed| &feed.id.kind)
-    }
-
-    /// Whether any of the plugin's keys is in its guest or carrying out its plan.
-    pub fn has_turns(&self, name: &str) -> bool {
-        self.plugins
-            .get(name)
-            .is_some_and(|slot| slot.lanes.iter().any(|lane| lane.queue.active() > lane.waiting.len()))
     }
 }
 

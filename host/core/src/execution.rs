@@ -291,7 +291,9 @@ impl<'a> Execution<'a> {
         let failure = Failure { verb: call.verb, object: call.object.clone(), refusal };
         // Deciding again from the state that was just proved stale would only repeat the mistake.
         let gone = failure.refusal.code == 404 && failure.refusal.status["details"]["name"] == *call.object.key.name;
-        if let Some(seen) = call.seen.as_ref().filter(|_| gone || failure.is_stale()) {
+        // A precondition that the plugin made up proves nothing about the cache.
+        let is_stale = failure.is_stale() && (call.conditional || call.verb == Verb::Delete);
+        if let Some(seen) = call.seen.as_ref().filter(|_| gone || is_stale) {
             let evidence = Some(Evidence::MovedOn(seen.version()));
             self.report.waits.extend(waits(self.snapshot, &call.object, evidence));
         }

@@ -168,7 +168,11 @@ impl Call {
                 }
             }
         }
-        body.to_string().into_bytes()
+        // As Go does. The API server stores embedded JSON as it comes, and upstream compares such bytes.
+        let escape = |text: String, c: char| {
+            if text.contains(c) { text.replace(c, &format!("\\u{:04x}", u32::from(c))) } else { text }
+        };
+        ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body.to_string(), escape).into_bytes()
     }
 
     fn fill_in_identity(&self, body: &mut Value) {

@@ -34,6 +34,7 @@ pub fn named(names: &[String]) -> Result<Vec<Builtin>> {
 /// The plugin with this name, or with upstream's name for it: `endpoint`, `job-controller`.
 pub fn find(name: &str) -> Result<Builtin> {
     let stem = name.strip_suffix("-controller").unwrap_or(name);
+    let stem = if stem == "pod-garbage-collector" { "podgc" } else { stem };
     let is_it = |builtin: &str| [name, stem].contains(&builtin) || builtin.strip_suffix('s') == Some(stem);
     let found = embedded::BUILTINS.iter().find(|(builtin, _)| is_it(builtin));
     found.map(|&(name, wasm)| Builtin { name, wasm }).ok_or_else(|| {

@@ -45,10 +45,17 @@ fn nothing_can_be_smuggled_in_a_name_or_a_body() {
     }
     assert_refused(to_part(Verb::Create, json!({"metadata": {"namespace": "other"}})), "/metadata/namespace");
     assert_refused(to_part(Verb::Apply, json!({"kind": "Secret"})), "/kind");
-    let status = |verb, body| on("status", request(verb, reference("Widget", "w"), body));
+    let annotate =
+        request(Verb::MergePatch, reference("Widget", "w"), json!({"metadata": {"annotations": {"a": "b"}}}));
+    check(plan([on("status", annotate)]), &mut granted_turn().snapshot).expect("it may patch the Widget itself");
+    let status = |verb, body| on("status", request(verb, reference("Gauge", "g"), body));
     assert_refused(status(Verb::MergePatch, json!({"metadata": {"labels": {"a": "b"}}})), "nothing but status");
     let relabel = json!([{"op": "add", "path": "/metadata/labels/a", "value": "b"}]);
-    assert_refused(status(Verb::JsonPatch, relabel), "nothing but status");
+    let mut status_only = manifest();
+    status_only["writes"][1]["verbs"] = json!(["get"]);
+    let relabel = on("status", request(Verb::JsonPatch, reference("Widget", "w"), relabel));
+    let cause = check(plan([relabel]), &mut Rig::with(contract(&status_only, None), &[]).take().snapshot).unwrap_err();
+    assert!(cause.contains("nothing but status"), "{cause}");
 }
 
 #[test]

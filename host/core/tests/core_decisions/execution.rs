@@ -122,3 +122,10 @@ fn a_refusal_never_quotes_a_secret() {
     let failure = format!("{:?}", report.failures[0]);
     assert!(failure.contains("Invalid") && !failure.contains("hunter2"), "{failure}");
 }
+
+#[test]
+fn bodies_are_escaped_as_go_escapes_them() {
+    let create = request(Verb::Create, reference("Part", "b"), json!({"spec": "a && b"}));
+    let (batches, _) = execute(&mut Rig::new(&[]).take(), plan([create]), |_| stored(101));
+    assert!(String::from_utf8_lossy(&batches[0][0].body).contains(r#""a \u0026\u0026 b""#));
+}

@@ -3,17 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const KINDS: [&str; 9] = [
-    "Pod",
-    "ReplicaSet",
-    "ReplicationController",
-    "Job",
-    "Service",
-    "Endpoints",
-    "EndpointSlice",
-    "Deployment",
-    "Node",
-];
+const KINDS: &str = "Pod ReplicaSet ReplicationController Job Service Endpoints EndpointSlice Node \
+    Deployment DaemonSet ControllerRevision PodDisruptionBudget";
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -33,7 +24,7 @@ fn the_host_names_no_kind_that_a_plugin_controls() {
     for file in files {
         let text = fs::read_to_string(&file).unwrap();
         let code = text.split("#[cfg(test)]").next().unwrap();
-        for kind in KINDS {
+        for kind in KINDS.split_whitespace() {
             for literal in [format!("\"{kind}\""), format!("\"{}s\"", kind.to_lowercase()), format!("v1::{kind};")] {
                 assert!(!code.contains(&literal), "{} has {literal}", file.display());
             }

@@ -53,6 +53,7 @@ pub fn manifest() -> Value {
             {"apiVersion": "example.com/v1", "kind": "Widget", "verbs": ["get", "patch", "update"]},
             {"apiVersion": "example.com/v1", "kind": "Widget", "subresource": "status", "verbs": ["patch", "update"]},
             {"apiVersion": "example.com/v1", "kind": "Part", "subresource": "eviction", "verbs": ["create"]},
+            {"apiVersion": "example.com/v1", "kind": "Gauge", "subresource": "status", "verbs": ["patch"]},
             {"apiVersion": "v1", "kind": "Secret", "verbs": ["create", "patch"]},
         ],
         "controllers": [{"name": "widget", "target": {"apiVersion": "example.com/v1", "kind": "Widget"}}],

@@ -75,9 +75,12 @@ fn a_reply_that_says_nothing_is_followed_by_a_live_read() {
 
 #[test]
 fn a_conflict_waits_for_the_cache_to_move_on() {
-    let mut rig = held_after(resize(), &[refused(409, "Conflict")]);
+    let conditional = Request { options: json!({"ifUnchanged": true}).to_string(), ..resize() };
+    let mut rig = held_after(conditional, &[refused(409, "Conflict")]);
     rig.put(&part("a", 1));
-    rig.take();
+    let made_up = request(Verb::MergePatch, reference("Part", "a"), json!({"metadata": {"resourceVersion": "1"}}));
+    let (_, report) = execute(&mut rig.take(), plan([made_up]), |_| refused(409, "Conflict"));
+    assert_eq!(report.waits, [], "a plugin must not be able to force relists at will");
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Case;
@@ -26,7 +27,7 @@ impl Case {
             };
             ensure!(cases.is_empty(), "it holds more than one Case; give each a file");
             ensure!(document["apiVersion"] == API_VERSION, "this Trimtab reads cases with apiVersion {API_VERSION}");
-            let mut case: Case = serde_json::from_value(document)?;
+            let mut case = parse(document)?;
             let mut documents = [std::mem::take(&mut case.objects), further].concat();
             for other in std::mem::take(&mut case.objects_from) {
                 documents.extend(yaml::read::<Value>(&file.with_file_name("").join(other))?);
@@ -36,6 +37,16 @@ impl Case {
         };
         read().with_context(|| format!("cannot use {}", file.display()))
     }
+}
+
+/// A member without a value counts as left out, and an error names its member.
+fn parse(mut document: Value) -> Result<Case> {
+    document.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+    Case::deserialize(&document).map_err(|error| {
+        let mut members = document.as_object().into_iter().flatten();
+        let culprit = members.find(|(name, value)| Case::deserialize(json!({*name: value})).is_err());
+        anyhow!("in `{}`: {error}", culprit.map_or("", |(name, _)| name))
+    })
 }
 
 /// A document itself or, if it is a list, its items.

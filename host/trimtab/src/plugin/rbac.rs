@@ -57,7 +57,8 @@ pub fn objects(
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
         let needed = needs.entry((namespaces.is_empty() || !namespaced, group, resource)).or_default();
         needed.extend(verbs.iter().map(Permission::to_string));
-        needed.extend(verbs.contains(&Permission::Watch).then(|| "list".to_owned()));
+        // The host reads an object live when the reply to a write does not say what became of it.
+        needed.extend(["get", "list"].into_iter().filter(|_| verbs.contains(&Permission::Watch)).map(String::from));
     }
     needs
         .entry((namespaces.is_empty(), "", "events".to_owned()))

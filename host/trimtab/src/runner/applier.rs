@@ -1,6 +1,5 @@
 //! Sends a plan's requests, within the plugin's rate and concurrency.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -9,7 +8,7 @@ use tracing::debug;
 use trimtab_core::check::Checked;
 use trimtab_core::execution::Execution;
 use trimtab_core::memory::Memory;
-use trimtab_core::names::Kind;
+use trimtab_core::names::ObjectRef;
 use trimtab_core::plan::Verb;
 use trimtab_core::report::Report;
 use trimtab_core::snapshot::Snapshot;
@@ -22,36 +21,26 @@ use crate::metrics::Meters;
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
 const PER_PLAN: usize = 16;
 
-pub type Resources = HashMap<Kind, Arc<Resource>>;
-
 pub struct Applier {
     pub channel: Channel,
     pub meters: Arc<Meters>,
 }
 
 impl Applier {
-    /// The part of the check that needs the API server: every request must have a URL.
-    pub async fn locate(&self, plan: &Checked) -> Result<Resources, String> {
-        let refused = |cause: String| format!("the plan was refused: {cause}");
-        let mut resources = Resources::new();
-        for object in plan.objects() {
-            if !resources.contains_key(&object.kind) {
-                let resource =
-                    self.channel.api.resolve(&object.kind).await.map_err(|error| refused(error.to_string()))?;
-                resources.insert(object.kind.clone(), resource);
-            }
-            resources[&object.kind].admits(&object.key).map_err(refused)?;
+    /// The part of the check that needs the API server: every write must have a URL.
+    pub async fn check(&self, plan: &Checked) -> Result<(), String> {
+        for object in plan.written() {
+            self.locate(object).await.map_err(|cause| format!("the plan was refused: {cause}"))?;
         }
-        Ok(resources)
+        Ok(())
     }
 
-    pub async fn apply(
-        &self,
-        plan: Checked,
-        resources: &Resources,
-        snapshot: &Snapshot,
-        memory: &mut Memory,
-    ) -> Report {
+    async fn locate(&self, object: &ObjectRef) -> Result<Arc<Resource>, String> {
+        let resource = self.channel.api.resolve(&object.kind).await.map_err(|error| error.to_string())?;
+        resource.admits(&object.key).map(|()| resource)
+    }
+
+    pub async fn apply(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Report {
         let mut execution = Execution::new(plan, snapshot, memory);
         let mut in_flight = FuturesUnordered::new();
         loop {
@@ -59,8 +48,7 @@ impl Applier {
                 && self.channel.fence.is_open()
                 && let Some(request) = execution.next_request()
             {
-                in_flight
-                    .push(async move { (request.action, self.send(&resources[&request.object.kind], request).await) });
+                in_flight.push(async move { (request.action, self.send(request).await) });
             }
             match in_flight.next().await {
                 Some((action, reply)) => execution.reply(action, reply),
@@ -69,8 +57,12 @@ impl Applier {
         }
     }
 
-    async fn send(&self, resource: &Resource, outgoing: Outgoing) -> Reply {
+    async fn send(&self, outgoing: Outgoing) -> Reply {
         let Outgoing { verb, object, subresource, body, field_manager, force, wants_object, .. } = outgoing;
+        let resource = match self.locate(&object).await {
+            Ok(resource) => resource,
+            Err(cause) => return Reply::NotSent(cause),
+        };
         let path = match (verb, &subresource) {
             (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
             _ => resource.path(&object.key, subresource.as_deref()),

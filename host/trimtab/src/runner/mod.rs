@@ -128,7 +128,7 @@ impl Runner {
     }
 
     async fn carry_out(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Result<Conclusion, String> {
-        let resources = self.applier.locate(&plan).await?;
+        self.applier.check(&plan).await?;
         let problem = match &plan.verdict {
             Verdict::Done => None,
             Verdict::Retry(cause) => Some(format!("to be retried: {cause}")),
@@ -138,7 +138,7 @@ impl Runner {
         let mut conclusion = Conclusion { retry, requeue_after_ms, ..Conclusion::default() };
         conclusion.last_run.problem = problem;
         if self.shadow.is_none() {
-            conclusion.report = self.applier.apply(plan, &resources, snapshot, memory).await;
+            conclusion.report = self.applier.apply(plan, snapshot, memory).await;
             if self.applier.channel.fence.is_open() {
                 self.journal.failures(snapshot.key(), &conclusion.report.failures);
             }

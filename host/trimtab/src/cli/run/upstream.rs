@@ -62,6 +62,15 @@ pub struct Tuning {
     /// Services whose EndpointSlices are synced at once [default: 5].
     #[arg(long, value_name = "N", value_parser = workers())]
     concurrent_service_endpoint_syncs: Option<u32>,
+    /// Deployments that are synced at once [default: 5].
+    #[arg(long, value_name = "N", value_parser = workers())]
+    concurrent_deployment_syncs: Option<u32>,
+    /// DaemonSets that are synced at once [default: 5].
+    #[arg(long, value_name = "N", value_parser = workers())]
+    concurrent_daemonset_syncs: Option<u32>,
+    /// How many terminated Pods may exist before the oldest are deleted; 0 or less for any number [default: 12500].
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    terminated_pod_gc_threshold: Option<i32>,
     /// Changes within this period are folded into one update of Endpoints [default: 0s].
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     endpoint_updates_batch_period: Option<Duration>,
@@ -106,6 +115,11 @@ impl Tuning {
                 self.concurrent_service_endpoint_syncs,
                 json!({"batchMs": ms(self.endpointslice_updates_batch_period), "maxEndpointsPerSlice": self.max_endpoints_per_slice}),
             ),
+            "deployment" => (self.concurrent_deployment_syncs, json!({})),
+            "daemonset" => (self.concurrent_daemonset_syncs, json!({})),
+            "podgc" => {
+                (None, json!({"terminatedPodThreshold": self.terminated_pod_gc_threshold.map(|count| count.max(0))}))
+            }
             _ => (None, json!({})),
         };
         let account =
