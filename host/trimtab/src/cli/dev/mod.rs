@@ -20,9 +20,8 @@ use super::say;
 use crate::plugin::crd::crd;
 
 const HOST_USER: &str = "trimtab";
-/// What `kubectl delete` and most operators rely on, and no built-in plugin does.
-const UPSTREAM_CONTROLLERS: [&str; 3] =
-    ["garbage-collector-controller", "namespace-controller", "deployment-controller"];
+/// What `kubectl delete` relies on, and no plugin does.
+const UPSTREAM_CONTROLLERS: [&str; 2] = ["garbage-collector-controller", "namespace-controller"];
 const POLL: Duration = Duration::from_millis(150);
 
 /// The flags of `trimtab dev`.
@@ -112,7 +111,7 @@ impl LocalCluster {
         Collection::new(cluster.client(), CRD, None).create(crd()).await.context("cannot install the Plugin CRD")?;
         let node = Node::start(cluster.client(), Behaviour::default()).await?;
         if binaries.controller_manager.is_some() {
-            say("Starting kube-controller-manager, for garbage collection, namespaces and Deployments only");
+            say("Starting kube-controller-manager, for garbage collection and namespaces only");
             cluster.start_controller_manager(&UPSTREAM_CONTROLLERS, &[])?;
         } else {
             say("kube-controller-manager is not on PATH: deleting an owner or a namespace will leave its objects");
