@@ -14,6 +14,11 @@ pub fn replica_set(name: &str, replicas: u32) -> Value {
     })
 }
 
+/// A Deployment.
+pub fn deployment(name: &str, replicas: u32) -> Value {
+    replica_set(name, replicas)
+}
+
 /// A ReplicationController.
 pub fn replication_controller(name: &str, replicas: u32) -> Value {
     json!({
@@ -36,6 +41,11 @@ pub fn job(name: &str, completions: u32, parallelism: u32) -> Value {
         "metadata": { "name": name },
         "spec": { "completions": completions, "parallelism": parallelism, "template": template(name, "Never") },
     })
+}
+
+/// A PodDisruptionBudget, with this merged into its spec.
+pub fn budget(name: &str, spec: Value) -> Value {
+    json!({ "metadata": { "name": name }, "spec": with(json!({ "selector": { "matchLabels": { "app": name } } }), spec) })
 }
 
 /// A Pod with no owner.

@@ -6,34 +6,32 @@ use std::path::Path;
 use std::{env, fs};
 
 use serde_json::json;
-use trimtab_tests::differential::{self, Rig, Scenario, Sequence, pods, scenarios};
+use trimtab_tests::differential::{self, GENERATORS, Generator, Rig, Scenario, Sequence, pods, scenarios};
 use trimtab_tests::kinds::REPLICA_SET;
 use trimtab_tests::workloads::replica_set;
 use trimtab_toolchain::WasmRust;
 
-const QUICK_SEEDS: Range<u64> = 0..8;
 const FEATURES: &str = "| Feature | Scenarios |\n|---|---|\n";
 
-/// `TRIMTAB_SCENARIOS=job-,slice` and `TRIMTAB_SEEDS=0..300` each ask for only that.
+/// `TRIMTAB_SCENARIOS=job-,slice` and `TRIMTAB_SEEDS=0..300` each ask for only that. Together, the names
+/// choose among the generators too.
 #[tokio::test(flavor = "multi_thread")]
 async fn the_managers_agree_on_written_and_generated_scenarios() {
     let (names, seeds) = (env::var("TRIMTAB_SCENARIOS").ok(), env::var("TRIMTAB_SEEDS").ok());
+    let seeds = seeds.map(|seeds| range(&seeds).expect("TRIMTAB_SEEDS is a range such as 0..300"));
+    let named = |name: &str| names.as_ref().map(|names| names.split(',').any(|part| name.contains(part)));
     let mut written = scenarios::all();
-    match &names {
-        Some(names) => {
-            written.retain(|scenario| names.split(',').any(|part| scenario.name.contains(part)));
-            assert!(!written.is_empty(), "no scenario's name contains {names:?}");
-        }
-        None if seeds.is_some() => written.clear(),
-        None => {}
-    }
-    let seeds = match seeds {
-        Some(seeds) => range(&seeds).expect("TRIMTAB_SEEDS is a range such as 0..300"),
-        None if names.is_some() => 0..0,
-        None => QUICK_SEEDS,
+    let by_default = |name: &str| seeds.is_none() && !name.starts_with(differential::SLOW);
+    written.retain(|scenario| named(&scenario.name).unwrap_or(by_default(&scenario.name)));
+    let sequences_of = |generator: &'static Generator| {
+        let quick = if names.is_some() { 0..0 } else { 0..generator.quick_seeds };
+        seeds.clone().unwrap_or(quick).map(|seed| generator.generate(seed))
     };
-    let summary = format!("{} written scenarios and {} generated sequences", written.len(), seeds.end - seeds.start);
-    let failures = differential::run(written, seeds).await;
+    let generators = GENERATORS.iter().filter(|generator| named(generator.name).unwrap_or(true));
+    let sequences: Vec<_> = generators.flat_map(sequences_of).collect();
+    assert!(written.len() + sequences.len() > 0, "no scenario's name contains {names:?}");
+    let summary = format!("{} written scenarios and {} generated sequences", written.len(), sequences.len());
+    let failures = differential::run(written, sequences).await;
     assert!(
         failures.is_empty(),
         "\n{}\n\n{} of {summary} failed. Repeat one with `cargo xtask differential NAME` or \
@@ -61,7 +59,7 @@ async fn a_broken_plugin_fails_the_comparison_and_its_sequence_shrinks() {
     let grows = Scenario::new("scales", "").create(REPLICA_SET, replica_set("web", 2)).expect_pods(pods("web"), 2);
     let shrinks = grows.clone().patch_spec(REPLICA_SET, "web", json!({ "replicas": 1 }));
     let (seed, sequence) =
-        (0..).map(|seed| (seed, Sequence::generate(seed))).find(|(_, it)| soon_scales_to_zero(it)).unwrap();
+        (0..).map(|seed| (seed, GENERATORS[0].generate(seed))).find(|(_, it)| soon_scales_to_zero(it)).unwrap();
     let flags = [&format!("--plugin-dir={}", plugins.path().display()), "--trust-plugin-dir"];
     Rig::with(&["replicaset"], &flags, async |rig| {
         rig.patience.set(3);
@@ -75,7 +73,7 @@ async fn a_broken_plugin_fails_the_comparison_and_its_sequence_shrinks() {
         }
         let (shortest, failure) = sequence.shrink(rig, generated.expect_err("the generator finds the fault")).await;
         assert_eq!(shortest.moves(), 2, "one move creates and one scales down: {failure}");
-        assert!(failure.to_string().starts_with(&format!("seed {seed} failed")), "{failure}");
+        assert!(failure.to_string().contains(&format!(" seed {seed} failed")), "{failure}");
     })
     .await;
 }

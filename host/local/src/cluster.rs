@@ -35,6 +35,7 @@ pub struct Options {
 pub struct Cluster {
     // Fields drop in this order: clients before their servers, and the folder last.
     controller_manager: Option<Process>,
+    scheduler: Option<Process>,
     api_server: Option<Process>,
     etcd: Process,
     client: Client,
@@ -72,6 +73,7 @@ impl Cluster {
         let etcd = start_etcd(&binaries.etcd, &folder, &etcd_port, &etcd_peer_port).await?;
         let mut cluster = Self {
             controller_manager: None,
+            scheduler: None,
             api_server: None,
             etcd,
             client,
@@ -148,10 +150,23 @@ impl Cluster {
         self.controller_manager = None;
     }
 
+    /// Starts or restarts the real kube-scheduler. Run the simulated node without [`bind`](crate::Behaviour::bind).
+    pub fn start_scheduler(&mut self) -> Result<()> {
+        self.scheduler = None;
+        let program = self.binaries.scheduler.as_ref();
+        let mut command = Command::new(program.context("kube-scheduler is not installed; put it on PATH")?);
+        command
+            .arg(format!("--kubeconfig={}", self.kubeconfig(ADMIN)?.display()))
+            .args(["--leader-elect=false", "--secure-port=0"]);
+        self.scheduler = Some(Process::spawn(&mut command, Some(&self.dir().join("kube-scheduler.log")))?);
+        Ok(())
+    }
+
     /// Fails, quoting its log, if one of the cluster's programs has ended by itself.
     pub fn check(&mut self) -> Result<()> {
         self.etcd.check()?;
-        self.api_server.iter_mut().chain(&mut self.controller_manager).try_for_each(Process::check)
+        let others = [&mut self.api_server, &mut self.controller_manager, &mut self.scheduler];
+        others.into_iter().flatten().try_for_each(Process::check)
     }
 
     /// A client that acts as [`ADMIN`].

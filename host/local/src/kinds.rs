@@ -36,7 +36,10 @@ kinds! {
     CLUSTER_ROLE = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
     CLUSTER_ROLE_BINDING = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings");
     CONFIG_MAP = namespaced("v1", "ConfigMap", "configmaps");
+    CONTROLLER_REVISION = namespaced("apps/v1", "ControllerRevision", "controllerrevisions");
     CRD = cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+    DAEMON_SET = namespaced("apps/v1", "DaemonSet", "daemonsets");
+    DEPLOYMENT = namespaced("apps/v1", "Deployment", "deployments");
     ENDPOINTS = namespaced("v1", "Endpoints", "endpoints");
     ENDPOINT_SLICE = namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
     EVENT = namespaced("v1", "Event", "events");
@@ -44,9 +47,11 @@ kinds! {
     NAMESPACE = cluster_wide("v1", "Namespace", "namespaces");
     NODE = cluster_wide("v1", "Node", "nodes");
     POD = namespaced("v1", "Pod", "pods");
+    POD_DISRUPTION_BUDGET = namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
     REPLICA_SET = namespaced("apps/v1", "ReplicaSet", "replicasets");
     REPLICATION_CONTROLLER = namespaced("v1", "ReplicationController", "replicationcontrollers");
     RESOURCE_QUOTA = namespaced("v1", "ResourceQuota", "resourcequotas");
     SECRET = namespaced("v1", "Secret", "secrets");
     SERVICE = namespaced("v1", "Service", "services");
+    STATEFUL_SET = namespaced("apps/v1", "StatefulSet", "statefulsets");
 }

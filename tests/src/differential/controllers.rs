@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trimtab_local::Kind;
-use trimtab_local::kinds::{ENDPOINT_SLICE, ENDPOINTS, JOB, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE};
+use trimtab_local::kinds::*;
 
 use super::view::View;
 use crate::workloads;
@@ -12,10 +12,16 @@ pub(super) struct Controller {
     pub plugin: &'static str,
     /// Its name for kube-controller-manager's `--controllers`.
     pub upstream: &'static str,
-    /// The kind that it writes besides Pods, which is compared.
-    pub kind: Kind,
-    /// An object over one Pod, for the [pulse](super::pulse). A Service selects the Pod `served`.
-    pub probe: fn() -> (Kind, Value),
+    /// The kinds that it writes besides Pods, which are compared.
+    pub kinds: &'static [Kind],
+    /// None for a controller that goes by the clock, whose scenarios must wait for it themselves.
+    pub probe: Option<Probe>,
+}
+
+/// How the [pulse](super::pulse) tells that a controller has caught up.
+pub(super) struct Probe {
+    /// An object over one Pod, on the Node `control`. A Service or a budget selects the Pod `served`.
+    pub object: fn() -> (Kind, Value),
     /// Whether it has reported that Pod as ready.
     pub reports_ready: fn(&View) -> bool,
 }
@@ -24,38 +30,67 @@ pub(super) const CONTROLLERS: &[Controller] = &[
     Controller {
         plugin: "replicaset",
         upstream: "replicaset-controller",
-        kind: REPLICA_SET,
-        probe: || (REPLICA_SET, workloads::replica_set("set", 1)),
-        reports_ready: |view| view.at(REPLICA_SET, "set", "/status/readyReplicas") == 1,
+        kinds: &[REPLICA_SET],
+        probe: Some(Probe {
+            object: || (REPLICA_SET, workloads::replica_set("set", 1)),
+            reports_ready: |view| view.at(REPLICA_SET, "set", "/status/readyReplicas") == 1,
+        }),
     },
     Controller {
         plugin: "replicationcontroller",
         upstream: "replicationcontroller-controller",
-        kind: REPLICATION_CONTROLLER,
-        probe: || (REPLICATION_CONTROLLER, workloads::replication_controller("rc", 1)),
-        reports_ready: |view| view.at(REPLICATION_CONTROLLER, "rc", "/status/readyReplicas") == 1,
+        kinds: &[REPLICATION_CONTROLLER],
+        probe: Some(Probe {
+            object: || (REPLICATION_CONTROLLER, workloads::replication_controller("rc", 1)),
+            reports_ready: |view| view.at(REPLICATION_CONTROLLER, "rc", "/status/readyReplicas") == 1,
+        }),
     },
     Controller {
         plugin: "job",
         upstream: "job-controller",
-        kind: JOB,
-        probe: || (JOB, workloads::job("job", 1, 1)),
-        reports_ready: |view| view.at(JOB, "job", "/status/ready") == 1,
+        kinds: &[JOB],
+        probe: Some(Probe {
+            object: || (JOB, workloads::job("job", 1, 1)),
+            reports_ready: |view| view.at(JOB, "job", "/status/ready") == 1,
+        }),
     },
     Controller {
         plugin: "endpoints",
         upstream: "endpoints-controller",
-        kind: ENDPOINTS,
-        probe: || (SERVICE, workloads::service("served")),
-        reports_ready: |view| view.at(ENDPOINTS, "served", "/subsets/0/addresses").is_array(),
+        kinds: &[ENDPOINTS],
+        probe: Some(Probe {
+            object: || (SERVICE, workloads::service("served")),
+            reports_ready: |view| view.at(ENDPOINTS, "served", "/subsets/0/addresses").is_array(),
+        }),
     },
     Controller {
         plugin: "endpointslice",
         upstream: "endpointslice-controller",
-        kind: ENDPOINT_SLICE,
-        probe: || (SERVICE, workloads::service("served")),
-        reports_ready: |view| view.at(ENDPOINT_SLICE, "served-#0", "/endpoints/0/conditions/ready") == &json!(true),
+        kinds: &[ENDPOINT_SLICE],
+        probe: Some(Probe {
+            object: || (SERVICE, workloads::service("served")),
+            reports_ready: |view| view.at(ENDPOINT_SLICE, "served-#0", "/endpoints/0/conditions/ready") == &json!(true),
+        }),
     },
+    Controller {
+        plugin: "deployment",
+        upstream: "deployment-controller",
+        kinds: &[DEPLOYMENT],
+        probe: Some(Probe {
+            object: || (DEPLOYMENT, workloads::deployment("rolled", 1)),
+            reports_ready: |view| view.at(DEPLOYMENT, "rolled", "/status/readyReplicas") == 1,
+        }),
+    },
+    Controller {
+        plugin: "disruption",
+        upstream: "disruption-controller",
+        kinds: &[POD_DISRUPTION_BUDGET, STATEFUL_SET],
+        probe: Some(Probe {
+            object: || (POD_DISRUPTION_BUDGET, workloads::budget("served", json!({ "minAvailable": 1 }))),
+            reports_ready: |view| view.at(POD_DISRUPTION_BUDGET, "served", "/status/currentHealthy") == 1,
+        }),
+    },
+    Controller { plugin: "podgc", upstream: "pod-garbage-collector-controller", kinds: &[], probe: None },
 ];
 
 pub(super) fn named(plugin: &str) -> &'static Controller {

@@ -1,4 +1,4 @@
-//! Random sequences, and the shrinking of one that fails.
+//! Random moves on ReplicaSets, ReplicationControllers, Jobs and Services.
 //!
 //! A sequence keeps clear of what upstream leaves to chance, and of the deliberate differences:
 //! - Every Pod of a ReplicaSet or a ReplicationController is [ranked](Act::ranked) as soon as it differs from its
@@ -7,100 +7,42 @@
 //! - A running Pod ends only while it is ready or terminating, since upstream overlooks a change of phase alone.
 //! - A Service is recreated with other labels, since upstream would keep its namesake's placeholder slice.
 
-use futures::future::join_all;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use trimtab_local::Kind;
 use trimtab_local::kinds::{JOB, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE};
 
-use super::rig::{Failure, Rig};
+use super::sequence::{Dice, steps};
 use super::{Act, Scenario, delete, edit, fail, pods, ready, remove, start, succeed, unready};
 use crate::workloads::{self, with};
 
 const MOVES: usize = 12;
 const HOUR: u32 = 3600;
 
-/// A scenario in moves, any of which can be left out.
-#[derive(Clone)]
-pub struct Sequence {
-    seed: u64,
-    moves: Vec<Scenario>,
-}
-
-impl Sequence {
-    /// The sequence of a seed, which is the same on every machine.
-    pub fn generate(seed: u64) -> Self {
-        let mut dice = Dice(Xoshiro256PlusPlus::seed_from_u64(seed));
-        let kinds = dice.one_of([
-            &[JOB][..],
-            &[JOB],
-            &[JOB],
-            &[REPLICA_SET],
-            &[REPLICATION_CONTROLLER],
-            &[REPLICA_SET, REPLICATION_CONTROLLER],
-        ]);
-        let mut subjects: Vec<Subject> =
-            kinds.iter().map(|kind| Subject::new(*kind, app_of(*kind), &mut dice)).collect();
-        let app = subjects[0].app;
-        if dice.chance(0.7) {
-            subjects.push(Subject::new(SERVICE, app, &mut dice));
-        }
-        let creation =
-            subjects.iter().fold(steps(), |steps, subject| steps.create(subject.kind, subject.object.clone()).and());
-        let mut moves =
-            vec![creation.expect_that("whether there are Pods", true, move |view| !view.pods(&pods(app)).is_empty())];
-        moves.push(steps().on(pods(app), subjects[0].marked(dice.start())));
-        for _ in 0..MOVES {
-            // The first is the likeliest.
-            let at = dice.below(subjects.len() + 1) % subjects.len();
-            moves.push(subjects[at].next_move(&mut dice));
-        }
-        Self { seed, moves }
+pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
+    let kinds = dice.one_of([
+        &[JOB][..],
+        &[JOB],
+        &[JOB],
+        &[REPLICA_SET],
+        &[REPLICATION_CONTROLLER],
+        &[REPLICA_SET, REPLICATION_CONTROLLER],
+    ]);
+    let mut subjects: Vec<Subject> = kinds.iter().map(|kind| Subject::new(*kind, app_of(*kind), dice)).collect();
+    let app = subjects[0].app;
+    if dice.chance(0.7) {
+        subjects.push(Subject::new(SERVICE, app, dice));
     }
-
-    /// The moves as one scenario.
-    pub fn scenario(&self) -> Scenario {
-        let mut scenario = Scenario::new(format!("seed {}", self.seed), "");
-        scenario.stages = self.moves.iter().flat_map(|part| part.stages.iter().cloned()).collect();
-        scenario.lenient = true;
-        scenario
+    let creation =
+        subjects.iter().fold(steps(), |steps, subject| steps.create(subject.kind, subject.object.clone()).and());
+    let mut moves =
+        vec![creation.expect_that("whether there are Pods", true, move |view| !view.pods(&pods(app)).is_empty())];
+    moves.push(steps().on(pods(app), subjects[0].marked(dice.start())));
+    for _ in 0..MOVES {
+        // The first is the likeliest.
+        let at = dice.below(subjects.len() + 1) % subjects.len();
+        moves.push(subjects[at].next_move(dice));
     }
-
-    /// How many moves it has.
-    pub fn moves(&self) -> usize {
-        self.moves.len()
-    }
-
-    /// Leaves out moves for as long as the rest still fails, and returns what is left with its failure.
-    pub async fn shrink(mut self, rig: &Rig, mut failure: Failure) -> (Self, Failure) {
-        loop {
-            let mut stages = 0;
-            self.moves.retain(|part| {
-                let reached = stages <= failure.passed;
-                stages += part.stages.len();
-                reached
-            });
-            eprintln!("shrinking seed {}: {} moves", self.seed, self.moves());
-            let attempt = async |left_out: &[usize]| {
-                let kept = self.moves.iter().enumerate().filter(|(at, _)| !left_out.contains(at));
-                let shorter = Self { seed: self.seed, moves: kept.map(|(_, part)| part.clone()).collect() };
-                rig.run(&shorter.scenario()).await.err().map(|failure| (shorter, failure))
-            };
-            // Attempts mostly wait, so they run side by side: each move alone, then ever more of the needless ones.
-            let singles = join_all((0..self.moves()).map(async |at| Some((at, attempt(&[at]).await?)))).await;
-            let (needless, singles): (Vec<usize>, Vec<_>) = singles.into_iter().flatten().unzip();
-            let several = join_all((2..=needless.len()).map(|count| attempt(&needless[..count]))).await;
-            match singles.into_iter().chain(several.into_iter().flatten()).min_by_key(|(shorter, _)| shorter.moves()) {
-                Some(shortest) => (self, failure) = shortest,
-                None => return (self, failure),
-            }
-        }
-    }
-}
-
-fn steps() -> Scenario {
-    Scenario::new("", "")
+    moves
 }
 
 fn app_of(kind: Kind) -> &'static str {
@@ -225,21 +167,7 @@ impl Subject {
     }
 }
 
-struct Dice(Xoshiro256PlusPlus);
-
 impl Dice {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0.random_range(0..limit)
-    }
-
-    fn chance(&mut self, probability: f64) -> bool {
-        self.0.random_bool(probability)
-    }
-
-    fn one_of<T, const N: usize>(&mut self, choices: [T; N]) -> T {
-        choices.into_iter().nth(self.below(N)).expect("the roll is in range")
-    }
-
     fn start(&mut self) -> Act {
         let act = start().on(self.one_of(["a1", "a2", "b1", "c1"])).ago(self.one_of([0, 2 * HOUR]));
         if self.chance(0.15) { act.unready() } else { act }

@@ -13,11 +13,12 @@ use trimtab_local::kinds::{EVENT, POD, SERVICE};
 use trimtab_local::{Collection, Kind};
 
 use super::controllers::CONTROLLERS;
+use super::hashes::Hashes;
 use super::normalise;
 
 /// The kinds whose objects a [`Contents`] holds.
 pub(super) fn kinds() -> impl Iterator<Item = Kind> {
-    [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().map(|controller| controller.kind))
+    [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().flat_map(|controller| controller.kinds).copied())
 }
 
 /// What is in one namespace.
@@ -29,6 +30,7 @@ pub(super) struct Contents {
     pub former: HashMap<String, (&'static str, String)>,
     /// The type and source of Events, by subject and reason.
     pub events: BTreeMap<(String, String), String>,
+    pub hashes: Hashes,
     changed: Option<Instant>,
 }
 
@@ -99,6 +101,7 @@ impl Contents {
                 return;
             }
         } else if exists {
+            self.hashes.learn(&object);
             self.objects.insert(key, Arc::new(object));
         } else {
             self.objects.remove(&key);

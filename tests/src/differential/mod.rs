@@ -4,6 +4,9 @@
 //! comes a quiet point, where the two [`View`]s must agree and the step's expectations must hold on both.
 //! `scenarios/examples.rs` shows the language.
 //!
+//! There are two suites, one after the other. A scenario whose name starts with `deployment`, `daemonset`,
+//! `disruption` or `podgc` runs with those four and `replicaset`, and any other with the remaining built-in plugins.
+//!
 //! Nothing else runs: no kubelet, scheduler, garbage collector or quota controller. So a deleted owner's dependants
 //! stay, and so does a gracefully deleted Pod that has a node, until a step [`remove`]s it.
 //!
@@ -19,26 +22,31 @@
 //! differ in more must not tie in the order of removal.
 
 mod act;
+mod budgets;
 mod compare;
 mod controllers;
+mod deployment_generator;
 mod generator;
+mod hashes;
 mod kubelet;
 mod mirror;
 mod nodes;
 mod normalise;
 mod pick;
+mod podgc;
 mod pulse;
 mod rig;
 mod scenario;
 pub mod scenarios;
+mod sequence;
 mod side;
 mod suite;
 mod view;
 
-pub use act::{Act, bind, delete, edit, fail, ready, remove, restarts, start, status, succeed, unready};
+pub use act::{Act, bind, delete, edit, evict, fail, ready, remove, restarts, start, status, succeed, unready};
 pub use pick::{Pick, all_pods, pod_named, pods};
 pub use scenario::{Scenario, ago, uid_of};
-pub use generator::Sequence;
+pub use sequence::{GENERATORS, Generator, Sequence};
 pub use rig::{Failure, Rig};
-pub use suite::run;
+pub use suite::{SLOW, run};
 pub use view::View;

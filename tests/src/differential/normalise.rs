@@ -38,6 +38,7 @@ struct Normaliser<'a> {
 }
 
 pub(super) fn normalise(contents: &Contents, rules: &Rules) -> Normalised {
+    let contents = &*contents.without_hashes();
     let former =
         contents.former.iter().map(|(uid, (kind, name))| (uid.clone(), format!("uid of former {kind} {name}")));
     let mut normaliser = Normaliser { rules, aliases: former.collect() };
@@ -48,21 +49,23 @@ pub(super) fn normalise(contents: &Contents, rules: &Rules) -> Normalised {
     let (mut view, mut real_names) = (json!({}), HashMap::new());
     for kind in mirror::kinds().filter(|kind| *kind != SERVICE) {
         let of_kind = contents.objects.iter().filter(|((name, _), _)| *name == kind.name);
-        let mut objects: Vec<&Value> = of_kind.map(|(_, object)| &**object).collect();
-        objects.sort_by_cached_key(|object| {
+        let mut objects: Vec<(&String, &Value)> = of_kind.map(|((_, name), object)| (name, &**object)).collect();
+        objects.sort_by_cached_key(|&(_, object)| {
             let size = std::cmp::Reverse(object["endpoints"].as_array().map_or(0, Vec::len));
             let address = object["status"]["podIP"].as_str();
             (family(object), normaliser.outline(object), size, address)
         });
         let mut counts = HashMap::new();
         view[kind.name] = json!({});
-        for object in objects {
+        for (real_name, object) in objects {
             let mut name = family(object);
             if name.ends_with('#') {
                 let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0);
                 name = format!("{name}{count}");
                 normaliser.call(kind.name, object, &name);
-                real_names.insert((kind.name, name.clone()), metadata(object, "name").to_owned());
+            }
+            if name != *real_name {
+                real_names.insert((kind.name, name.clone()), real_name.clone());
             }
             let mut object = normaliser.object(object);
             if kind == ENDPOINTS {
@@ -144,6 +147,9 @@ impl Normaliser<'_> {
                 subset["addressesOutOfOrder"] = true.into();
             }
         }
+        if object["spec"]["strategy"].is_object() {
+            settle_deployment(&mut object);
+        }
         self.rewrite(&mut object, "");
         object
     }
@@ -181,6 +187,27 @@ fn without_generated_names(message: &str) -> String {
         }
     };
     message.split_inclusive(ends_name).map(rewrite).collect()
+}
+
+/// Which condition was updated last, and whether a new ReplicaSet's first Pods count as progress, depend on which
+/// states a manager happens to see.
+fn settle_deployment(deployment: &mut Value) {
+    let Some(Value::Array(conditions)) = deployment.pointer_mut("/status/conditions") else { return };
+    conditions.sort_by_key(|condition| condition["type"].to_string());
+    for condition in conditions {
+        match condition["reason"].as_str() {
+            Some("NewReplicaSetCreated" | "FoundNewReplicaSet" | "ReplicaSetUpdated") => {
+                condition["reason"] = "under way".into();
+                take(condition, "message");
+            }
+            // It names a hash that no ReplicaSet has.
+            Some("ReplicaSetCreateError") => {
+                let pieces = condition["message"].as_str().unwrap_or_default().split('"');
+                condition["message"] = pieces.step_by(2).collect::<Vec<_>>().join("#").into();
+            }
+            _ => {}
+        }
+    }
 }
 
 fn sort_subsets(endpoints: &mut Value) {

@@ -12,7 +12,7 @@ use futures::future::try_join;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{Duration, Instant, sleep, sleep_until};
-use trimtab_local::kinds::{POD, SERVICE};
+use trimtab_local::kinds::{POD, POD_DISRUPTION_BUDGET, SERVICE};
 
 use super::controllers::Controller;
 use super::scenario::Step;
@@ -45,12 +45,12 @@ pub(super) async fn beat(
 
 async fn prepare(side: &mut Side, controllers: &[&Controller]) -> Result<()> {
     let mut probes = vec![(POD, workloads::pod("served", "served"))];
-    for probe in controllers.iter().map(|controller| (controller.probe)()) {
+    for probe in controllers.iter().flat_map(|controller| &controller.probe).map(|probe| (probe.object)()) {
         if !probes.contains(&probe) {
             probes.push(probe);
         }
     }
-    let pods = probes.iter().filter(|(kind, _)| *kind != SERVICE).count();
+    let pods = probes.iter().filter(|(kind, _)| ![SERVICE, POD_DISRUPTION_BUDGET].contains(kind)).count();
     for (kind, object) in probes {
         side.objects(kind).create(object).await?;
     }
@@ -61,7 +61,11 @@ async fn prepare(side: &mut Side, controllers: &[&Controller]) -> Result<()> {
 async fn turn(side: &mut Side, controllers: &[&Controller], is_ready: bool) -> Result<()> {
     let act = if is_ready { ready() } else { unready() };
     side.take(&Step::Pods(all_pods(), act.into()), Timestamp::now(), true).await?;
-    let behind = |view: &View| controllers.iter().find(|controller| (controller.reports_ready)(view) != is_ready);
+    let behind = |view: &View| {
+        controllers
+            .iter()
+            .find(|controller| controller.probe.iter().any(|probe| (probe.reports_ready)(view) != is_ready))
+    };
     until(side, |view| behind(view).map(|controller| controller.plugin)).await
 }
 

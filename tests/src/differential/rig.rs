@@ -9,7 +9,7 @@ use futures::future::{join, try_join};
 use jiff::Timestamp;
 use kube::Client;
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Duration, Instant};
 use trimtab_local::kinds::NAMESPACE;
@@ -50,6 +50,8 @@ pub struct Rig {
     /// Trimtab's.
     log: PathBuf,
     namespaces: Cell<u32>,
+    /// Held by a scenario that runs alone.
+    turn: Mutex<()>,
     /// For how many quiet beats, of a second or more, the sides may differ. `TRIMTAB_PATIENCE` sets it.
     pub patience: Cell<u32>,
 }
@@ -57,11 +59,17 @@ pub struct Rig {
 impl Rig {
     /// Runs `work` on a rig with the controllers of these built-in plugins, which Trimtab is to get from `host_flags`.
     pub async fn with<T>(plugins: &[&str], host_flags: &[&str], work: impl AsyncFnOnce(&Self) -> T) -> T {
-        let started = Self::try_with(plugins, host_flags, work).await;
+        Self::with_flags(plugins, [&[], host_flags], work).await
+    }
+
+    /// As [`with`](Self::with), with further flags for kube-controller-manager and for Trimtab.
+    pub async fn with_flags<T>(plugins: &[&str], flags: [&[&str]; 2], work: impl AsyncFnOnce(&Self) -> T) -> T {
+        let started = Self::try_with(plugins, flags, work).await;
         started.unwrap_or_else(|error| panic!("the two control planes did not hold up: {error:#}"))
     }
 
-    async fn try_with<T>(plugins: &[&str], host_flags: &[&str], work: impl AsyncFnOnce(&Self) -> T) -> Result<T> {
+    async fn try_with<T>(plugins: &[&str], flags: [&[&str]; 2], work: impl AsyncFnOnce(&Self) -> T) -> Result<T> {
+        let [upstream_flags, host_flags] = flags;
         let controllers: Vec<_> = plugins.iter().map(|plugin| controllers::named(plugin)).collect();
         let (binaries, options) = (ClusterBinaries::ensure_all()?, Options::default());
         let (mut upstream, trimtab) =
@@ -71,7 +79,7 @@ impl Rig {
         // A rate limit would only make the scenarios wait for each other.
         let unlimited = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
         let names: Vec<_> = controllers.iter().map(|controller| controller.upstream).collect();
-        upstream.start_controller_manager(&names, &unlimited)?;
+        upstream.start_controller_manager(&names, &[upstream_flags, &unlimited].concat())?;
         let (cache, log) = (format!("--cache-dir={}", compile_cache().display()), trimtab.dir().join("trimtab.log"));
         let flags = [host_flags, &unlimited, &[&cache]].concat();
         let mut host = Host::spawn(&host_binary(), trimtab.kubeconfig(ADMIN)?, &flags, Some(&log))?;
@@ -81,7 +89,14 @@ impl Rig {
         let mut mirrors: JoinSet<_> = clusters.iter().cloned().map(|(client, mirror)| mirror.follow(client)).collect();
         let (sender, beats) = watch::channel(Instant::now());
         let patience = std::env::var("TRIMTAB_PATIENCE").map_or(Ok(PATIENCE), |beats| beats.parse())?;
-        let rig = Self { clusters, beats, log, namespaces: Cell::new(0), patience: Cell::new(patience) };
+        let rig = Self {
+            clusters,
+            beats,
+            log,
+            namespaces: Cell::new(0),
+            turn: Mutex::default(),
+            patience: Cell::new(patience),
+        };
         let probes = rig.sides("pulse".into(), false).await?;
         let work = async {
             rig.beats.clone().changed().await?;
@@ -99,6 +114,7 @@ impl Rig {
 
     /// Runs a scenario in a new namespace. Others may run meanwhile, unless one of them is to run alone.
     pub async fn run(&self, scenario: &Scenario) -> Result<(), Failure> {
+        let _turn = if scenario.alone { Some(self.turn.lock().await) } else { None };
         let namespace = format!("n{}", self.namespaces.replace(self.namespaces.get() + 1));
         let sides = self.sides(namespace.clone(), scenario.compares_trigger_time).await;
         let mut sides = sides.expect("a namespace can be created");

@@ -94,8 +94,8 @@ impl Side {
         if kind == NAMESPACE && name.is_empty() {
             return self.namespace.clone();
         }
-        let real =
-            name.contains('#').then(|| normalise(contents, &self.rules).real_names.remove(&(kind.name, name.into())));
+        let is_real = contents.objects.contains_key(&(kind.name, name.into()));
+        let real = (!is_real).then(|| normalise(contents, &self.rules).real_names.remove(&(kind.name, name.into())));
         real.flatten().unwrap_or_else(|| name.to_owned())
     }
 

@@ -1,47 +1,70 @@
 //! Running many scenarios and sequences against the built-in plugins.
 
-use std::ops::Range;
-
 use futures::future::join;
 use futures::{StreamExt, stream};
 use tokio::time::Instant;
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
-use super::generator::Sequence;
+use super::podgc;
 use super::rig::Rig;
 use super::scenario::Scenario;
+use super::sequence::Sequence;
 
 /// Enough for the quiet periods to overlap until the processors are the limit.
 const AT_ONCE: usize = 100;
 /// Shrinking is slow, and a few examples of a fault are enough.
 const SHRUNK: usize = 3;
+/// The plugins of the second suite. They would meddle with the first one's ReplicaSets and Pods.
+const SECOND: [&str; 3] = ["daemonset", "deployment", "disruption"];
+const IN_BOTH: &str = "replicaset";
+/// It has a suite to itself, since upstream's would remove other scenarios' Pods at times of its own choosing. That
+/// suite mostly waits, and takes minutes, so it runs beside the others and only when asked for.
+pub const SLOW: &str = "podgc";
 
-/// Runs scenarios and the sequences of these seeds, and returns a report of each failure. Progress goes to stderr.
-pub async fn run(scenarios: Vec<Scenario>, seeds: Range<u64>) -> Vec<String> {
-    let controllers = format!("--controllers={}", BUILTIN_PLUGINS.join(","));
-    let (alone, mut shared): (Vec<_>, Vec<_>) = scenarios.into_iter().partition(|scenario| scenario.alone);
-    shared.sort_by_key(|scenario| std::cmp::Reverse(scenario.stages.len()));
+/// A scenario, and the sequence that it was made from, if any.
+type Trial = (Scenario, Option<Sequence>);
+
+/// Runs scenarios and sequences, and returns a report of each failure. Progress goes to stderr.
+pub async fn run(mut scenarios: Vec<Scenario>, sequences: Vec<Sequence>) -> Vec<String> {
+    scenarios.sort_by_key(|scenario| std::cmp::Reverse(scenario.stages.len()));
+    let generated = sequences.into_iter().map(|sequence| (sequence.scenario(), Some(sequence)));
+    let all = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None)));
+    let (slow, all): (_, Vec<_>) = all.partition(|(scenario, _)| scenario.name.starts_with(SLOW));
+    let in_second = |name: &str| SECOND.iter().any(|plugin| name.starts_with(plugin));
+    let (second, first) = all.into_iter().partition(|(scenario, _)| in_second(&scenario.name));
+    let plugins = |second: bool| -> Vec<&str> {
+        let others = BUILTIN_PLUGINS.iter().copied().filter(|plugin| *plugin != SLOW);
+        others.filter(|plugin| *plugin == IN_BOTH || in_second(plugin) == second).collect()
+    };
+    let quick = async { [run_suite(&plugins(false), &[], first).await, run_suite(&plugins(true), &[], second).await] };
+    let (quick, slow) = join(quick, run_suite(&[SLOW], &[podgc::THRESHOLD], slow)).await;
+    [quick.concat(), slow].concat()
+}
+
+/// Both managers get `alone_flags` for the trials that run alone.
+async fn run_suite(plugins: &[&str], alone_flags: &[&str], trials: Vec<Trial>) -> Vec<String> {
+    let controllers = format!("--controllers={}", plugins.join(","));
     // Those that run alone take turns on a rig of their own meanwhile.
-    let on_rig = async |scenarios: Vec<Scenario>, seeds: Range<u64>, at_once| {
-        if scenarios.is_empty() && seeds.is_empty() {
+    let (alone, shared) = trials.into_iter().partition(|(scenario, _)| scenario.alone);
+    let on_rig = async |trials: Vec<Trial>, flags: &[&str], at_once| {
+        if trials.is_empty() {
             return Vec::new();
         }
-        Rig::with(BUILTIN_PLUGINS, &[&controllers], async |rig| run_on(rig, scenarios, seeds, at_once).await).await
+        let host_flags = [flags, &[&controllers]].concat();
+        Rig::with_flags(plugins, [flags, &host_flags], async |rig| run_on(rig, trials, at_once).await).await
     };
-    let (first, second) = join(on_rig(shared, seeds, AT_ONCE), on_rig(alone, 0..0, 1)).await;
+    let (first, second) = join(on_rig(shared, &[], AT_ONCE), on_rig(alone, alone_flags, 1)).await;
     [first, second].concat()
 }
 
-async fn run_on(rig: &Rig, scenarios: Vec<Scenario>, seeds: Range<u64>, at_once: usize) -> Vec<String> {
-    let generated = seeds.map(Sequence::generate).map(|sequence| (sequence.scenario(), Some(sequence)));
-    let all = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None)));
-    let run = async |(scenario, sequence): (Scenario, Option<Sequence>)| {
+async fn run_on(rig: &Rig, trials: Vec<Trial>, at_once: usize) -> Vec<String> {
+    let run = async |(scenario, sequence): Trial| {
         let began = Instant::now();
         let outcome = rig.run(&scenario).await;
         eprintln!("{} {} ({:.0?})", if outcome.is_ok() { "ok    " } else { "FAILED" }, scenario.name, began.elapsed());
         outcome.err().map(|failure| (failure, sequence))
     };
-    let failures: Vec<_> = stream::iter(all).map(run).buffer_unordered(at_once).collect().await;
+    let failures: Vec<_> = stream::iter(trials).map(run).buffer_unordered(at_once).collect().await;
     let (written, generated): (Vec<_>, Vec<_>) =
         failures.into_iter().flatten().partition(|(_, sequence)| sequence.is_none());
     let report = async |(at, (failure, sequence)): (usize, (_, Option<Sequence>))| match sequence {

@@ -11,11 +11,14 @@ mod prelude {
     pub use crate::workloads::*;
 }
 
+mod deployment;
+mod disruption;
 mod endpoints;
 mod endpointslice;
 mod endpointslice_hints;
 mod examples;
 mod namesakes;
+mod podgc;
 mod refusals;
 mod replicas;
 mod replicas_removal;
@@ -35,5 +38,8 @@ pub fn all() -> Vec<Scenario> {
     all.extend(job_indexed::scenarios());
     all.extend(job_ownership::scenarios());
     all.extend(namesakes::scenarios());
+    all.extend(deployment::scenarios());
+    all.extend(disruption::scenarios());
+    all.extend(podgc::scenarios());
     all
 }

@@ -1,0 +1,64 @@
+//! Random moves on a Deployment.
+//!
+//! A sequence keeps clear of what upstream leaves to chance:
+//! - After the first, a move starts one Pod, since the rollout may remove the others meanwhile. Each is ranked.
+//! - Only a rollout that has never gone back to an earlier template, nor used Recreate, has a progress deadline. There,
+//!   whether upstream sees progress depends on which of a ReplicaSet's counts it happens to catch.
+
+use serde_json::{Value, json};
+use trimtab_local::kinds::DEPLOYMENT;
+
+use super::sequence::{Dice, steps};
+use super::{Scenario, all_pods, ready, remove, start, unready};
+use crate::workloads::{deployment, with};
+
+const MOVES: usize = 12;
+
+pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
+    let only_forward = dice.chance(0.5);
+    let spec = json!({
+        "strategy": strategy(dice, only_forward),
+        "revisionHistoryLimit": dice.one_of([0, 1, 10]),
+        "progressDeadlineSeconds": if only_forward { 6000 } else { i32::MAX },
+    });
+    let web = with(deployment("web", dice.one_of([1, 2, 3, 4, 6])), json!({ "spec": spec }));
+    let created = steps()
+        .create(DEPLOYMENT, web)
+        .expect_that("whether there are Pods", true, |view| !view.pods(&all_pods()).is_empty());
+    let mut moves = vec![created, steps().on(all_pods(), start().ranked())];
+    let change = |spec| steps().patch_spec(DEPLOYMENT, "web", spec);
+    let mut paused = false;
+    for number in 0..MOVES {
+        let one = dice.below(12);
+        // The first move begins a rollout.
+        moves.push(match if number == 0 { 0 } else { dice.below(20) } {
+            0..=2 => {
+                let version = if only_forward { Some(number) } else { dice.one_of([None, Some(1), Some(2)]) };
+                let labels = json!({ "version": version.map(|version| version.to_string()) });
+                change(json!({ "template": { "metadata": { "labels": labels } } }))
+            }
+            3..=6 => change(json!({ "replicas": dice.below(9) })),
+            roll @ 7..=9 if paused || roll == 7 => {
+                paused = !paused;
+                change(json!({ "paused": paused }))
+            }
+            8 if !paused => change(json!({ "strategy": strategy(dice, only_forward) })),
+            9 => steps().on(all_pods().active().nth(one), remove()),
+            10 => steps().on(all_pods().ready().nth(one), unready()),
+            11 => steps().on(all_pods().running().unready().nth(one), ready()),
+            12 => steps().on(all_pods().terminating(), remove()),
+            _ => steps().on(all_pods().pending().nth(one), start().ranked()),
+        });
+    }
+    moves
+}
+
+fn strategy(dice: &mut Dice, only_rolling: bool) -> Value {
+    if !only_rolling && dice.chance(0.3) {
+        return json!({ "type": "Recreate", "rollingUpdate": null });
+    }
+    let surge = dice.one_of([json!(0), json!(1), json!(3), json!("25%"), json!("100%")]);
+    let none = json!(i32::from(surge == 0));
+    let unavailable = dice.one_of([none, json!(1), json!(2), json!("25%"), json!("50%")]);
+    json!({ "type": "RollingUpdate", "rollingUpdate": { "maxSurge": surge, "maxUnavailable": unavailable } })
+}
