@@ -19,6 +19,23 @@ pub fn deployment(name: &str, replicas: u32) -> Value {
     replica_set(name, replicas)
 }
 
+/// A DaemonSet.
+pub fn daemon_set(name: &str) -> Value {
+    with(replica_set(name, 0), json!({ "spec": { "replicas": null } }))
+}
+
+/// The `spec` of a DaemonSet that rolls with these allowances.
+pub fn rolling(max_unavailable: impl Into<Value>, max_surge: impl Into<Value>) -> Value {
+    let allowances = json!({ "maxUnavailable": max_unavailable.into(), "maxSurge": max_surge.into() });
+    json!({ "updateStrategy": { "type": "RollingUpdate", "rollingUpdate": allowances } })
+}
+
+/// The `spec` that gives a workload's template an edition, with the characters that JSON encoders disagree on.
+pub fn edition(number: usize) -> Value {
+    let note = format!("{number} && <é\u{2028}\u{8}\u{7f}\"/>");
+    json!({ "template": { "metadata": { "annotations": { "edition": note } } } })
+}
+
 /// A ReplicationController.
 pub fn replication_controller(name: &str, replicas: u32) -> Value {
     json!({

@@ -1,6 +1,7 @@
 //! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
 //! component, so logic with two users lives here.
 
+pub mod address;
 pub mod amount;
 #[cfg(not(target_family = "wasm"))]
 pub mod fixtures;

@@ -31,6 +31,7 @@ pub(super) enum Phase {
 pub(super) enum Deletion {
     Graceful,
     Immediate,
+    Eviction,
 }
 
 /// Binds the Pod to a Node, and leaves it Pending.
@@ -88,8 +89,13 @@ pub fn remove() -> Act {
     Act::default().then_remove()
 }
 
+/// Evicts the Pod, which its budget may refuse.
+pub fn evict() -> Act {
+    Act { deletion: Some(Deletion::Eviction), ..Act::default() }
+}
+
 impl Act {
-    /// Binds the Pod to this Node, unless it has one.
+    /// Binds the Pod to this Node, unless it has one or is pinned to another.
     pub fn on(self, node: &str) -> Self {
         Self { node: Some(node.into()), ..self }
     }

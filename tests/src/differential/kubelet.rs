@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use trimtab_local::Collection;
 
 use super::act::{Act, Deletion, Phase};
+use super::pick::PIN;
 use crate::name_of;
 use crate::workloads::with;
 
@@ -51,6 +52,7 @@ pub(super) async fn perform(
         pods.patch(name, &Patch::Merge(patch.clone())).await?;
     }
     if let Some(node) = act.node.as_ref().filter(|_| pod["spec"]["nodeName"].is_null()) {
+        let node = pod.pointer(PIN).and_then(Value::as_str).unwrap_or(node);
         let target = json!({ "kind": "Node", "name": node });
         let binding = json!({ "apiVersion": "v1", "kind": "Binding", "metadata": { "name": name }, "target": target });
         pods.post(name, "binding", &binding).await?;
@@ -62,6 +64,10 @@ pub(super) async fn perform(
     match act.deletion {
         Some(Deletion::Graceful) => pods.delete(name, &DeleteParams::default()).await.map(drop),
         Some(Deletion::Immediate) => pods.delete(name, &DeleteParams::default().grace_period(0)).await.map(drop),
+        Some(Deletion::Eviction) => {
+            let eviction = json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": name } });
+            pods.post(name, "eviction", &eviction).await.map(drop)
+        }
         None => Ok(()),
     }
 }
