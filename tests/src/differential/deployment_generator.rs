@@ -46,11 +46,23 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
             9 => steps().on(all_pods().active().nth(one), remove()),
             10 => steps().on(all_pods().ready().nth(one), unready()),
             11 => steps().on(all_pods().running().unready().nth(one), ready()),
-            12 => steps().on(all_pods().terminating(), remove()),
+            12 => steps().on(all_pods().terminating(), remove()).then_wake_deployment(number),
             _ => steps().on(all_pods().pending().nth(one), start().ranked()),
         });
     }
     moves
+}
+
+impl Scenario {
+    /// Relabels `web`, once the step before has been seen. Under Recreate, upstream overlooks the last old Pod's going
+    /// while the Deployment has any other Pod.
+    pub(super) fn then_wake_deployment(self, serial: usize) -> Self {
+        self.and().wait(2).and().patch(
+            DEPLOYMENT,
+            "web",
+            json!({ "metadata": { "labels": { "woken": serial.to_string() } } }),
+        )
+    }
 }
 
 fn strategy(dice: &mut Dice, only_rolling: bool) -> Value {

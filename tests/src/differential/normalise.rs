@@ -7,6 +7,7 @@ use trimtab_local::kinds::{ENDPOINT_SLICE, ENDPOINTS, EVENT, POD, SERVICE};
 
 use super::kubelet;
 use super::mirror::{self, Contents, metadata};
+use super::pick::PIN;
 use super::view::View;
 
 const TRIGGER_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
@@ -125,6 +126,11 @@ impl Normaliser<'_> {
         // A list's items lack these two.
         take(&mut object, "kind");
         take(&mut object, "apiVersion");
+        if object["metadata"]["labels"]["nodes"] == "alike" {
+            for place in [PIN, "/spec/nodeName"] {
+                object.pointer_mut(place).into_iter().for_each(|node| *node = "any Node".into());
+            }
+        }
         let is_slice = object["addressType"].is_string();
         let metadata = &mut object["metadata"];
         take(metadata, "managedFields");
@@ -149,6 +155,14 @@ impl Normaliser<'_> {
         }
         if object["spec"]["strategy"].is_object() {
             settle_deployment(&mut object);
+        }
+        // A rollout resizes a ReplicaSet in as many steps as its manager happens to see.
+        if object["metadata"]["ownerReferences"][0]["kind"] == "Deployment"
+            && object["metadata"]["labels"]["pod-template-hash"].is_string()
+            && object["metadata"]["generation"] == object["status"]["observedGeneration"]
+        {
+            take(&mut object["metadata"], "generation");
+            take(&mut object["status"], "observedGeneration");
         }
         self.rewrite(&mut object, "");
         object

@@ -14,10 +14,11 @@ use super::pick::Pick;
 /// | a Deployment's conditions | sorted; the three reasons of a rollout in progress read `under way` |
 /// | a uid | `uid of Job pi`, or `uid of former Job pi` once that is gone |
 /// | an address that [`start`](super::start) gave | `IPv4 of web-#0`, `IPv6 of web-#0` |
+/// | the Node of a Pod labelled `nodes=alike`, for rollouts that upstream takes in any order | `any Node` |
 /// | a time since the scenario began | `recently`; earlier ones stay as they are |
 /// | subsets, endpoints, addresses and ports | sorted; the slices of one port set keep their sizes and pool their endpoints |
 /// | Events | one `Event` named `Job pi` for each subject, as `{"Completed": "Normal from job-controller"}` |
-/// | `resourceVersion`, `managedFields`, a slice's `generation`, the trigger time, Events about a lost race or from the API server | left out |
+/// | `resourceVersion`, `managedFields`, the `generation` of a slice or of a Deployment's ReplicaSet, the trigger time, Events about a lost race or from the API server | left out |
 #[derive(Clone, Debug, PartialEq)]
 pub struct View(pub(super) Value);
 

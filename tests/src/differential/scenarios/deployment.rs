@@ -181,6 +181,7 @@ fn changes_strategy() -> Scenario {
         .on(of(1).first(2), remove())
         .expect_sizes([0, 1])
         .on(of(1), remove())
+        .then_wake_deployment(0)
         .expect_sizes([0, 3])
 }
 
