@@ -28,3 +28,50 @@ objects:
         metadata: {labels: {app: web, pod-template-hash: old}}
         spec: {containers: [{name: main, image: "nginx:1"}], futureField: kept}
     status: {replicas: 4, readyReplicas: 4, availableReplicas: 4}
+expect:
+  actions:
+  - merge-patch:
+      apiVersion: apps/v1
+      kind: ReplicaSet
+      namespace: default
+      name: web-old
+    body:
+      metadata:
+        annotations:
+          deployment.kubernetes.io/desired-replicas: "4"
+          deployment.kubernetes.io/max-replicas: "4"
+      spec:
+        replicas: 0
+    options:
+      ifUnchanged: true
+      onSuccess:
+        reason: ScalingReplicaSet
+        message: Scaled down replica set web-old from 4 to 0
+  - merge-patch:
+      apiVersion: apps/v1
+      kind: Deployment
+      namespace: default
+      name: web
+    subresource: status
+    body:
+      status:
+        availableReplicas: 4
+        conditions:
+        - lastTransitionTime: "2026-01-01T00:00:00Z"
+          lastUpdateTime: "2026-01-01T00:00:00Z"
+          message: Deployment has minimum availability.
+          reason: MinimumReplicasAvailable
+          status: "True"
+          type: Available
+        - lastTransitionTime: "2026-01-01T00:00:00Z"
+          lastUpdateTime: "2026-01-01T00:00:00Z"
+          message: Deployment "web" is progressing.
+          reason: ReplicaSetUpdated
+          status: "True"
+          type: Progressing
+        observedGeneration: 2
+        readyReplicas: 4
+        replicas: 4
+    after:
+    - 0
+  requeueAfterMs: 600000
