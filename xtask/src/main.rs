@@ -1,5 +1,6 @@
 //! Trimtab's build and test automation: `cargo xtask --help`.
 
+mod dist;
 mod promises;
 mod workspace;
 
@@ -7,9 +8,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use trimtab_toolchain::{ClusterBinaries, WasmRust};
+use trimtab_toolchain::{ClusterBinaries, Language, WasmRust};
 
 use crate::workspace::{Workspace, replace_with, run};
+
+/// Part of the name of every test that needs the toolchain of Go or C.
+const ONLY_WITH_ALL: &str = "go_and_c::";
 
 /// Builds, tests and shows Trimtab, installing what that needs into the user's cache.
 #[derive(Parser)]
@@ -17,8 +21,11 @@ use crate::workspace::{Workspace, replace_with, run};
 enum Task {
     /// Build Trimtab and watch it run three workloads on a local control plane.
     Demo,
-    /// Run every test, those against a real control plane included.
+    /// Run the tests, those against a real control plane included.
     Test {
+        /// Also run the tests of plugins in Go and C, whose toolchains are large.
+        #[arg(long)]
+        all: bool,
         /// Arguments for `cargo test`, such as part of a test's name.
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
@@ -43,6 +50,10 @@ enum Task {
     Promises,
     /// Measure how soon a new plugin acts, and the host's memory over 200 swaps.
     Swaps,
+    /// Measure how soon a second replica takes over after SIGTERM and after SIGKILL.
+    Failover,
+    #[command(flatten)]
+    Release(dist::Task),
 }
 
 fn main() -> ExitCode {
@@ -64,8 +75,20 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             workspace.build_plugins(&rust)?;
             replace_with(std::process::Command::new(workspace.build_host()?).arg("demo"))
         }
-        Task::Test { arguments } => {
+        Task::Test { all, mut arguments } => {
             ClusterBinaries::ensure_all()?;
+            for language in Language::ALL {
+                if all || !matches!(language, Language::Go | Language::C) {
+                    language.install()?;
+                }
+            }
+            if !all {
+                eprintln!("Leaving out the tests named `{ONLY_WITH_ALL}`; `cargo xtask test --all` runs them too");
+                if !arguments.iter().any(|argument| argument == "--") {
+                    arguments.push("--".into());
+                }
+                arguments.extend(["--skip".into(), ONLY_WITH_ALL.into()]);
+            }
             workspace.build_plugins(&rust)?;
             workspace.build_host()?;
             run(workspace.cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
@@ -91,11 +114,9 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             Ok(())
         }
         Task::Promises => promises::check(workspace),
-        Task::Swaps => {
-            workspace.build_host()?;
-            run(workspace.cargo().args(["build", "--workspace", "--example", "measure_loading"]))?;
-            run(&mut std::process::Command::new(workspace.target.join("debug/examples/measure_loading")))
-        }
+        Task::Release(task) => task.perform(workspace, &rust),
+        Task::Swaps => workspace.run_example("measure_loading"),
+        Task::Failover => workspace.run_example("measure_failover"),
         Task::Plugins => workspace.build_plugins(&rust),
     }
 }

@@ -68,10 +68,15 @@ fn file_name(key: &str) -> String {
 /// Checks the open file, not its path, which could come to mean another.
 fn trusted(file: File) -> io::Result<File> {
     let metadata = file.metadata()?;
-    if ![0, rustix::process::geteuid().as_raw()].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
+    if others_may_write(rustix::process::geteuid().as_raw(), metadata.uid(), metadata.mode()) {
         return Err(io::Error::other("another user owns it or may write to it; remove it"));
     }
     Ok(file)
+}
+
+/// Root is no stranger: it owns an image's precompiled files, whichever user the container runs as.
+fn others_may_write(user: u32, owner: u32, mode: u32) -> bool {
+    ![0, user].contains(&owner) || mode & 0o022 != 0
 }
 
 fn open_dir(dir: &Path) -> io::Result<File> {
@@ -135,4 +140,18 @@ fn evict(dir: &Path, newest_key: &str, limit_bytes: u64) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_user_takes_roots_files_and_its_own_but_no_others() {
+        for user in [0, 65532, 1_000_680_000] {
+            assert!(!others_may_write(user, 0, 0o644) && !others_may_write(user, user, 0o600));
+            assert!(others_may_write(user, 0, 0o664) && others_may_write(user, 0, 0o646));
+            assert!(others_may_write(user, 1000, 0o444));
+        }
+    }
 }

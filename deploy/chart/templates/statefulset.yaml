@@ -1,0 +1,135 @@
+{{- if not .Values.rbac.user }}
+{{- include "trimtab.check" . }}
+{{- $name := include "trimtab.name" . }}
+# A StatefulSet, because its Pods come from a controller that Trimtab does not replace. It keeps no state.
+apiVersion: apps/v1
+kind: StatefulSet
+{{ include "trimtab.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ .Values.replicas }}
+  podManagementPolicy: Parallel
+  # The Service need not exist.
+  serviceName: {{ $name }}
+  selector:
+    matchLabels:
+      {{- include "trimtab.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "trimtab.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      # The cluster's DNS needs ReplicaSets and EndpointSlices, so the node's is used.
+      dnsPolicy: Default
+      enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: trimtab
+          {{- with .Values.image }}
+          image: {{ ternary (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (printf "%s@%s" .repository .digest) (empty .digest) | quote }}
+          imagePullPolicy: {{ .pullPolicy }}
+          {{- end }}
+          args:
+            - run
+            {{- with .Values.controllers }}
+            - --controllers={{ join "," . }}
+            {{- end }}
+            {{- range .Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            - --plugin-objects={{ include "trimtab.pluginObjects" . }}
+            - --leader-elect-resource-namespace={{ .Release.Namespace }}
+            - --leader-elect-resource-name={{ $name }}
+            {{- if .Values.useServiceAccountCredentials }}
+            - --use-service-account-credentials
+            - --service-account-namespace={{ .Release.Namespace }}
+            {{- end }}
+            - {{ printf "--listen=%s:%d" .Values.listen.address (int .Values.listen.port) | quote }}
+            - --logging-format={{ .Values.logFormat }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- if or .Values.apiServer.host .Values.extraEnv }}
+          env:
+            {{- if .Values.apiServer.host }}
+            - {name: KUBERNETES_SERVICE_HOST, value: {{ quote .Values.apiServer.host }}}
+            - {name: KUBERNETES_SERVICE_PORT, value: {{ quote .Values.apiServer.port }}}
+            {{- end }}
+            {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: {{ .Values.listen.port }}}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/trimtab}
+      volumes:
+        - {name: cache, emptyDir: {}}
+      nodeSelector:
+        {{- toYaml .Values.nodeSelector | nindent 8 }}
+      tolerations:
+        {{- with .Values.tolerations }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- if .Values.hostNetwork }}
+        - {key: node.kubernetes.io/not-ready, operator: Exists}
+        - {key: node.kubernetes.io/network-unavailable, operator: Exists}
+        {{- end }}
+      affinity:
+        {{- if .Values.affinity }}
+        {{- toYaml .Values.affinity | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "trimtab.labels" . | nindent 20 }}
+        {{- end }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "trimtab.metadata" (dict "root" .) }}
+spec:
+  maxUnavailable: 1
+  # A host that is down may be the one that would update this budget.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "trimtab.labels" . | nindent 6 }}
+{{- end }}
+{{- end }}

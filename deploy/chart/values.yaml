@@ -1,0 +1,89 @@
+# The built-in controllers to run, such as [replicaset, job]. Switch them off in kube-controller-manager first.
+controllers: []
+
+# Watch and write only in these namespaces, with Roles in place of ClusterRoles. Empty is the whole cluster.
+namespaces: []
+
+# Have each built-in controller act as an account of its own, trimtab-plugin-NAME. The host then only reads.
+useServiceAccountCredentials: false
+
+pluginObjects:
+  # Whether to run the cluster's Plugin objects. "auto" does unless `namespaces` is set.
+  enabled: auto
+  # Namespaces whose ConfigMaps may hold components.
+  configMapNamespaces: []
+  # The Secrets that Plugins may name as pullSecret, each {namespace, name}.
+  pullSecrets: []
+  # The accounts that Plugins may name as serviceAccount, each {namespace, name}.
+  serviceAccounts: []
+
+rbac:
+  # Further rights for the host, such as what `trimtab inspect FILE --rbac` prints for a plugin of your own.
+  # They hold in `namespaces`, or else everywhere.
+  extraRules: []
+  # For a host that runs as a static Pod: bind the roles to this user, and install no workload.
+  user: ""
+
+image:
+  repository: trimtab
+  # The default is the chart's appVersion. A digest wins over a tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+
+# Further flags for `trimtab run`, such as --concurrent-job-syncs=10.
+extraArgs: []
+extraEnv: []
+logFormat: text
+
+# Probes and metrics. On an IPv6 cluster, use the address "[::]".
+listen:
+  address: 0.0.0.0
+  port: 10273
+
+# The Pod network and the `kubernetes` Service usually come from DaemonSets. So a host that runs the DaemonSet
+# controller needs hostNetwork and apiServer.host, unless networkNeedsDaemonSets is false.
+hostNetwork: false
+apiServer:
+  host: ""
+  port: 6443
+networkNeedsDaemonSets: true
+
+# The limit leaves room for compiling a plugin. See "Sizing" in docs/operating.md.
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 2Gi
+
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+# The default prefers a node of its own for each replica.
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+
+podDisruptionBudget:
+  enabled: true
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap with the dashboard, for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,221 @@
+# Written by `cargo xtask manifests`.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: trimtab-system
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "trimtab"
+  namespace: "trimtab-system"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+spec:
+  maxUnavailable: 1
+  # A host that is down may be the one that would update this budget.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trimtab
+      app.kubernetes.io/instance: "trimtab"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "trimtab"
+  namespace: "trimtab-system"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "trimtab-objects"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+rules:
+  - apiGroups:
+    - trimtab.dev
+    resources:
+    - plugins
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - trimtab.dev
+    resources:
+    - plugins/status
+    verbs:
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "trimtab-objects"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "trimtab-objects"}
+subjects:
+  - kind: ServiceAccount
+    name: trimtab
+    namespace: trimtab-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "trimtab"
+  namespace: "trimtab-system"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+rules:
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "trimtab-objects"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "trimtab"
+  namespace: "trimtab-system"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "trimtab"}
+subjects:
+  - kind: ServiceAccount
+    name: trimtab
+    namespace: trimtab-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "trimtab-objects"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "trimtab-objects"}
+subjects:
+  - kind: ServiceAccount
+    name: trimtab
+    namespace: trimtab-system
+---
+# A StatefulSet, because its Pods come from a controller that Trimtab does not replace. It keeps no state.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: "trimtab"
+  namespace: "trimtab-system"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+spec:
+  replicas: 2
+  podManagementPolicy: Parallel
+  # The Service need not exist.
+  serviceName: trimtab
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trimtab
+      app.kubernetes.io/instance: "trimtab"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: trimtab
+        app.kubernetes.io/name: trimtab
+    spec:
+      serviceAccountName: trimtab
+      # The cluster's DNS needs ReplicaSets and EndpointSlices, so the node's is used.
+      dnsPolicy: Default
+      enableServiceLinks: false
+      priorityClassName: "system-cluster-critical"
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: trimtab
+          image: "trimtab:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --plugin-objects=true
+            - --leader-elect-resource-namespace=trimtab-system
+            - --leader-elect-resource-name=trimtab
+            - "--listen=0.0.0.0:10273"
+            - --logging-format=text
+          ports:
+            - {name: http, containerPort: 10273}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/trimtab}
+      volumes:
+        - {name: cache, emptyDir: {}}
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - effect: NoSchedule
+          key: node-role.kubernetes.io/control-plane
+          operator: Exists
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: trimtab
+                    app.kubernetes.io/instance: "trimtab"
