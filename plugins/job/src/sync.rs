@@ -107,7 +107,7 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
         // Deleted with its finalizer, a Pod of a Job that has succeeded would count as a failure.
         let released = set(settlement.release.iter().map(|pod| pod.uid()));
         for pod in ledger.active.iter().filter(|pod| !is_tracked(pod) || released.contains(pod.uid())).take(BURST) {
-            scaler.delete(pod).after(written);
+            scaler.delete(*pod).after(written);
         }
         if finished {
             verdict.report(job, &status, plan, written);

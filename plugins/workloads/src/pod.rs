@@ -35,7 +35,7 @@ impl Object for Pod {
 }
 
 /// What [`Readiness`] needs. The condition's other members change without meaning anything.
-pub(crate) const READY_FIELDS: [&str; 3] = [
+pub const READY_FIELDS: [&str; 3] = [
     "status.conditions[type=Ready].type",
     "status.conditions[type=Ready].status",
     "status.conditions[type=Ready].lastTransitionTime",
@@ -114,6 +114,16 @@ impl Readiness {
     /// Whether the Pod is ready.
     pub fn is_ready(self) -> bool {
         self.status == Some(true)
+    }
+
+    /// When the Pod is or will be available, if it stays as it is.
+    pub fn available_at(self, min_ready: Duration) -> Option<Time> {
+        match (self.is_ready(), min_ready.is_zero()) {
+            (false, _) => None,
+            // A node whose clock runs ahead must not delay it.
+            (true, true) => Some(Time::default()),
+            (true, false) => Some(self.since? + min_ready),
+        }
     }
 }
 

@@ -60,6 +60,11 @@ pub fn name_prefix(owner: &str) -> String {
     if owner.len() < 253 { format!("{owner}-") } else { owner.to_owned() }
 }
 
+/// How many Pods of about this JSON one plan may create.
+pub fn burst(json: &str) -> usize {
+    (BURST_BYTES / json.len().max(1)).clamp(1, BURST)
+}
+
 /// Plans one owner's creates and deletes, marked so that its next run can read them as an [`Attempt`].
 pub struct Scaler<'p> {
     /// The plan that they go into.
@@ -86,7 +91,7 @@ impl<'p> Scaler<'p> {
         let owner_references = [OwnerReference::to(owner)];
         let metadata = NewMeta { generate_name: prefix, owner_references, template: &template.metadata };
         let body = to_raw_value(&NewPod { metadata, spec: template.spec })?;
-        for _ in 0..count.min((BURST_BYTES / body.get().len()).clamp(1, BURST)) {
+        for _ in 0..count.min(burst(body.get())) {
             let step = self.plan.create(ObjectRef::to::<Pod>(owner.namespace(), ""), &body);
             mark(step, &mut self.marked)
                 .tolerate_reason("NamespaceTerminating")
@@ -97,7 +102,7 @@ impl<'p> Scaler<'p> {
     }
 
     /// Deletes one Pod.
-    pub fn delete(&mut self, pod: &Pod) -> Step<'_, Request> {
+    pub fn delete(&mut self, pod: &impl Object) -> Step<'_, Request> {
         mark(self.plan.delete(pod), &mut self.marked)
             .on_success(Notice::new("SuccessfulDelete", "Deleted pod: {name}"))
             .on_failure(Notice::new("FailedDelete", "Error deleting: {error}"))

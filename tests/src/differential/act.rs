@@ -89,7 +89,7 @@ pub fn remove() -> Act {
     Act::default().then_remove()
 }
 
-/// Evicts the Pod, which its budget may refuse.
+/// Evicts one Pod, just after a quiet point. The step is refused if a budget in the namespace allows no disruption.
 pub fn evict() -> Act {
     Act { deletion: Some(Deletion::Eviction), ..Act::default() }
 }

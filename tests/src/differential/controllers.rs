@@ -28,6 +28,20 @@ pub(super) struct Probe {
 
 pub(super) const CONTROLLERS: &[Controller] = &[
     Controller {
+        plugin: "daemonset",
+        upstream: "daemonset-controller",
+        kinds: &[DAEMON_SET, CONTROLLER_REVISION],
+        probe: Some(Probe {
+            object: || {
+                let selector = json!({ "node-role.kubernetes.io/control-plane": "" });
+                let spec = json!({ "nodeSelector": selector, "tolerations": [{ "operator": "Exists" }] });
+                let on_control = json!({ "spec": { "template": { "spec": spec } } });
+                (DAEMON_SET, workloads::with(workloads::daemon_set("daemon"), on_control))
+            },
+            reports_ready: |view| view.at(DAEMON_SET, "daemon", "/status/numberReady") == 1,
+        }),
+    },
+    Controller {
         plugin: "replicaset",
         upstream: "replicaset-controller",
         kinds: &[REPLICA_SET],

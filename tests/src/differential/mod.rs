@@ -14,8 +14,8 @@
 //! |---|---|---|---|
 //! | `a1`, `a2` | `a` | 2 each | Pods start on `a1` unless told otherwise |
 //! | `b1` | `b` | 4 | |
-//! | `c1` | `c` | 4 | |
-//! | `control` | none | 2 | labelled as a control-plane Node |
+//! | `c1` | `c` | 4 | tainted `dedicated=gpu:NoExecute` |
+//! | `control` | none | 2 | labelled and tainted as a control-plane Node |
 //!
 //! Where upstream's choice is arbitrary, a scenario must not depend on it. Pods that differ only in their generated
 //! name, their addresses and their recent timestamps compare as equal, so a scale-down may take any of them. Pods that
@@ -25,6 +25,7 @@ mod act;
 mod budgets;
 mod compare;
 mod controllers;
+mod daemonset_generator;
 mod deployment_generator;
 mod generator;
 mod hashes;

@@ -40,9 +40,15 @@ fn essence(node: &Value) -> Value {
 }
 
 fn node(name: &str, labels: Value, cpu: u32) -> Value {
+    let spec = match name {
+        "c1" => json!({ "taints": [{ "key": "dedicated", "value": "gpu", "effect": "NoExecute" }] }),
+        "control" => json!({ "taints": [{ "key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule" }] }),
+        _ => json!({}),
+    };
     let resources = json!({ "cpu": cpu.to_string() });
     json!({
         "metadata": { "name": name, "labels": labels },
+        "spec": spec,
         "status": { "capacity": resources, "allocatable": resources, "conditions": [{ "type": "Ready", "status": "True" }] },
     })
 }

@@ -4,6 +4,10 @@ use std::fmt;
 
 use serde_json::Value;
 
+/// Where a DaemonSet's Pod names the Node that it is for.
+pub(super) const PIN: &str = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution\
+                              /nodeSelectorTerms/0/matchFields/0/values/0";
+
 /// Some of a namespace's Pods, in the order of their names in the [`View`](super::View).
 ///
 /// That order follows what the Pods hold, so it is the same on both sides, but it changes as they do. Narrow a pick
@@ -65,6 +69,11 @@ impl Pick {
     /// Those bound to this Node.
     pub fn on(self, node: &str) -> Self {
         self.having("/spec/nodeName", node)
+    }
+
+    /// Those that a DaemonSet has made for this Node.
+    pub fn pinned_to(self, node: &str) -> Self {
+        self.having(PIN, node)
     }
 
     /// Those in this phase, being deleted or not.

@@ -20,6 +20,7 @@ pub struct Generator {
 pub const GENERATORS: &[Generator] = &[
     // Each has a file of its own.
     Generator { name: "replicaset-job-endpoints", quick_seeds: 8, moves: super::generator::moves },
+    Generator { name: "daemonset", quick_seeds: 3, moves: super::daemonset_generator::moves },
     Generator { name: "deployment", quick_seeds: 3, moves: super::deployment_generator::moves },
     Generator { name: "disruption", quick_seeds: 3, moves: super::budgets::moves },
     Generator { name: "podgc", quick_seeds: 0, moves: super::podgc::moves },

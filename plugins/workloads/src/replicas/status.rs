@@ -37,12 +37,7 @@ impl Status {
 
 /// When the Pod is or will be available, if it stays as it is.
 pub fn available_at(pod: &Pod, min_ready: Duration) -> Option<Time> {
-    match (pod.is_ready(), min_ready.is_zero()) {
-        (false, _) => None,
-        // A node whose clock runs ahead must not delay it.
-        (true, true) => Some(Time::default()),
-        (true, false) => Some(pod.status.readiness.since? + min_ready),
-    }
+    pod.status.readiness.available_at(min_ready)
 }
 
 /// Makes ReplicaFailure show the current cause. It stays as it is until an attempt tells more.

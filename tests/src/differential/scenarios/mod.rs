@@ -13,6 +13,7 @@ mod prelude {
 
 mod deployment;
 mod disruption;
+mod daemonset;
 mod endpoints;
 mod endpointslice;
 mod endpointslice_hints;
@@ -30,6 +31,7 @@ mod job_ownership;
 pub fn all() -> Vec<Scenario> {
     let mut all = Vec::new();
     all.extend(examples::scenarios());
+    all.extend(daemonset::scenarios());
     all.extend(replicas::scenarios());
     all.extend(endpoints::scenarios());
     all.extend(endpointslice::scenarios());

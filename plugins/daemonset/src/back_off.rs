@@ -1,0 +1,57 @@
+//! Spacing out the replacement of failed Pods, so as not to race a kubelet that rejects each of them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use trimtab_sdk::prelude::*;
+use trimtab_workloads::template;
+
+const FIRST: Duration = Duration::from_secs(1);
+const LONGEST: Duration = Duration::from_secs(15 * 60);
+/// More would not fit the host's default limit on a memo.
+const MOST_NODES: usize = 7000;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Memo {
+    generation: i64,
+    /// By a hash of the Node's name: when a failed Pod last went, in Unix milliseconds, and the pause in seconds.
+    nodes: BTreeMap<String, (i64, u64)>,
+}
+
+/// The pauses of one DaemonSet. A change to its spec ends them, and so does a restart.
+pub struct BackOff {
+    now: Time,
+    recalled: Memo,
+    memo: Memo,
+}
+
+impl BackOff {
+    pub fn recall(snapshot: &Snapshot, generation: i64) -> Self {
+        let (now, recalled) = (snapshot.now(), snapshot.memo::<Memo>().unwrap_or_default());
+        let mut nodes = recalled.nodes.clone();
+        nodes.retain(|_, (at, _)| {
+            recalled.generation == generation && now.since(Time::from_unix_ms(*at)) <= 2 * LONGEST
+        });
+        Self { now, recalled, memo: Memo { generation, nodes } }
+    }
+
+    /// What is left of this Node's pause. If nothing is, the next one begins, and is twice as long.
+    pub fn wait_or_take_turn(&mut self, node: &str) -> Option<Duration> {
+        let key = template::hash(&node.into(), 0);
+        let last = self.memo.nodes.get(&key).map(|(at, pause)| (Time::from_unix_ms(*at), Duration::from_secs(*pause)));
+        let pause = match last {
+            Some((at, pause)) if at + pause > self.now => return Some((at + pause).since(self.now)),
+            Some((_, pause)) => (2 * pause).min(LONGEST),
+            None if self.memo.nodes.len() >= MOST_NODES => return None,
+            None => FIRST,
+        };
+        self.memo.nodes.insert(key, (self.now.unix_ms(), pause.as_secs()));
+        None
+    }
+
+    pub fn keep(self, plan: &mut Plan) {
+        if self.memo.nodes != self.recalled.nodes {
+            plan.remember(self.memo);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Which Nodes a template's Pods belong on.
+
+use serde::Deserialize;
+use serde_json::Value;
+use trimtab_sdk::prelude::*;
+
+use crate::objects::Node;
+
+const NAME_FIELD: &str = "metadata.name";
+const NO_SCHEDULE: &str = "NoSchedule";
+const NO_EXECUTE: &str = "NoExecute";
+
+/// What a Node is to a DaemonSet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// It should have a Pod.
+    Wanted,
+    /// It gets no new Pod, but may keep one.
+    Closed,
+    /// It must have none.
+    Barred,
+    /// There is no such Node.
+    Gone,
+}
+
+/// The members of a Pod's spec that choose Nodes.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Placement {
+    pub node_selector: Labels,
+    node_name: String,
+    affinity: Affinity,
+    host_network: bool,
+    /// The template's, and those that every daemon gets.
+    pub tolerations: Vec<Toleration>,
+}
+
+impl Placement {
+    pub fn of(template: &Value) -> Result<Self> {
+        let mut placement = Option::<Self>::deserialize(&template["spec"])?.unwrap_or_default();
+        placement.tolerate("not-ready", NO_EXECUTE);
+        placement.tolerate("unreachable", NO_EXECUTE);
+        for trouble in ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"] {
+            placement.tolerate(trouble, NO_SCHEDULE);
+        }
+        if placement.host_network {
+            placement.tolerate("network-unavailable", NO_SCHEDULE);
+        }
+        Ok(placement)
+    }
+
+    /// For good, even if the template sets a time limit.
+    fn tolerate(&mut self, trouble: &str, effect: &str) {
+        let taint = Taint { key: format!("node.kubernetes.io/{trouble}"), value: String::new(), effect: effect.into() };
+        let forever = Toleration { taint, operator: "Exists".into(), toleration_seconds: None };
+        if self.tolerations.contains(&forever) {
+            return;
+        }
+        let alike = self.tolerations.iter_mut().filter(|own| own.taint == forever.taint && own.operator == "Exists");
+        if alike.map(|own| own.toleration_seconds = None).count() == 0 {
+            self.tolerations.push(forever);
+        }
+    }
+
+    pub fn fit(&self, node: &Node) -> Fit {
+        let selected = (self.node_name.is_empty() || self.node_name == node.name())
+            && self.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
+            && self.affinity.terms().is_none_or(|terms| terms.iter().any(|term| term.matches(node)));
+        let repels = |effect: &str| {
+            let mut taints = node.spec.taints.iter().filter(|taint| taint.effect == effect);
+            taints.any(|taint| !self.tolerations.iter().any(|toleration| toleration.covers(taint)))
+        };
+        if !selected || repels(NO_EXECUTE) {
+            Fit::Barred
+        } else if repels(NO_SCHEDULE) {
+            Fit::Closed
+        } else {
+            Fit::Wanted
+        }
+    }
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    key: String,
+    value: String,
+    effect: String,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Toleration {
+    #[serde(flatten)]
+    taint: Taint,
+    operator: String,
+    toleration_seconds: Option<i64>,
+}
+
+impl Toleration {
+    fn covers(&self, taint: &Taint) -> bool {
+        let Taint { key, value, effect } = &self.taint;
+        (effect.is_empty() || *effect == taint.effect)
+            && (key.is_empty() || *key == taint.key)
+            && match self.operator.as_str() {
+                "" | "Equal" => *value == taint.value,
+                operator => operator == "Exists",
+            }
+    }
+
+    /// Writes what [`Placement::of`] changes over the template's own entry, if there is one.
+    pub fn write(&self, written: Option<&Value>) -> Value {
+        let Some(mut written) = written.cloned() else {
+            return json!({"key": self.taint.key, "operator": self.operator, "effect": self.taint.effect});
+        };
+        if let Some(members) = written.as_object_mut().filter(|_| self.toleration_seconds.is_none()) {
+            members.remove("tolerationSeconds");
+        }
+        written
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Affinity {
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct NodeAffinity {
+    required_during_scheduling_ignored_during_execution: Option<Required>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Required {
+    node_selector_terms: Vec<Term>,
+}
+
+impl Affinity {
+    fn terms(&self) -> Option<&[Term]> {
+        Some(&self.node_affinity.required_during_scheduling_ignored_during_execution.as_ref()?.node_selector_terms)
+    }
+
+    /// The one Node that it names.
+    pub fn pinned_to(&self) -> Option<&str> {
+        let mut tests = self.terms()?.iter().flat_map(|term| &term.match_fields);
+        match tests.find(|test| test.key == NAME_FIELD && test.operator == "In")?.values.as_slice() {
+            [node] => Some(node),
+            _ => None,
+        }
+    }
+}
+
+/// Makes a Pod's spec require this very Node, in place of what it required of Nodes before.
+pub fn pin(spec: &mut Value, node: &str) {
+    let term = json!({"matchFields": [{"key": NAME_FIELD, "operator": "In", "values": [node]}]});
+    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({"nodeSelectorTerms": [term]});
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Term {
+    match_expressions: Vec<Test>,
+    match_fields: Vec<Test>,
+}
+
+impl Term {
+    /// An empty term matches no Node.
+    fn matches(&self, node: &Node) -> bool {
+        !(self.match_expressions.is_empty() && self.match_fields.is_empty())
+            && self.match_expressions.iter().all(|test| test.holds(node.labels().get(&test.key).map(String::as_str)))
+            && self.match_fields.iter().all(|test| test.holds((test.key == NAME_FIELD).then_some(node.name())))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Test {
+    key: String,
+    operator: String,
+    values: Vec<String>,
+}
+
+impl Test {
+    fn holds(&self, found: Option<&str>) -> bool {
+        let listed = || self.values.iter().any(|value| Some(value.as_str()) == found);
+        let order = || Some(found?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
+        match self.operator.as_str() {
+            "In" => listed(),
+            "NotIn" => !listed(),
+            "Exists" => found.is_some(),
+            "DoesNotExist" => found.is_none(),
+            "Gt" => order().is_some_and(|order| order.is_gt()),
+            "Lt" => order().is_some_and(|order| order.is_lt()),
+            _ => false,
+        }
+    }
+}
