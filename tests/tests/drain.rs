@@ -139,7 +139,7 @@ async fn pods_that_nobody_else_will_remove_are_collected() {
     let cluster = TestCluster::start().await;
     let plugins = PluginDir::default();
     let config = json!({"terminatedPodThreshold": 2, "periodSeconds": 1, "quarantineSeconds": 2});
-    plugins.describe("podgc", json!({"builtin": "podgc", "config": config}));
+    plugins.describe("podgc", json!({"source": {"builtin": "podgc"}, "config": config}));
     for name in ["sound", "lost", "broken"] {
         let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
         cluster.create(NODE, json!({"metadata": {"name": name}, "status": ready})).await;

@@ -10,7 +10,7 @@ use tokio::time::{Duration, Instant, sleep};
 use trimtab_local::kinds::{NAMESPACE, POD};
 use trimtab_local::{Collection, Kind};
 
-use super::act::Act;
+use super::act::{Act, Deletion};
 use super::kubelet;
 use super::mirror::{self, Contents, Mirror, metadata};
 use super::normalise::{Rules, normalise};
@@ -77,6 +77,11 @@ impl Side {
         let normalised = normalise(contents, &self.rules);
         let picked = normalised.view.pods(pick);
         ensure!(!picked.is_empty(), "it picks no Pod");
+        if let Some(Deletion::Eviction) = act.deletion {
+            // The client would repeat a refused eviction for many minutes.
+            let budgets = normalised.view.all(crate::kinds::POD_DISRUPTION_BUDGET);
+            ensure!(budgets.iter().all(|budget| budget["status"]["disruptionsAllowed"] != 0), "a budget forbids it");
+        }
         let (pods, first) = (self.objects(POD), self.serial);
         self.serial += u32::try_from(picked.len())?;
         let perform = |(pod, serial): (&Value, u32)| {
