@@ -2,8 +2,8 @@
 //!
 //! A sequence keeps clear of what upstream leaves to chance:
 //! - After the first, a move starts one Pod, since the rollout may remove the others meanwhile. Each is ranked.
-//! - Only a rollout that has never gone back to an earlier template, nor used Recreate, has a progress deadline. There,
-//!   whether upstream sees progress depends on which of a ReplicaSet's counts it happens to catch.
+//! - A sequence with a progress deadline never returns to a template, uses Recreate or removes an active Pod. There,
+//!   whether upstream sees progress depends on which of a ReplicaSet's passing counts it happens to catch.
 
 use serde_json::{Value, json};
 use trimtab_local::kinds::DEPLOYMENT;
@@ -43,7 +43,7 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
                 change(json!({ "paused": paused }))
             }
             8 if !paused => change(json!({ "strategy": strategy(dice, only_forward) })),
-            9 => steps().on(all_pods().active().nth(one), remove()),
+            9 if !only_forward => steps().on(all_pods().active().nth(one), remove()),
             10 => steps().on(all_pods().ready().nth(one), unready()),
             11 => steps().on(all_pods().running().unready().nth(one), ready()),
             12 => steps().on(all_pods().terminating(), remove()).then_wake_deployment(number),
