@@ -18,10 +18,10 @@ mod audit;
 mod cluster;
 pub mod differential;
 mod host;
-mod waiting;
 pub mod plugins;
 pub mod replicas;
 pub mod swaps;
+mod waiting;
 pub mod workloads;
 
 pub use audit::Request;

@@ -22,6 +22,7 @@ pub struct Selector {
 struct Test {
     /// Terms of fields are worked out on demand; all others come with the object.
     field: Option<FieldPath>,
+    /// Sorted: a query may list every Node of a cluster.
     any_of: Vec<Term>,
     negated: bool,
     indexable: bool,
@@ -77,11 +78,12 @@ impl std::fmt::Display for Selector {
 impl Test {
     fn new(subject: Subject, requirement: &Requirement) -> Result<Self, String> {
         let Requirement { key, operator, values } = requirement;
-        let any_of = match operator {
+        let mut any_of: Vec<_> = match operator {
             Operator::OneOf | Operator::NoneOf => values.iter().map(|value| Term::equals(subject, value)).collect(),
             _ if values.is_empty() => vec![Term::exists(subject)],
             _ => return Err(format!("the requirement on {key:?} tests presence, so it takes no values")),
         };
+        any_of.sort_unstable();
         let negated = matches!(operator, Operator::NoneOf | Operator::Absent);
         Ok(Self { field: None, any_of, negated, indexable: *operator == Operator::OneOf })
     }
@@ -107,11 +109,12 @@ impl Test {
     }
 
     fn holds(&self, object: &Object) -> bool {
+        let is_listed = |term: &Term| self.any_of.binary_search(term).is_ok();
         let found = match &self.field {
-            None => object.terms().iter().any(|term| self.any_of.contains(term)),
+            None => object.terms().iter().any(is_listed),
             Some(path) => object.values(path).iter().any(|value| {
                 let field = Subject::Field(path);
-                self.any_of.contains(&Term::equals(field, value)) || self.any_of.contains(&Term::exists(field))
+                is_listed(&Term::equals(field, value)) || is_listed(&Term::exists(field))
             }),
         };
         found != self.negated

@@ -215,11 +215,9 @@ fn replica_failure_survives_a_restart_and_ends_with_a_success() {
 }
 
 #[test]
-fn the_longest_name_is_its_own_prefix() {
-    for (length, end) in [(252, "-"), (253, "")] {
-        let name = "n".repeat(length);
-        let scenario = Scenario::new().with(set(1, 0).but(json!({"metadata": {"name": name}})));
-        let planned = scenario.reconcile::<ReplicaSets>(&format!("default/{name}"));
-        assert_eq!(planned.action(CREATE).body["metadata"]["generateName"], name + end);
-    }
+fn even_the_longest_name_gets_its_dash() {
+    let name = "n".repeat(253);
+    let scenario = Scenario::new().with(set(1, 0).but(json!({"metadata": {"name": name}})));
+    let planned = scenario.reconcile::<ReplicaSets>(&format!("default/{name}"));
+    assert_eq!(planned.action(CREATE).body["metadata"]["generateName"], name + "-");
 }

@@ -55,9 +55,9 @@ struct NewMeta<'a> {
     template: &'a TemplateMeta,
 }
 
-/// What the names of an owner's Pods start with. The host takes no prefix that is longer than a name.
+/// What the names of an owner's Pods start with.
 pub fn name_prefix(owner: &str) -> String {
-    if owner.len() < 253 { format!("{owner}-") } else { owner.to_owned() }
+    format!("{owner}-")
 }
 
 /// How many Pods of about this JSON one plan may create.

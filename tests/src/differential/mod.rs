@@ -46,8 +46,8 @@ mod view;
 
 pub use act::{Act, bind, delete, edit, evict, fail, ready, remove, restarts, start, status, succeed, unready};
 pub use pick::{Pick, all_pods, pod_named, pods};
+pub use rig::{Failure, Rig};
 pub use scenario::{Scenario, ago, uid_of};
 pub use sequence::{GENERATORS, Generator, Sequence};
-pub use rig::{Failure, Rig};
 pub use suite::{SLOW, run};
 pub use view::View;

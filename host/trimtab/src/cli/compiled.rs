@@ -33,7 +33,10 @@ impl CacheArgs {
     /// A sandbox whose compiler is a child of this very program.
     pub fn sandbox(&self) -> Result<Sandbox> {
         let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];
-        Sandbox::new(Options { cache_dirs: self.dir().into_iter().chain(self.precompiled_dir.clone()).collect(), compiler })
+        Sandbox::new(Options {
+            cache_dirs: self.dir().into_iter().chain(self.precompiled_dir.clone()).collect(),
+            compiler,
+        })
     }
 }
 

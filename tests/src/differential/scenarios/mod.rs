@@ -11,21 +11,21 @@ mod prelude {
     pub use crate::workloads::*;
 }
 
+mod daemonset;
 mod deployment;
 mod disruption;
-mod daemonset;
 mod endpoints;
 mod endpointslice;
 mod endpointslice_hints;
 mod examples;
+mod job;
+mod job_indexed;
+mod job_ownership;
 mod namesakes;
 mod podgc;
 mod refusals;
 mod replicas;
 mod replicas_removal;
-mod job;
-mod job_indexed;
-mod job_ownership;
 
 /// Every written scenario.
 pub fn all() -> Vec<Scenario> {
