@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 use trimtab_sdk::prelude::*;
-use trimtab_workloads::amount::Amount;
 use trimtab_workloads::pod::{Phase, READY_FIELDS, Readiness};
+use trimtab_workloads::strategy::{RollingUpdate, Strategy};
 
 use crate::placement::{Affinity, Taint};
 use crate::status::Status;
@@ -32,20 +32,6 @@ pub struct Spec {
     pub min_ready_seconds: u32,
     pub revision_history_limit: Option<usize>,
     update_strategy: Strategy,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Strategy {
-    r#type: String,
-    rolling_update: RollingUpdate,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct RollingUpdate {
-    pub max_unavailable: Amount,
-    pub max_surge: Amount,
 }
 
 impl DaemonSet {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use trimtab_sdk::prelude::*;
-use trimtab_workloads::amount::Amount;
+use trimtab_workloads::strategy::Strategy;
 
 use crate::status::Status;
 
@@ -32,20 +32,6 @@ pub struct Spec {
     #[serde(default)]
     pub paused: bool,
     progress_deadline_seconds: Option<i32>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Strategy {
-    r#type: String,
-    rolling_update: RollingUpdate,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct RollingUpdate {
-    max_surge: Amount,
-    max_unavailable: Amount,
 }
 
 /// The bounds on a Deployment's Pods. They are wider than the API's numbers, so that no sum overflows.

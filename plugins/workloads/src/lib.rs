@@ -10,5 +10,6 @@ pub mod removal;
 pub mod replicas;
 pub mod scaling;
 pub mod service;
+pub mod strategy;
 pub mod template;
 pub mod trigger_time;
