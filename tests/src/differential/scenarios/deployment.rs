@@ -163,7 +163,9 @@ fn min_ready() -> Scenario {
 }
 
 fn recreates() -> Scenario {
-    (scenario("recreates", "Recreate").running(web(1, recreate())).release(Some("2")))
+    // With a deadline, whether upstream sees progress depends on a race between its own writes.
+    let spec = with(recreate(), json!({ "progressDeadlineSeconds": i32::MAX }));
+    (scenario("recreates", "Recreate").running(web(1, spec)).release(Some("2")))
         .expect_sizes([0])
         .expect_pods(of(1).terminating(), 1)
         .on(of(1), remove())
