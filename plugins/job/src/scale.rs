@@ -78,8 +78,8 @@ fn unwanted<'p>(job: &Job, ledger: &Ledger<'p>, wanted: usize) -> Vec<&'p Pod> {
     unwanted
 }
 
-/// The finalizer goes first, so that the Pod never counts as failed.
+/// The finalizer goes first, so that the Pod never counts as failed. If the Pod has ended unseen, it stays to be counted.
 fn remove(pod: &Pod, scaler: &mut Scaler) {
-    let untracked = scaler.plan.remove_finalizer(pod, FINALIZER).map(|step| step.handle());
+    let untracked = scaler.plan.remove_finalizer(pod, FINALIZER).map(|step| step.if_unchanged().handle());
     scaler.delete(pod).after(untracked);
 }

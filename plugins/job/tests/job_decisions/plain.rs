@@ -174,6 +174,15 @@ fn suspension_removes_the_pods_and_stops_the_deadline() {
 }
 
 #[test]
+fn a_pod_is_given_up_only_as_it_was_seen_since_it_may_have_succeeded() {
+    for spec in [json!({"suspend": true}), json!({"parallelism": 0})] {
+        let planned = decide([job(spec, json!({})), running("a")]);
+        assert_eq!(planned.action(RELEASE_A).options["ifUnchanged"], true);
+        assert_eq!(planned.action(DELETE_A).after, [0]);
+    }
+}
+
+#[test]
 fn resumption_restarts_the_clock() {
     let resumed =
         job(json!({"activeDeadlineSeconds": 30}), json!({"conditions": [holds("Suspended", "JobSuspended")]}));
