@@ -75,6 +75,15 @@ async fn a_missing_or_unparsable_kubeconfig_is_named() {
 }
 
 #[tokio::test]
+async fn a_misspelt_field_of_a_kubeconfig_is_named_without_its_value() {
+    let cluster = without_api_server().await;
+    let kubeconfig = edited_kubeconfig(&cluster, "/users/0/user", json!({"tokn": "hush", "as:hush": null}));
+    let mut host = TestHost::spawn(&kubeconfig, REPLICA_SETS);
+    host.wait_for_line(&["edited.kubeconfig", "unknown field users.user.tokn"]).await;
+    assert_eq!(host.lines_with(&["hush"]), [""; 0]);
+}
+
+#[tokio::test]
 async fn an_unknown_controller_is_named_beside_the_known_ones_without_waiting_for_a_server() {
     let cluster = without_api_server().await;
     let flags = ["--controllers=job,replicant"];

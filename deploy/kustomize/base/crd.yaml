@@ -292,6 +292,20 @@ spec:
                     minimum: 1
                     description: Keys that each controller works on at once.
                     maximum: 1000
+                  deletionsPerHour:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                    description: >-
+                      Deletes and evictions in an hour, over all keys. A plan with more than are left
+                      is refused.
+                    maximum: 100000000
+                  retainedMiB:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                    description: "What the host keeps between reconciles, over all keys, in MiB: half for reads, half for memos and outcomes."
+                    maximum: 65536
               mode:
                 type: string
                 enum:

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::deletions::is_deletion;
 use crate::events::Occurrence;
+use crate::limits::{Limits, count_values};
 use crate::manifest::Permission;
 use crate::names::{Key, ObjectRef, clip, validate_label, validate_segment};
 use crate::object::Object;
@@ -16,6 +18,10 @@ use crate::snapshot::{Read, Snapshot};
 /// The API server takes no larger request.
 const MAX_BODY_BYTES: usize = 3 << 20;
 const MAX_ID_BYTES: usize = 1024;
+const MAX_OPTIONS_BYTES: usize = 16 << 10;
+const MAX_TOLERATED: usize = 32;
+/// Events of one plan. The rest are dropped, since an Event is never worth failing a plan for.
+pub const MAX_EVENTS: usize = 1_000;
 
 /// A plan of which every action is allowed. Only [`check`] makes one.
 #[derive(Debug)]
@@ -25,6 +31,8 @@ pub struct Checked {
     pub verdict: Verdict,
     /// The key's new timer.
     pub requeue_after_ms: Option<u32>,
+    /// How many Events it had beyond [`MAX_EVENTS`].
+    pub events_dropped: usize,
 }
 
 #[derive(Debug)]
@@ -67,6 +75,12 @@ impl Checked {
     pub fn written(&self) -> impl Iterator<Item = &ObjectRef> {
         self.steps.iter().filter_map(Step::call).filter(|call| call.verb != Verb::Get).map(|call| &call.object)
     }
+
+    /// How many of its requests count against the deletion budget.
+    pub fn deletions(&self) -> usize {
+        let calls = self.steps.iter().filter_map(Step::call);
+        calls.filter(|call| is_deletion(call.verb, call.subresource.as_deref())).count()
+    }
 }
 
 impl Step {
@@ -80,12 +94,21 @@ impl Step {
 
 /// Checks every action, or names the first that is not allowed and why.
 pub fn check(plan: Plan, snapshot: &mut Snapshot) -> Result<Checked, String> {
-    let mut checker = Checker { snapshot, steps: Vec::new(), last_request: HashMap::new(), last_write: HashMap::new() };
+    let (steps, last_request, last_write) = Default::default();
+    let mut checker = Checker { snapshot, steps, last_request, last_write, events: 0 };
     for (index, action) in plan.actions.into_iter().enumerate() {
         let summary = action.effect.summary();
-        checker.add(action).map_err(|cause| format!("action {index} ({summary}) is refused: {cause}"))?;
+        checker
+            .add(action)
+            .map_err(|cause| format!("action {index} ({summary}) is refused: {}", clip(&cause, 1024)))?;
     }
-    Ok(Checked { steps: checker.steps, verdict: plan.verdict, requeue_after_ms: plan.requeue_after_ms })
+    let verdict = match plan.verdict {
+        Verdict::Done => Verdict::Done,
+        Verdict::Retry(cause) => Verdict::Retry(clip(&cause, 2048).to_owned()),
+        Verdict::Terminal(cause) => Verdict::Terminal(clip(&cause, 2048).to_owned()),
+    };
+    let events_dropped = checker.events.saturating_sub(MAX_EVENTS);
+    Ok(Checked { steps: checker.steps, verdict, requeue_after_ms: plan.requeue_after_ms, events_dropped })
 }
 
 struct Checker<'a> {
@@ -93,6 +116,7 @@ struct Checker<'a> {
     steps: Vec<Step>,
     last_request: HashMap<ObjectRef, usize>,
     last_write: HashMap<ObjectRef, usize>,
+    events: usize,
 }
 
 impl Checker<'_> {
@@ -117,7 +141,10 @@ impl Checker<'_> {
                 let get = Request { verb: Verb::Get, object, subresource: None, body: "".into(), options: "".into() };
                 Work::Call(Box::new(Call { confirm: Some(uid), ..self.request(get)? }))
             }
-            Effect::Event(event) => Work::Event(self.event(event)?),
+            Effect::Event(event) => {
+                self.events += 1;
+                Work::Event(self.event(event)?.filter(|_| self.events <= MAX_EVENTS))
+            }
             Effect::Remember(memo) => Work::Remember(memo),
             Effect::Extension(..) => return Err("this host does not know that extension; upgrade Trimtab".to_owned()),
         };
@@ -131,7 +158,7 @@ impl Checker<'_> {
         let Request { verb, mut object, subresource, body: text, options } = request;
         let part = subresource.as_deref();
         let options = parse_options(&options, verb)?;
-        let body = parse_body(&text, verb)?;
+        let body = parse_body(&text, verb, &self.snapshot.contract.limits)?;
         let generate_name = settle_name(&mut object, verb, part, &body)?;
         for permission in permissions(verb, part) {
             self.snapshot.contract.permit(&object, part, *permission)?;
@@ -216,7 +243,13 @@ fn parse_options(text: &str, verb: Verb) -> Result<Options, String> {
     if text.is_empty() {
         return Ok(Options::default());
     }
+    if text.len() > MAX_OPTIONS_BYTES {
+        return Err(format!("its options have {} bytes, over the limit of {MAX_OPTIONS_BYTES}", text.len()));
+    }
     let options: Options = serde_json::from_str(text).map_err(|error| format!("its options are not valid: {error}"))?;
+    if options.tolerate.len() > MAX_TOLERATED {
+        return Err(format!("it tolerates more than {MAX_TOLERATED} codes and reasons"));
+    }
     let for_delete = options.grace_period_seconds.is_some() || options.propagation_policy.is_some();
     let misplaced = (options.force && verb != Verb::Apply)
         || (for_delete && verb != Verb::Delete)
@@ -227,12 +260,18 @@ fn parse_options(text: &str, verb: Verb) -> Result<Options, String> {
     Ok(options)
 }
 
-fn parse_body(text: &str, verb: Verb) -> Result<Value, String> {
+fn parse_body(text: &str, verb: Verb, limits: &Limits) -> Result<Value, String> {
     if matches!(verb, Verb::Get | Verb::Delete) {
         return if text.is_empty() { Ok(Value::Null) } else { Err(format!("{} takes no body", verb.name())) };
     }
     if text.len() > MAX_BODY_BYTES {
         return Err(format!("its body has {} bytes, and the API server takes {MAX_BODY_BYTES}", text.len()));
+    }
+    let most = limits.body_values();
+    if text.len() > most && count_values(text) > most {
+        return Err(format!(
+            "its body has over {most} values, too many to parse in its memory; raise limits.memoryMiB"
+        ));
     }
     let body: Value = serde_json::from_str(text).map_err(|error| format!("its body is not valid JSON: {error}"))?;
     if verb != Verb::JsonPatch && !(body.is_object() && body.get("metadata").is_none_or(Value::is_object)) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::grant::{Grant, Rule, Scope};
-use crate::limits::Limits;
+use crate::limits::{Limits, count_values};
 use crate::manifest::{self, Filter, MANIFEST_VERSION, Manifest, Mapping, Permission};
 use crate::names::{Key, Kind, ObjectRef, group_of, validate_label};
 use crate::object::Object;
@@ -14,6 +14,8 @@ use crate::store::Change;
 
 const MAX_ENTRIES: usize = 256;
 const MAX_FIELDS: usize = 2_000;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_VALUES: usize = 20_000;
 
 /// The terms on which one version of a plugin runs.
 #[derive(Debug)]
@@ -64,6 +66,9 @@ pub(crate) struct Trigger {
 impl Manifest {
     /// Reads what `describe` returned.
     pub fn parse(json: &str) -> Result<Self, String> {
+        if json.len() > MAX_BYTES || count_values(json) > MAX_VALUES {
+            return Err(format!("the manifest has over {MAX_BYTES} bytes or {MAX_VALUES} values; split the plugin"));
+        }
         let invalid = |error| format!("the manifest is not valid: {error}");
         let value: serde_json::Value = serde_json::from_str(json).map_err(invalid)?;
         match value.get("manifestVersion") {

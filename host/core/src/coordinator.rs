@@ -14,13 +14,14 @@ use crate::cache::Cache;
 use crate::contract::{Contract, View};
 use crate::insight::LastRun;
 pub use crate::lane::Slowed;
-use crate::lane::{Lane, Waiting};
+use crate::lane::{Lane, Waiting, remembered_bytes};
 use crate::manifest::{Controller, Retry};
 use crate::memory::Memory;
 use crate::names::Kind;
 use crate::queue::Ending;
 use crate::report::{Failure, Report};
 use crate::snapshot::{Moment, Read, Snapshot};
+use crate::subscriptions::weight;
 
 /// A key's changes are folded for this many times its guest's running time, so that a large owner
 /// under a stream of changes takes a bounded share of the CPU.
@@ -229,17 +230,23 @@ impl<P: Clone> Coordinator<P> {
     }
 
     /// Turns a guest's reads into the key's subscriptions. After a trap they are not `complete`,
-    /// and the earlier ones stay too.
-    pub fn subscribe(&mut self, snapshot: &Snapshot, turn: &Turn, complete: bool, now: Instant) {
-        let Some(slot) = self.plugins.get_mut(&snapshot.contract.name) else { return };
+    /// and the earlier ones stay too. Returns false if the plugin has no room for them: nothing
+    /// would wake the key then, so it must be retried.
+    pub fn subscribe(&mut self, snapshot: &Snapshot, turn: &Turn, complete: bool, now: Instant) -> bool {
+        let Some(slot) = self.plugins.get_mut(&snapshot.contract.name) else { return true };
+        let used: usize = slot.lanes.iter().map(|lane| lane.subscriptions.bytes).sum();
         let is_current = slot.current.as_ref().is_some_and(|version| version.generation == turn.generation);
         let lane = slot.lanes.iter_mut().find(|lane| is_current && lane.controller == Some(snapshot.controller));
-        let Some(lane) = lane else { return };
+        let Some(lane) = lane else { return true };
         let views = &snapshot.contract.views;
 
         let mut reads = snapshot.reads.clone();
         if !complete {
             reads.extend(lane.subscriptions.reads(&snapshot.key).iter().take(snapshot.contract.limits.reads).cloned());
+        }
+        let others = used - weight(lane.subscriptions.reads(&snapshot.key));
+        if others + weight(&reads) > snapshot.contract.limits.retained_bytes / 2 {
+            return false;
         }
         for read in &reads {
             if let (Read::Query(_, selector), Some(store)) = (read, self.cache.store_mut(&views[read.view()].kind)) {
@@ -256,11 +263,13 @@ impl<P: Clone> Coordinator<P> {
                 lane.wake(&snapshot.key, &view.kind, &change, now);
             }
         }
+        true
     }
 
-    /// Ends a turn. The key runs again no sooner than the cache shows its writes.
-    pub fn finish(&mut self, snapshot: &Snapshot, turn: Turn, conclusion: Conclusion, now: Instant) {
-        let Conclusion { retry, requeue_after_ms, cost, report, last_run } = conclusion;
+    /// Ends a turn. The key runs again no sooner than the cache shows its writes. Returns false if the
+    /// plugin has no room for the key's memo and outcomes, which are then lost as in a restart.
+    pub fn finish(&mut self, snapshot: &Snapshot, mut turn: Turn, conclusion: Conclusion, now: Instant) -> bool {
+        let Conclusion { retry, requeue_after_ms, cost, mut report, last_run } = conclusion;
         let controller = snapshot.manifest_entry();
         let millis = |ms: u32| Duration::from_millis(ms.into());
         let wiring = &snapshot.contract.controllers[snapshot.controller];
@@ -281,6 +290,14 @@ impl<P: Clone> Coordinator<P> {
             batch: millis(controller.batch_ms).max((cost * COST_FACTOR).min(MAX_COST_BATCH)),
             ..Ending::default()
         };
+        report.failures = Vec::new();
+        let lanes = self.plugins.get(&snapshot.contract.name).into_iter().flat_map(|slot| &slot.lanes);
+        let others: usize = lanes.map(|lane| lane.remembered).sum();
+        let room = (snapshot.contract.limits.retained_bytes / 2).saturating_sub(others);
+        let fits = remembered_bytes(&turn.memory) <= room;
+        if !fits {
+            (turn.memory.memo, turn.memory.outcomes, turn.memory.applied) = Default::default();
+        }
         let mut lanes = self.plugins.get_mut(&snapshot.contract.name).into_iter().flat_map(|slot| &mut slot.lanes);
         if let Some(lane) = lanes.find(|lane| lane.name == controller.name) {
             lane.hand_back(
@@ -291,6 +308,7 @@ impl<P: Clone> Coordinator<P> {
             );
         }
         self.settle(now);
+        fits
     }
 
     /// The keys that were slowed since the last call.

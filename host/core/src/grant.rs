@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::manifest::{Manifest, Permission};
 use crate::names::{Kind, validate_label};
@@ -15,7 +15,7 @@ use crate::names::{Kind, validate_label};
 pub struct Grant {
     /// Where the rules hold. Without this member, everywhere. A rule for a cluster-scoped kind
     /// holds whatever the namespaces.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
     /// What is allowed. Rules add up.
     #[serde(default)]
@@ -37,8 +37,13 @@ pub struct Rule {
     /// `watch` is reading from the cache, `get` a live read; the others are as in RBAC.
     pub verbs: Vec<Permission>,
     /// Replaces the grant's namespaces for this rule.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
+}
+
+/// A list whose entries are all commented out is null in YAML, and must not mean every namespace.
+fn listed<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Some(Option::deserialize(input)?.unwrap_or_default()))
 }
 
 /// Where something is allowed or wanted.

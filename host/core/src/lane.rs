@@ -25,6 +25,8 @@ pub(crate) struct Lane {
     pub queue: Queue,
     pub subscriptions: Subscriptions,
     pub memories: HashMap<Arc<Key>, Memory>,
+    /// The [`remembered_bytes`] of all those.
+    pub remembered: usize,
     pub last_runs: HashMap<Arc<Key>, LastRun>,
     /// How many waits for writes have ended, and the time that they took.
     pub waits: (u64, Duration),
@@ -68,6 +70,7 @@ impl Lane {
             queue: Queue::default(),
             subscriptions: Subscriptions::default(),
             memories: HashMap::new(),
+            remembered: 0,
             last_runs: HashMap::new(),
             waits: Default::default(),
             traces: HashMap::new(),
@@ -153,6 +156,7 @@ impl Lane {
         let key = self.has_worker(workers).then(|| self.queue.pop(now))??;
         self.traces.insert(key.clone(), Vec::new());
         let memory = self.memories.remove(&key).unwrap_or_default();
+        self.remembered -= remembered_bytes(&memory);
         Some((key, memory))
     }
 
@@ -163,6 +167,7 @@ impl Lane {
 
     pub fn hand_back(&mut self, key: Arc<Key>, memory: Memory, last_run: LastRun, waiting: Waiting) {
         self.last_runs.insert(key.clone(), last_run);
+        self.remembered += remembered_bytes(&memory);
         self.memories.insert(key.clone(), memory);
         self.waiting.insert(key, waiting);
     }
@@ -191,11 +196,17 @@ impl Lane {
             }
             if unwanted && self.queue.forget(&key) {
                 self.subscriptions.remove(&key);
-                self.memories.remove(&key);
+                self.remembered -= self.memories.remove(&key).as_ref().map_or(0, remembered_bytes);
                 self.last_runs.remove(&key);
             }
         }
     }
+}
+
+/// About how much room goes to the part of a key's memory that its plugin fills.
+pub(crate) fn remembered_bytes(memory: &Memory) -> usize {
+    let outcomes: usize = memory.outcomes.iter().map(|outcome| size_of::<String>() + outcome.capacity()).sum();
+    memory.memo.len() + outcomes + 32 * memory.applied.len()
 }
 
 fn who_woke(traces: &[Trace], own: &Own) -> Woken {

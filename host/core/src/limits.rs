@@ -1,4 +1,4 @@
-//! What one plugin may use.
+//! What one plugin may use. `docs/limits.md` lists these with the fixed limits.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ pub struct Limits {
     pub memory_bytes: usize,
     /// Calls to `get` and `select` in one reconcile.
     pub reads: usize,
-    /// Everything that one call returns, in bytes.
+    /// Everything that one call returns, in bytes. The answers that are kept of one plan may take as much.
     pub output_bytes: usize,
     /// Actions in one plan.
     pub actions: usize,
@@ -23,6 +23,10 @@ pub struct Limits {
     pub requests_per_second: u32,
     /// Keys that each controller works on at once.
     pub workers: usize,
+    /// Deletes and evictions, over all keys. As many may come at once.
+    pub deletions_per_hour: usize,
+    /// What the host keeps between runs, over all keys: half for their reads, half for their memos and outcomes.
+    pub retained_bytes: usize,
 }
 
 impl Default for Limits {
@@ -37,6 +41,30 @@ impl Default for Limits {
             log_bytes: 16 << 10,
             requests_per_second: 1_000,
             workers: 5,
+            // Every Pod of the largest cluster that Kubernetes supports.
+            deletions_per_hour: 150_000,
+            retained_bytes: 256 << 20,
         }
     }
+}
+
+impl Limits {
+    /// Values in one body. Two bytes of JSON can take hundreds once parsed, and that must fit the plugin's memory.
+    pub fn body_values(&self) -> usize {
+        self.memory_bytes / 512
+    }
+}
+
+/// At least as many as the values in a JSON text, and at most twice that. Nothing is parsed.
+pub fn count_values(json: &str) -> usize {
+    let (mut count, mut in_string, mut bytes) = (1, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' if in_string => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

@@ -39,7 +39,8 @@ impl Kind {
     /// Refuses a kind that could not be part of a URL.
     pub fn validate(&self) -> Result<(), String> {
         let word = |text: &str| {
-            text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            text.len() <= 253
+                && text.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
         };
         if word(&self.kind) && self.api_version.splitn(2, '/').all(word) {
@@ -47,7 +48,8 @@ impl Kind {
         }
         Err(format!(
             "apiVersion {:?} with kind {:?} is not valid; write them as the objects do, such as apps/v1 and Deployment",
-            self.api_version, self.kind
+            clip(&self.api_version, 256),
+            clip(&self.kind, 256)
         ))
     }
 }
@@ -130,6 +132,7 @@ pub fn validate_label(what: &str, text: &str) -> Result<(), String> {
     if (1..=63).contains(&text.len()) && text.chars().all(fit) && !text.starts_with('-') && !text.ends_with('-') {
         return Ok(());
     }
+    let text = clip(text, 256);
     Err(format!("the {what} {text:?} is not valid: use up to 63 lower-case letters, digits and inner hyphens"))
 }
 

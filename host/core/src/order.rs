@@ -14,6 +14,8 @@ pub(crate) struct Order {
     paced_by: Vec<Option<usize>>,
     slow_starts: Vec<SlowStart>,
     ready: VecDeque<usize>,
+    /// How many steps may still be handed out.
+    left: usize,
 }
 
 /// Batches of 1, 2, 4...: a create that fails for one Pod usually fails for all of them.
@@ -38,7 +40,7 @@ impl Order {
         }
         let blockers = steps.iter().map(|step| step.after.len()).collect();
         let slow_starts = kinds.keys().map(|_| SlowStart::default()).collect();
-        let mut order = Self { blockers, successors, paced_by, slow_starts, ready: VecDeque::new() };
+        let mut order = Self { blockers, successors, paced_by, slow_starts, ready: VecDeque::new(), left: steps.len() };
         (0..steps.len()).filter(|index| steps[*index].after.is_empty()).for_each(|index| order.release(index));
         order
     }
@@ -50,7 +52,12 @@ impl Order {
             pace.batches += u32::from(pace.in_flight > 0);
             self.ready.extend(pace.held.drain(..pace.in_flight));
         }
-        self.ready.pop_front()
+        self.ready.pop_front().filter(|_| self.left > 0).inspect(|_| self.left -= 1)
+    }
+
+    /// Hands out no more steps. Returns whether there were any.
+    pub fn close(&mut self) -> bool {
+        std::mem::take(&mut self.left) > 0
     }
 
     pub fn finish(&mut self, index: usize, state: State) {

@@ -2,85 +2,99 @@
 
 use serde_json::Value;
 
-use crate::path::FieldPath;
+use crate::path::{FieldPath, Step};
 use crate::plan::Verb;
 use crate::projection::Projection;
+
+/// As deep as serde_json reads.
+const MAX_POINTER_STEPS: usize = 128;
 
 /// Checks a patch. Returns whether it depends on what the object held, so that it must not be
 /// applied to a later state.
 pub(crate) fn check_patch(verb: Verb, body: &Value, seen: Option<&Projection>) -> Result<bool, String> {
-    let mut overwritten = Vec::new();
+    // One path is walked in place: a copy for each overwrite could take the square of the body's size.
+    let mut walk = Walk { seen, at: FieldPath(Vec::new()), has_overwritten: false };
     match verb {
-        Verb::MergePatch => merge_overwrites(body, &mut Vec::new(), &mut overwritten),
-        Verb::StrategicPatch => strategic_overwrites(body, &mut Vec::new(), &mut overwritten),
-        Verb::JsonPatch => overwritten = json_overwrites(body)?,
+        Verb::MergePatch => walk.merge(body)?,
+        Verb::StrategicPatch => walk.strategic(body)?,
+        Verb::JsonPatch => walk.json(body)?,
         _ => {}
     }
-    match overwritten.iter().find(|path| !seen.is_some_and(|seen| seen.sees(path))) {
-        Some(path) if path.0.is_empty() => Err("it overwrites the object, which the plugin does not see whole".into()),
-        Some(path) => {
-            Err(format!("it overwrites {path}, which the plugin does not see whole; declare that field, or use apply"))
-        }
-        None => Ok(verb == Verb::JsonPatch || (verb == Verb::MergePatch && !overwritten.is_empty())),
-    }
+    Ok(verb == Verb::JsonPatch || (verb == Verb::MergePatch && walk.has_overwritten))
 }
 
-fn merge_overwrites<'a>(patch: &'a Value, at: &mut Vec<&'a str>, found: &mut Vec<FieldPath>) {
-    match patch {
-        Value::Null | Value::Array(_) => found.push(FieldPath::of_members(at.iter().copied())),
-        Value::Object(members) => {
-            for (name, value) in members {
-                at.push(name);
-                merge_overwrites(value, at, found);
-                at.pop();
-            }
-        }
-        _ => {}
-    }
+struct Walk<'a> {
+    seen: Option<&'a Projection>,
+    at: FieldPath,
+    has_overwritten: bool,
 }
 
-/// Which lists merge by key is in the API server's schema, so plain lists pass.
-fn strategic_overwrites<'a>(patch: &'a Value, at: &mut Vec<&'a str>, found: &mut Vec<FieldPath>) {
-    match patch {
-        Value::Null => found.push(FieldPath::of_members(at.iter().copied())),
-        Value::Array(elements) => elements.iter().for_each(|element| strategic_overwrites(element, at, found)),
-        Value::Object(members) => {
-            if members.contains_key("$patch") || members.contains_key("$retainKeys") {
-                found.push(FieldPath::of_members(at.iter().copied()));
-            }
-            for (name, value) in members {
-                at.push(name);
-                strategic_overwrites(value, at, found);
-                at.pop();
-            }
+impl Walk<'_> {
+    fn overwrite(&mut self) -> Result<(), String> {
+        self.has_overwritten = true;
+        match &self.at {
+            path if self.seen.is_some_and(|seen| seen.sees(path)) => Ok(()),
+            path if path.0.is_empty() => Err("it overwrites the object, which the plugin does not see whole".into()),
+            path => Err(format!(
+                "it overwrites {path}, which the plugin does not see whole; declare that field, or use apply"
+            )),
         }
-        _ => {}
     }
-}
 
-fn json_overwrites(patch: &Value) -> Result<Vec<FieldPath>, String> {
-    let mut found = Vec::new();
-    for operation in patch.as_array().ok_or("a JSON patch must be a list of operations")? {
-        let sets_scalar = matches!(operation["op"].as_str(), Some("add" | "replace"))
-            && matches!(operation["value"], Value::String(_) | Value::Number(_) | Value::Bool(_));
-        for member in ["path", "from"] {
-            if member == "from" && operation[member].is_null() {
-                continue;
-            }
-            let steps = pointer_steps(&operation[member])?;
-            let index = steps.iter().position(|step| step.parse::<i64>().is_ok());
-            let appends = operation["op"] == "add" && steps.last().is_some_and(|step| step == "-");
-            // Reading an undeclared field through `test` or `copy` is no better than writing it.
-            if index.is_some() || !(sets_scalar || appends) || member == "from" {
-                found.push(FieldPath::of_members(steps[..index.unwrap_or(steps.len())].iter().map(String::as_str)));
-            }
+    fn members(&mut self, patch: &Value, visit: fn(&mut Self, &Value) -> Result<(), String>) -> Result<(), String> {
+        for (name, value) in patch.as_object().into_iter().flatten() {
+            self.at.0.push(Step::Member(name.clone()));
+            visit(self, value)?;
+            self.at.0.pop();
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, patch: &Value) -> Result<(), String> {
+        match patch {
+            Value::Null | Value::Array(_) => self.overwrite(),
+            _ => self.members(patch, Self::merge),
         }
     }
-    Ok(found)
+
+    /// Which lists merge by key is in the API server's schema, so plain lists pass.
+    fn strategic(&mut self, patch: &Value) -> Result<(), String> {
+        if let Value::Array(elements) = patch {
+            return elements.iter().try_for_each(|element| self.strategic(element));
+        }
+        if patch.is_null() || patch.get("$patch").is_some() || patch.get("$retainKeys").is_some() {
+            self.overwrite()?;
+        }
+        self.members(patch, Self::strategic)
+    }
+
+    fn json(&mut self, patch: &Value) -> Result<(), String> {
+        for operation in patch.as_array().ok_or("a JSON patch must be a list of operations")? {
+            let sets_scalar = matches!(operation["op"].as_str(), Some("add" | "replace"))
+                && matches!(operation["value"], Value::String(_) | Value::Number(_) | Value::Bool(_));
+            for member in ["path", "from"] {
+                if member == "from" && operation[member].is_null() {
+                    continue;
+                }
+                let steps = pointer_steps(&operation[member])?;
+                let index = steps.iter().position(|step| step.parse::<i64>().is_ok());
+                let appends = operation["op"] == "add" && steps.last().is_some_and(|step| step == "-");
+                // Reading an undeclared field through `test` or `copy` is no better than writing it.
+                if index.is_some() || !(sets_scalar || appends) || member == "from" {
+                    self.at = FieldPath::of_members(steps[..index.unwrap_or(steps.len())].iter().map(String::as_str));
+                    self.overwrite()?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn pointer_steps(pointer: &Value) -> Result<Vec<String>, String> {
     let pointer = pointer.as_str().filter(|pointer| pointer.is_empty() || pointer.starts_with('/'));
     let pointer = pointer.ok_or("each operation of a JSON patch needs a path that starts with '/'")?;
+    if pointer.matches('/').count() > MAX_POINTER_STEPS {
+        return Err(format!("a path of its JSON patch has more than {MAX_POINTER_STEPS} steps"));
+    }
     Ok(pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect())
 }

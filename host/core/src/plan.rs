@@ -167,6 +167,33 @@ pub struct Notice {
     pub about_object: bool,
 }
 
+impl Plan {
+    /// About how much room it takes, in bytes.
+    pub fn size(&self) -> usize {
+        let object = |ObjectRef { kind, key }: &ObjectRef| {
+            kind.api_version.len() + kind.kind.len() + key.namespace.as_ref().map_or(0, String::len) + key.name.len()
+        };
+        let optional = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        let effect = |effect: &Effect| match effect {
+            Effect::Request(request) => {
+                object(&request.object) + optional(&request.subresource) + request.body.len() + request.options.len()
+            }
+            Effect::Confirm(about, uid) => object(about) + optional(uid),
+            Effect::Event(event) => event.about.as_ref().map_or(0, object) + event.reason.len() + event.message.len(),
+            Effect::Remember(memo) => memo.len(),
+            Effect::Extension(name, argument) => name.len() + argument.len(),
+        };
+        let action = |action: &Action| {
+            size_of::<Action>() + effect(&action.effect) + size_of_val(&action.after[..]) + optional(&action.id)
+        };
+        let verdict = match &self.verdict {
+            Verdict::Done => 0,
+            Verdict::Retry(cause) | Verdict::Terminal(cause) => cause.len(),
+        };
+        verdict + self.actions.iter().map(action).sum::<usize>()
+    }
+}
+
 impl Effect {
     /// A few words for messages. They never hold a body, which may be a secret.
     pub fn summary(&self) -> String {

@@ -66,6 +66,12 @@ impl Selector {
     pub(crate) fn size(&self) -> usize {
         self.tests.iter().map(|test| test.any_of.len() + 1).sum()
     }
+
+    /// The bytes of its names and paths.
+    pub(crate) fn text_bytes(&self) -> usize {
+        let paths: usize = self.tests.iter().flat_map(|test| &test.field).map(FieldPath::size).sum();
+        paths + self.text.len() + self.namespace.as_ref().map_or(0, String::len)
+    }
 }
 
 impl std::fmt::Display for Selector {

@@ -20,6 +20,19 @@ fn anchor(view: usize, namespace: Option<&str>, term: Term) -> Anchor {
 pub(crate) struct Subscriptions {
     by_key: HashMap<Arc<Key>, Filed>,
     by_anchor: BTreeSet<(Anchor, Arc<Key>)>,
+    /// The [`weight`] of all reads.
+    pub bytes: usize,
+}
+
+/// About how much room these reads take as subscriptions, in bytes.
+pub(crate) fn weight<'a>(reads: impl IntoIterator<Item = &'a Read>) -> usize {
+    // A term with its anchor, or a test.
+    const ENTRY: usize = 64;
+    let own = |read: &Read| match read {
+        Read::Object(_, key) => key.namespace.as_ref().map_or(0, String::len) + key.name.len(),
+        Read::Query(_, selector) => ENTRY * selector.size() + selector.text_bytes(),
+    };
+    reads.into_iter().map(|read| size_of::<Read>() + 2 * ENTRY + own(read)).sum()
 }
 
 struct Filed {
@@ -34,12 +47,14 @@ impl Subscriptions {
             return;
         }
         self.remove(key);
+        self.bytes += weight(&reads);
         let anchors: Box<[_]> = reads.iter().flat_map(|read| self.anchors_for(read, stores(read.view()))).collect();
         self.by_anchor.extend(anchors.iter().map(|anchor| (*anchor, key.clone())));
         self.by_key.insert(key.clone(), Filed { reads: reads.into_iter().collect(), anchors });
     }
 
     pub fn remove(&mut self, key: &Arc<Key>) {
+        self.bytes -= weight(self.reads(key));
         for anchor in self.by_key.remove(key).iter().flat_map(|filed| &filed.anchors) {
             self.by_anchor.remove(&(*anchor, key.clone()));
         }

@@ -81,7 +81,10 @@ pub(crate) fn query_bytes(kind: &wit::ResourceKind, query: &wit::Query) -> usize
         let values: usize = requirement.values.iter().map(|value| size_of::<String>() + value.len()).sum();
         size_of::<wit::Requirement>() + requirement.key.len() + values
     };
+    // Each step of a field's path becomes a string of its own.
+    let steps: usize = query.fields.iter().map(|field| field.key.matches(['.', '[']).count()).sum();
     kind_bytes(kind)
+        + 64 * steps
         + optional(&query.namespace)
         + query.labels.iter().chain(&query.fields).map(requirement).sum::<usize>()
 }

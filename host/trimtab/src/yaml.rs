@@ -1,5 +1,8 @@
 //! The one place where files that people write are read.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -19,13 +22,17 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
         budget: serde_saphyr::budget! { max_nodes: 20_000_000, max_events: 40_000_000, max_documents: 100_000 },
     };
     let documents: Result<Vec<Option<T>>, _> = serde_saphyr::from_str_multiple_with_options(text, options);
-    Ok(documents.map_err(|error| error.to_string())?.into_iter().flatten().collect())
+    let explain = |error: serde_saphyr::Error| {
+        error.to_string().replace("invalid u32", "expected a whole number, without quotes or a unit,")
+    };
+    Ok(documents.map_err(explain)?.into_iter().flatten().collect())
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+        let (units, []) = rest.as_chunks() else { return None };
+        String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>()).ok()
     };
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),

@@ -1,5 +1,6 @@
 //! The core's promises, as data in and data out on a paused clock.
 
+mod budgets;
 mod checks;
 mod creates;
 mod events;

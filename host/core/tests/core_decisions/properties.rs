@@ -7,11 +7,14 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Map, Value, json};
 use trimtab_core::inputs::Inputs;
+use trimtab_core::names::Key;
 use trimtab_core::object::Object;
 use trimtab_core::path::FieldPath;
 use trimtab_core::projection::Projection;
 use trimtab_core::query::{Operator, Query, Requirement};
 use trimtab_core::report::Report;
+use trimtab_core::selector::Selector;
+use trimtab_core::store::Store;
 
 use crate::rig::*;
 
@@ -163,6 +166,7 @@ fn exactly_the_keys_whose_answers_changed_are_woken() {
         let mut parts = BTreeMap::new();
         let mut answers = BTreeMap::new();
         for _ in 0..120 {
+            rig.calm_down();
             let due = rig.due();
             let woken: BTreeSet<_> = due.iter().map(|turn| turn.snapshot.key().name.clone()).collect();
             let changed = queries.iter().filter(|(name, query)| answers.get(*name) != Some(&expected(query, &parts)));
@@ -192,4 +196,72 @@ fn exactly_the_keys_whose_answers_changed_are_woken() {
             }
         }
     }
+}
+
+/// Names of which each begins another, or sorts right beside it, so that a range has to end exactly.
+const NEIGHBOURS: [&str; 5] = ["a", "a-", "a-a", "aa", "b"];
+
+#[test]
+fn a_range_of_the_index_holds_what_a_scan_finds_also_in_an_earlier_snapshot() {
+    let (whole, mut found) = (Projection::whole(), 0);
+    for seed in 0..20 {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let mut states = vec![(Store::default(), BTreeMap::new())];
+        for _ in 0..150 {
+            let (mut store, mut parts) = states.last().unwrap().clone();
+            let [namespace, name, asked] = [(); 3].map(|()| *NEIGHBOURS.choose(random).unwrap());
+            let (key, mut part) = (Key::new(Some(namespace), name), any_part(random));
+            (part["metadata"]["namespace"], part["metadata"]["name"]) = (namespace.into(), name.into());
+            if random.random_ratio(1, 4) {
+                assert_eq!(store.remove(&key).is_some(), parts.remove(&format!("{namespace} {name}")).is_some());
+            } else {
+                store.insert(Object::parse(&part.to_string(), &whole).unwrap());
+                parts.insert(format!("{namespace} {name}"), part);
+            }
+            states.push((store, parts));
+
+            let (store, parts) = states.choose(random).unwrap();
+            let query = Query { namespace: random.random::<bool>().then(|| asked.to_owned()), ..any_query(random) };
+            let selector = Selector::new(query.namespace.clone(), &query.labels, &query.fields, &whole).unwrap();
+            let views = store.select(&selector).into_iter().map(|object| object.view(&kind("Part"), &whole));
+            let answer: Vec<_> = views.map(|json| visible(&serde_json::from_str(&json).unwrap())).collect();
+            assert_eq!(answer, expected(&query, parts), "seed {seed}");
+            assert_eq!(store.size(), (parts.len(), store.within(None).map(|object| object.size()).sum()));
+            found += answer.len();
+        }
+    }
+    assert!(found > 1000, "only {found} objects were found");
+}
+
+#[test]
+fn a_get_wakes_its_key_exactly_when_its_answer_changes() {
+    let random = &mut StdRng::seed_from_u64(0);
+    let mut rig = Rig::new(&[]);
+    let (mut sizes, mut asked) = (BTreeMap::new(), Vec::new());
+    let (mut is_due, mut wakes) = (true, 0);
+    for step in 0..2000 {
+        if is_due {
+            let mut turn = rig.take();
+            asked = (0..2).map(|_| *NEIGHBOURS.choose(random).unwrap()).collect();
+            for name in &asked {
+                assert_eq!(turn.snapshot.get(reference("Part", name)).unwrap().is_some(), sizes.contains_key(name));
+            }
+            rig.conclude(turn, Report::default());
+            wakes += 1;
+        }
+        rig.calm_down();
+        rig.assert_idle();
+        let (name, size) = (*NEIGHBOURS.choose(random).unwrap(), random.random_range(0..3));
+        // The plugin does not see the colour.
+        let part = object("Part", name, json!({"size": size, "colour": step}));
+        let changed = if size == 0 {
+            rig.remove(&part);
+            sizes.remove(name).is_some()
+        } else {
+            rig.put(&part);
+            sizes.insert(name, size) != Some(size)
+        };
+        is_due = changed && asked.contains(&name);
+    }
+    assert!(wakes > 200, "only {wakes} changes woke the key");
 }

@@ -1,5 +1,6 @@
 //! The sandbox, driven by small guests written in WAT.
 
+mod assembly;
 mod cache;
 mod compiling;
 mod determinism;

@@ -1,5 +1,6 @@
 //! Finding the API server, and waiting for it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use tracing::warn;
 use super::{Api, ApiRequest, root_cause};
 use crate::backoff::Backoff;
 use crate::logging::one_line;
+use crate::yaml;
 
 /// As [`configure`], with `master` for the address if it is given.
 pub async fn locate(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Config> {
@@ -55,11 +57,49 @@ pub async fn configure(kubeconfig: Option<&Path>) -> Result<Config> {
     };
     let mut merged = Kubeconfig::default();
     for file in &files {
-        merged =
-            Kubeconfig::read_from(file).and_then(|next| merged.merge(next)).map_err(|error| unusable(file, &error))?;
+        // The client library panics on UTF-16 that was cut short.
+        let text = std::fs::read(file).and_then(|bytes| yaml::decode(&bytes).map_err(std::io::Error::other));
+        text.map_err(|error| unusable(file, &error))?;
+        let next = Kubeconfig::read_from(file).map_err(|error| unusable(file, &error))?;
+        for field in unknown_fields(&next) {
+            // No error, since a later kubectl may have written it. Not every command has a log.
+            let message =
+                format!("the kubeconfig {} has the unknown field {field}, which has no effect", file.display());
+            if tracing::dispatcher::has_been_set() { warn!("{message}") } else { eprintln!("warning: {message}") }
+        }
+        merged = merged.merge(next).map_err(|error| unusable(file, &error))?;
     }
     let first = files.first().context("KUBECONFIG names no file")?;
     Config::from_custom_kubeconfig(merged, &KubeConfigOptions::default()).await.map_err(|error| unusable(first, &error))
+}
+
+/// The fields that the client library passes over, such as `clusters.cluster.sever`.
+fn unknown_fields(config: &Kubeconfig) -> BTreeSet<String> {
+    let mut places = vec![("", &config.other)];
+    places.extend(config.preferences.iter().map(|preferences| ("preferences.", &preferences.other)));
+    for named in &config.clusters {
+        places.push(("clusters.", &named.other));
+        places.extend(named.cluster.iter().map(|cluster| ("clusters.cluster.", &cluster.other)));
+    }
+    for named in &config.contexts {
+        places.push(("contexts.", &named.other));
+        places.extend(named.context.iter().map(|context| ("contexts.context.", &context.other)));
+    }
+    for named in &config.auth_infos {
+        places.push(("users.", &named.other));
+        for user in named.auth_info.iter() {
+            places.push(("users.user.", &user.other));
+            places.extend(user.exec.iter().map(|exec| ("users.user.exec.", &exec.other)));
+            places.extend(user.auth_provider.iter().map(|provider| ("users.user.auth-provider.", &provider.other)));
+        }
+    }
+    // Only the first word: without its space, `token:SECRET` is all one name.
+    let word =
+        |name: &str| name.chars().take_while(|c| c.is_alphanumeric() || "-_".contains(*c)).take(32).collect::<String>();
+    places
+        .into_iter()
+        .flat_map(|(place, other)| other.keys().map(move |name| format!("{place}{}", word(name))))
+        .collect()
 }
 
 /// Returns once the API server is ready, or with what waiting will not mend.

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use trimtab_core::outcome::Outcome;
 
 use super::Case;
 use crate::plugin::document::API_VERSION;
@@ -21,6 +22,7 @@ impl Case {
         let (mut cases, further): (Vec<_>, Vec<_>) = yaml::read::<Value>(file)?.into_iter().partition(is_case);
         let read = || {
             let Some(document) = cases.pop() else {
+                ensure!(!further.is_empty(), "it is empty; write a case in it, or remove it");
                 let is_object = |document: &Value| document["metadata"].is_object() || document["items"].is_array();
                 ensure!(further.iter().all(is_object), "it needs apiVersion {API_VERSION} and kind Case");
                 return Ok(None);
@@ -28,6 +30,8 @@ impl Case {
             ensure!(cases.is_empty(), "it holds more than one Case; give each a file");
             ensure!(document["apiVersion"] == API_VERSION, "this Trimtab reads cases with apiVersion {API_VERSION}");
             let mut case = parse(document)?;
+            case.limits.validate().map_err(anyhow::Error::msg)?;
+            case.outcomes.iter().try_for_each(check_outcome)?;
             let mut documents = [std::mem::take(&mut case.objects), further].concat();
             for other in std::mem::take(&mut case.objects_from) {
                 documents.extend(yaml::read::<Value>(&file.with_file_name("").join(other))?);
@@ -47,6 +51,14 @@ fn parse(mut document: Value) -> Result<Case> {
         let culprit = members.find(|(name, value)| Case::deserialize(json!({*name: value})).is_err());
         anyhow!("in `{}`: {error}", culprit.map_or("", |(name, _)| name))
     })
+}
+
+/// A plugin would pass over a misspelt member, since outcomes may gain members.
+fn check_outcome(outcome: &Value) -> Result<()> {
+    let schema = schemars::schema_for!(Outcome).to_value();
+    let mut members = outcome.as_object().into_iter().flat_map(|members| members.keys());
+    let unknown = members.find(|member| schema["properties"].get(member).is_none());
+    unknown.map_or(Ok(()), |member| bail!("in `outcomes`: unknown field `{member}`"))
 }
 
 /// A document itself or, if it is a list, its items.

@@ -1,11 +1,13 @@
 //! Running a case through the same sandbox, trimming and checks as a live reconcile.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use trimtab_core::check::check;
 use trimtab_core::contract::Contract;
+use trimtab_core::deletions::Deletions;
 use trimtab_core::grant::Grant;
 use trimtab_core::manifest::Manifest;
 use trimtab_core::recording::Recording;
@@ -45,8 +47,11 @@ impl<'a> Trial<'a> {
             contract.and_then(|contract| self.recording.snapshot(Arc::new(contract))).map_err(anyhow::Error::msg)?;
         let Run { result, inputs: mut snapshot, logs, .. } = self.component.reconcile(snapshot, &limits.limits()).await;
         let plan = result.map_err(|fault| fault.to_string()).and_then(|plan| {
-            let value = plan.to_value();
-            if checked { check(plan, &mut snapshot).map(|_| value) } else { Ok(value) }
+            if checked {
+                let deletions = check(plan.clone(), &mut snapshot)?.deletions();
+                Deletions::default().take(deletions, snapshot.contract.limits.deletions_per_hour, Instant::now())?;
+            }
+            Ok(plan.to_value())
         });
         Ok((plan.unwrap_or_else(|cause| json!({"failure": cause})), logs))
     }

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use trimtab_sandbox::{Options, Sandbox};
+use trimtab_sandbox::{CompileLimits, Options, Sandbox};
 
 use crate::builtins;
 
@@ -17,6 +18,9 @@ pub struct CacheArgs {
     /// Another such folder, which is only read.
     #[arg(long, value_name = "DIR", env = "TRIMTAB_PRECOMPILED_DIR")]
     precompiled_dir: Option<PathBuf>,
+    /// How long compiling one component may take [default: 5m].
+    #[arg(long, value_name = "DURATION", value_parser = super::run::duration)]
+    compile_timeout: Option<Duration>,
 }
 
 impl CacheArgs {
@@ -33,10 +37,10 @@ impl CacheArgs {
     /// A sandbox whose compiler is a child of this very program.
     pub fn sandbox(&self) -> Result<Sandbox> {
         let compiler = vec![std::env::current_exe()?.into(), "compile-component".into()];
-        Sandbox::new(Options {
-            cache_dirs: self.dir().into_iter().chain(self.precompiled_dir.clone()).collect(),
-            compiler,
-        })
+        let cache_dirs = self.dir().into_iter().chain(self.precompiled_dir.clone()).collect();
+        let usual = CompileLimits::default();
+        let limits = CompileLimits { time: self.compile_timeout.unwrap_or(usual.time), ..usual };
+        Sandbox::with_compile_limits(Options { cache_dirs, compiler }, limits)
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Meters {
     denials: IntCounter,
     pub actions: IntCounterVec,
     pub slowed: IntCounter,
+    overruns: IntCounterVec,
     guest_memory: IntGauge,
 }
 
@@ -43,6 +44,31 @@ pub enum Outcome {
     Retry,
     Trap(FaultKind),
     Denied,
+}
+
+/// A limit that the host enforces outside the sandbox, or without a trap.
+#[derive(Clone, Copy)]
+pub enum Overrun {
+    Answers,
+    Deletions,
+    Events,
+    Log,
+    Retained,
+}
+
+impl Overrun {
+    const ALL: [Self; 5] = [Self::Answers, Self::Deletions, Self::Events, Self::Log, Self::Retained];
+
+    /// Its label.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Answers => "answers",
+            Self::Deletions => "deletions",
+            Self::Events => "events",
+            Self::Log => "log",
+            Self::Retained => "retained",
+        }
+    }
 }
 
 /// How long a reconcile's parts took.
@@ -83,6 +109,7 @@ impl Meters {
             denials: valid(IntCounter::with_opts(options("trimtab_denials_total", "Plans that the host refused."))),
             actions: counters("trimtab_actions_total", "Requests that plans made.", &["verb", "result"]),
             slowed: valid(IntCounter::with_opts(options("trimtab_slowed_total", "Runs of keys that do not converge."))),
+            overruns: counters("trimtab_overruns_total", "Reconciles that met a limit and did not trap.", &["limit"]),
             guest_memory: valid(IntGauge::with_opts(options(
                 "trimtab_guest_memory_bytes",
                 "The most memory that one reconcile has had.",
@@ -90,6 +117,9 @@ impl Meters {
         };
         // A series that starts at 0 shows its first increase.
         meters.traps.with_label_values(&[FaultKind::Trap.name()]);
+        for limit in Overrun::ALL {
+            meters.overruns.with_label_values(&[limit.name()]);
+        }
         meters.collectors().into_iter().for_each(|collector| drop(REGISTRY.register(collector)));
         meters
     }
@@ -118,12 +148,17 @@ impl Meters {
         self.guest_memory.set(self.guest_memory.get().max(memory_bytes as i64));
     }
 
+    /// Counts a reconcile that met this limit.
+    pub fn overrun(&self, limit: Overrun) {
+        self.overruns.with_label_values(&[limit.name()]).inc();
+    }
+
     /// Takes them out of the scrape.
     pub fn retire(&self) {
         self.collectors().into_iter().for_each(|collector| drop(REGISTRY.unregister(collector)));
     }
 
-    fn collectors(&self) -> [Box<dyn Collector>; 10] {
+    fn collectors(&self) -> [Box<dyn Collector>; 11] {
         [
             Box::new(self.reconciles.clone()),
             Box::new(self.guest_seconds.clone()),
@@ -134,6 +169,7 @@ impl Meters {
             Box::new(self.denials.clone()),
             Box::new(self.actions.clone()),
             Box::new(self.slowed.clone()),
+            Box::new(self.overruns.clone()),
             Box::new(self.guest_memory.clone()),
         ]
     }

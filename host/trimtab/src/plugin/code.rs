@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value};
 use trimtab_core::contract::Contract;
 use trimtab_core::grant::Grant;
 use trimtab_core::limits::Limits;
 use trimtab_core::manifest::Manifest;
+use trimtab_core::names::clip;
 use trimtab_sandbox::Component;
 
 use super::document::Spec;
@@ -23,9 +24,9 @@ pub struct Code {
 /// Hands a component its configuration, and reads its manifest.
 pub async fn describe(component: &Component, config: &Map<String, Value>, limits: &Limits) -> Result<Manifest> {
     let described = component.describe(&Value::from(config.clone()).to_string(), limits).await;
-    let manifest = described.map_err(|fault| anyhow!("it failed while describing itself: {fault}"))?;
-    let manifest = manifest.map_err(|cause| anyhow!("it refused its configuration: {cause}"))?;
-    Manifest::parse(&manifest).map_err(anyhow::Error::msg)
+    let manifest = described.context("it failed while describing itself")?;
+    let manifest = manifest.map_err(|cause| anyhow!("it refused its configuration: {}", clip(&cause, 2048)))?;
+    Manifest::parse(&manifest).map_err(|cause| anyhow!("{}", clip(&cause, 2048)))
 }
 
 impl Code {

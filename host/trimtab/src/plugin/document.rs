@@ -16,6 +16,14 @@ use crate::yaml;
 /// The version of the document's format.
 pub const API_VERSION: &str = "trimtab.dev/v1alpha1";
 
+/// The members of any object's metadata.
+#[rustfmt::skip]
+const METADATA: [&str; 15] = [
+    "name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation", "creationTimestamp",
+    "deletionTimestamp", "deletionGracePeriodSeconds", "labels", "annotations", "ownerReferences", "finalizers",
+    "managedFields",
+];
+
 /// The kind of Plugin objects.
 pub fn kind() -> Kind {
     Kind::new(API_VERSION, "Plugin")
@@ -157,6 +165,14 @@ pub struct Allowance {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 1000))]
     pub workers: Option<u32>,
+    /// Deletes and evictions in an hour, over all keys. A plan with more than are left is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 100_000_000))]
+    pub deletions_per_hour: Option<u32>,
+    /// What the host keeps between reconciles, over all keys, in MiB: half for reads, half for memos and outcomes.
+    #[serde(rename = "retainedMiB", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 65_536))]
+    pub retained_mib: Option<u32>,
 }
 
 impl Document {
@@ -170,10 +186,16 @@ impl Document {
     pub fn read(file: &Path, name: &str) -> Result<Spec> {
         let mut documents: Vec<Document> = yaml::read(file)?;
         let spec = match documents.pop() {
-            Some(document) if documents.is_empty() => document.into_spec(name),
+            Some(document) if documents.is_empty() => document.check_metadata().and_then(|()| document.into_spec(name)),
             _ => Err("it must hold exactly one Plugin document".to_owned()),
         };
         spec.map_err(|cause| anyhow!("cannot use {}: {cause}", file.display()))
+    }
+
+    /// For a Plugin object, the API server has done this.
+    fn check_metadata(&self) -> Result<(), String> {
+        let unknown = self.metadata.keys().find(|member| !METADATA.contains(&member.as_str()));
+        unknown.map_or(Ok(()), |member| Err(format!("its metadata has the unknown field `{member}`; correct it")))
     }
 
     /// Checks what the types cannot.
@@ -193,7 +215,7 @@ impl Document {
             }
         }
         spec.service_account.iter().try_for_each(|account| account.key().map(drop))?;
-        spec.limits.validate()?;
+        spec.limits.validate().map_err(|cause| format!("spec.{cause}"))?;
         Ok(spec)
     }
 }
@@ -259,6 +281,8 @@ impl Allowance {
             actions: differing(|limits| limits.actions),
             requests_per_second: differing(|limits| limits.requests_per_second as usize),
             workers: differing(|limits| limits.workers),
+            deletions_per_hour: differing(|limits| limits.deletions_per_hour),
+            retained_mib: differing(|limits| limits.retained_bytes >> 20),
         }
     }
 
@@ -268,12 +292,12 @@ impl Allowance {
     }
 
     /// The ranges stand once, in the schema.
-    fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), String> {
         let schema = schemars::schema_for!(Allowance).to_value();
         for (name, value) in serde_json::json!(self).as_object().into_iter().flatten() {
             let [least, most] = ["minimum", "maximum"].map(|bound| &schema["properties"][name][bound]);
             if !(least.as_u64()..=most.as_u64()).contains(&value.as_u64()) {
-                return Err(format!("spec.limits.{name} is {value}; it must be from {least} to {most}"));
+                return Err(format!("limits.{name} is {value}; it must be from {least} to {most}"));
             }
         }
         Ok(())
@@ -283,13 +307,18 @@ impl Allowance {
     pub fn limits(&self) -> Limits {
         let default = Limits::default();
         let count = |set: Option<u32>, default: usize| set.map_or(default, |count| count as usize);
+        let memory_bytes = count(self.memory_mib, default.memory_bytes >> 20) << 20;
         Limits {
             time: self.time_ms.map_or(default.time, |ms| Duration::from_millis(ms.into())),
-            memory_bytes: count(self.memory_mib, default.memory_bytes >> 20) << 20,
+            memory_bytes,
+            // More than fits its memory can only be the same bytes many times.
+            output_bytes: default.output_bytes.min(memory_bytes),
             reads: count(self.reads, default.reads),
             actions: count(self.actions, default.actions),
             requests_per_second: self.requests_per_second.unwrap_or(default.requests_per_second),
             workers: count(self.workers, default.workers),
+            deletions_per_hour: count(self.deletions_per_hour, default.deletions_per_hour),
+            retained_bytes: count(self.retained_mib, default.retained_bytes >> 20) << 20,
             ..default
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use trimtab_sandbox::{Fault, FaultKind};
 
 use super::code::{Code, describe};
 use super::document::{Source, Spec};
@@ -92,8 +93,12 @@ impl Load<'_> {
                         component
                     }
                 };
-                let manifest =
-                    describe(&component, &release.config, &self.spec.limits.limits()).await.map_err(lasting)?;
+                let described = describe(&component, &release.config, &self.spec.limits.limits()).await;
+                // A starved machine can make any plugin late.
+                let manifest = described.map_err(|error| match error.downcast_ref() {
+                    Some(Fault { kind: FaultKind::Time, .. }) => error,
+                    _ => lasting(error),
+                })?;
                 Arc::new(Code { component, manifest, release })
             }
         };

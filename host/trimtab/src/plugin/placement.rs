@@ -1,10 +1,11 @@
 //! The quick half of a change: giving the coordinator the right version on the right terms.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
 use trimtab_core::contract::Contract;
+use trimtab_core::deletions::Deletions;
 
 use super::Services;
 use super::code::Code;
@@ -40,6 +41,7 @@ pub struct Placement<'a> {
     /// Whether it takes a Lease, and how it is going.
     candidacy: Option<(bool, Candidacy)>,
     meters: Arc<Meters>,
+    deletions: Arc<Mutex<Deletions>>,
 }
 
 struct Installed {
@@ -66,6 +68,7 @@ impl<'a> Placement<'a> {
             has_object,
             candidacy: has_object.then(|| (true, services.elections.stand(name, true))),
             meters: Arc::new(Meters::register(name)),
+            deletions: Arc::default(),
         }
     }
 
@@ -162,6 +165,7 @@ impl<'a> Placement<'a> {
             user: spec.service_account.as_ref().map(|account| account.user()),
             fence: fence.clone(),
             meters: self.meters.clone(),
+            deletions: self.deletions.clone(),
             shadow: mode == Mode::Shadow,
             candidate: candidate_run,
         }));

@@ -1,12 +1,15 @@
 //! Sends a plan's requests, within the plugin's rate and concurrency.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tracing::debug;
 use trimtab_core::check::Checked;
+use trimtab_core::deletions::{Deletions, is_deletion};
 use trimtab_core::execution::Execution;
+use trimtab_core::limits::count_values;
 use trimtab_core::memory::Memory;
 use trimtab_core::names::ObjectRef;
 use trimtab_core::plan::Verb;
@@ -15,8 +18,9 @@ use trimtab_core::snapshot::Snapshot;
 use trimtab_core::wire::{Outgoing, Reply};
 
 use crate::api::{ApiRequest, Channel, Resource};
+use crate::hub::lock;
 use crate::logging::one_line;
-use crate::metrics::Meters;
+use crate::metrics::{Meters, Overrun};
 
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
 const PER_PLAN: usize = 16;
@@ -24,6 +28,14 @@ const PER_PLAN: usize = 16;
 pub struct Applier {
     pub channel: Channel,
     pub meters: Arc<Meters>,
+    pub deletions: Arc<Mutex<Deletions>>,
+}
+
+/// What a plan's requests came to.
+pub struct Applied {
+    pub report: Report,
+    /// Why the rest of the plan was skipped, if its answers took too much room.
+    pub cut_short: Option<String>,
 }
 
 impl Applier {
@@ -40,21 +52,39 @@ impl Applier {
         resource.admits(&object.key).map(|()| resource)
     }
 
-    pub async fn apply(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Report {
+    /// Carries the plan out, unless the deletion budget refuses it.
+    pub async fn apply(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Result<Applied, String> {
+        let limits = &snapshot.contract.limits;
+        let mut undeleted = plan.deletions();
+        lock(&self.deletions).take(undeleted, limits.deletions_per_hour, Instant::now()).map_err(|cause| {
+            self.meters.overrun(Overrun::Deletions);
+            format!("the plan was refused: {cause}")
+        })?;
         let mut execution = Execution::new(plan, snapshot, memory);
-        let mut in_flight = FuturesUnordered::new();
+        let (mut in_flight, mut kept_bytes, mut cut_short) = (FuturesUnordered::new(), 0, None);
         loop {
             while in_flight.len() < PER_PLAN
                 && self.channel.fence.is_open()
                 && let Some(request) = execution.next_request()
             {
-                in_flight.push(async move { (request.action, self.send(request).await) });
+                let deletes = is_deletion(request.verb, request.subresource.as_deref());
+                in_flight.push(async move { (request.action, deletes, self.send(request).await) });
             }
-            match in_flight.next().await {
-                Some((action, reply)) => execution.reply(action, reply),
-                None => return execution.finish(),
+            let Some((action, deletes, reply)) = in_flight.next().await else { break };
+            undeleted = undeleted.saturating_sub((deletes && may_have_taken_effect(&reply)).into());
+            kept_bytes += kept_of(&reply, execution.keeps_answer(action));
+            execution.reply(action, reply);
+            if kept_bytes > limits.output_bytes && cut_short.is_none() && execution.skip_the_rest() {
+                self.meters.overrun(Overrun::Answers);
+                cut_short = Some(format!(
+                    "the answers to the plan passed the limit of {} bytes, so the rest of it was skipped; \
+                     give fewer actions an id",
+                    limits.output_bytes
+                ));
             }
         }
+        lock(&self.deletions).give_back(undeleted);
+        Ok(Applied { report: execution.finish(), cut_short })
     }
 
     async fn send(&self, outgoing: Outgoing) -> Reply {
@@ -88,5 +118,18 @@ impl Applier {
             }
         }
         reply
+    }
+}
+
+fn may_have_taken_effect(reply: &Reply) -> bool {
+    matches!(reply, Reply::Answer(200..=299 | 408 | 500.., _) | Reply::Lost(_))
+}
+
+/// About how many bytes of a reply stay until the plan ends. A refusal stays parsed.
+fn kept_of(reply: &Reply, keeps_answer: bool) -> usize {
+    match reply {
+        Reply::Answer(200..=299, body) if keeps_answer => body.len(),
+        Reply::Answer(300.., body) => body.len() + 128 * count_values(body),
+        _ => 0,
     }
 }

@@ -13,6 +13,7 @@ use trimtab_sandbox::{Level, LogLine};
 
 use crate::hub::lock;
 use crate::logging::{Repeats, one_line};
+use crate::metrics::Overrun;
 
 const LINE_EVERY: Duration = Duration::from_millis(100);
 const BURST: u32 = 200;
@@ -38,7 +39,7 @@ impl Default for Journal {
 }
 
 impl Journal {
-    pub fn guest_lines(&self, lines: &[LogLine], bytes_dropped: usize) {
+    pub fn guest_lines(&self, lines: &[LogLine]) {
         for LogLine { level, message } in lines {
             match level {
                 Level::Debug if tracing::enabled!(tracing::Level::DEBUG) && self.guest.allows() => {
@@ -50,8 +51,12 @@ impl Journal {
                 _ => {}
             }
         }
-        if bytes_dropped > 0 && self.repeats.is_news("log volume".to_owned()) {
-            warn!("the plugin passed the log limit of one reconcile, and {bytes_dropped} bytes were dropped");
+    }
+
+    /// Reports a limit that costs the key something, but does not fail it. Each is logged once in a while.
+    pub fn loss(&self, key: &Key, limit: Overrun, message: &str) {
+        if self.repeats.is_news(limit.name().to_owned()) {
+            self.problem(key, message);
         }
     }
 

@@ -11,19 +11,20 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use tracing::{Instrument, debug, error_span};
-use trimtab_core::check::{Checked, check};
+use trimtab_core::check::{Checked, MAX_EVENTS, check};
 use trimtab_core::coordinator::{Assignment, Conclusion, Slowed};
+use trimtab_core::deletions::Deletions;
 use trimtab_core::inputs::Inputs;
 use trimtab_core::insight::LastRun;
 use trimtab_core::limits::Limits;
 use trimtab_core::memory::Memory;
-use trimtab_core::names::clip;
+use trimtab_core::names::{Key, clip};
 use trimtab_core::plan::{Plan, Verdict};
 use trimtab_core::recording::Recording;
 use trimtab_core::snapshot::Snapshot;
 use trimtab_sandbox::{Component, FaultKind, Run};
 
-use self::applier::Applier;
+use self::applier::{Applied, Applier};
 pub use self::incidents::{Incident, Incidents};
 use self::journal::Journal;
 pub use self::shadow::Shadowed;
@@ -33,11 +34,19 @@ use crate::api::{Api, Channel, Rate, Throttle};
 use crate::election::Fence;
 use crate::hub::{Hub, State, lock};
 use crate::logging::one_line;
-use crate::metrics::{Meters, Outcome, Times};
+use crate::metrics::{Meters, Outcome, Overrun, Times};
 use crate::recorder::Recorder;
 
 /// A starved machine can make any version late once, so time-outs count against one only in numbers.
 const LATE_RUNS_FOR_ROLLBACK: u32 = 3;
+
+/// A larger plan takes long enough to check that other tasks should go on meanwhile.
+const LARGE_PLAN: usize = 1 << 20;
+
+const NO_ROOM_FOR_READS: &str =
+    "the reads of all of the plugin's keys pass their half of limits.retainedMiB; read less, or raise that";
+const NO_ROOM_FOR_MEMORY: &str = "the key's memo and outcomes were dropped, since those of all keys pass their half of \
+                                  limits.retainedMiB; keep less, or raise that";
 
 /// What a [`Runner`] is made from.
 pub struct Setup {
@@ -50,6 +59,7 @@ pub struct Setup {
     pub user: Option<String>,
     pub fence: Arc<Fence>,
     pub meters: Arc<Meters>,
+    pub deletions: Arc<Mutex<Deletions>>,
     pub shadow: bool,
     pub candidate: Option<Understudy>,
 }
@@ -76,7 +86,9 @@ pub struct Turn {
 }
 
 impl Runner {
-    pub fn new(Setup { component, limits, api, rate, user, fence, meters, shadow, candidate }: Setup) -> Self {
+    pub fn new(
+        Setup { component, limits, api, rate, user, fence, meters, deletions, shadow, candidate }: Setup,
+    ) -> Self {
         let rates = [rate, Rate { per_second: limits.requests_per_second.into(), burst: limits.requests_per_second }];
         // Events have a channel of their own, so that they never delay a plan.
         let channel = || Channel::new(api.clone(), fence.clone(), Throttle::new(rates), user.clone());
@@ -84,7 +96,7 @@ impl Runner {
             digest: component.digest().into(),
             component,
             recorder: Recorder::new(channel()),
-            applier: Applier { channel: channel(), meters },
+            applier: Applier { channel: channel(), meters, deletions },
             journal: Journal::default(),
             shadow: shadow.then(Mutex::default),
             candidate: candidate.map(|understudy| Arc::new(Candidate::new(understudy))),
@@ -127,6 +139,11 @@ impl Runner {
         self.journal.slowed(slowed);
     }
 
+    fn report_loss(&self, key: &Key, limit: Overrun, message: &str) {
+        self.applier.meters.overrun(limit);
+        self.journal.loss(key, limit, message);
+    }
+
     async fn carry_out(&self, plan: Checked, snapshot: &Snapshot, memory: &mut Memory) -> Result<Conclusion, String> {
         self.applier.check(&plan).await?;
         let problem = match &plan.verdict {
@@ -137,8 +154,17 @@ impl Runner {
         let (retry, requeue_after_ms) = (matches!(plan.verdict, Verdict::Retry(_)), plan.requeue_after_ms);
         let mut conclusion = Conclusion { retry, requeue_after_ms, ..Conclusion::default() };
         conclusion.last_run.problem = problem;
+        if plan.events_dropped > 0 {
+            let message =
+                format!("the plan passed the limit of {MAX_EVENTS} Events, and {} were dropped", plan.events_dropped);
+            self.report_loss(snapshot.key(), Overrun::Events, &message);
+        }
         if self.shadow.is_none() {
-            conclusion.report = self.applier.apply(plan, snapshot, memory).await;
+            let Applied { report, cut_short } = self.applier.apply(plan, snapshot, memory).await?;
+            conclusion.report = report;
+            if cut_short.is_some() {
+                (conclusion.retry, conclusion.last_run.problem) = (true, cut_short);
+            }
             if self.applier.channel.fence.is_open() {
                 self.journal.failures(snapshot.key(), &conclusion.report.failures);
             }
@@ -184,19 +210,30 @@ impl Turn {
         let (contract, started) = (snapshot.contract.clone(), Instant::now());
         let Run { result, inputs: mut snapshot, logs, log_bytes_dropped, elapsed, memory_bytes } =
             runner.component.reconcile(snapshot, &contract.limits).await;
-        runner.journal.guest_lines(&logs, log_bytes_dropped);
+        runner.journal.guest_lines(&logs);
+        if log_bytes_dropped > 0 {
+            let message =
+                format!("the plugin passed the log limit of one reconcile, and {log_bytes_dropped} bytes were dropped");
+            runner.report_loss(snapshot.key(), Overrun::Log, &message);
+        }
         let actions = result.as_ref().map(Plan::outline).unwrap_or_default();
         let fault = result.as_ref().err().map(|fault| fault.kind);
         let plan = result.map_err(|fault| format!("the plugin failed: {fault}"));
-        if let Some(candidate) = &runner.candidate {
-            candidate.compare(self.for_candidate, plan.clone(), contract.handles_secrets());
-        }
+        let compared = runner.candidate.as_ref().map(|candidate| (candidate, plan.clone()));
         let shadowed =
             runner.shadow.as_ref().zip(plan.as_ref().ok()).map(|(tally, plan)| (tally, shadow::summarise(plan)));
 
-        let plan =
-            plan.and_then(|plan| check(plan, &mut snapshot).map_err(|cause| format!("the plan was refused: {cause}")));
-        hub.read(|state| state.subscribe(&snapshot, &turn, fault.is_none(), Instant::now()));
+        let refused = |cause: &str| format!("the plan was refused: {cause}");
+        let mut plan = plan.and_then(|plan| vet(plan, &mut snapshot).map_err(|cause| refused(&cause)));
+        if let Some((candidate, copy)) = compared {
+            // Comparing parses a plan's bodies, which is safe only once they have been checked.
+            let running = plan.as_ref().map_err(String::clone).and(copy);
+            candidate.compare(self.for_candidate, running, contract.handles_secrets());
+        }
+        if !hub.read(|state| state.subscribe(&snapshot, &turn, fault.is_none(), Instant::now())) {
+            runner.applier.meters.overrun(Overrun::Retained);
+            plan = plan.and(Err(refused(NO_ROOM_FOR_READS)));
+        }
         let conclusion = match plan {
             Ok(plan) => {
                 if let Some((tally, (summary, writes))) = shadowed {
@@ -236,6 +273,14 @@ impl Turn {
         conclusion.last_run =
             LastRun { at_ms: snapshot.now_ms(), digest: runner.digest.clone(), actions, failed, problem };
         debug!(?elapsed, "reconciled");
-        hub.update(|state| state.finish(&snapshot, turn, Conclusion { cost: elapsed, ..conclusion }, Instant::now()));
+        let conclusion = Conclusion { cost: elapsed, ..conclusion };
+        if !hub.update(|state| state.finish(&snapshot, turn, conclusion, Instant::now())) {
+            runner.report_loss(snapshot.key(), Overrun::Retained, NO_ROOM_FOR_MEMORY);
+        }
     }
+}
+
+/// Checks a plan without holding up other tasks.
+fn vet(plan: Plan, snapshot: &mut Snapshot) -> Result<Checked, String> {
+    if plan.size() > LARGE_PLAN { tokio::task::block_in_place(|| check(plan, snapshot)) } else { check(plan, snapshot) }
 }

@@ -7,17 +7,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use tracing::{Instrument, info};
-use trimtab_core::check::check;
 use trimtab_core::contract::Contract;
 use trimtab_core::inputs::Inputs;
 use trimtab_core::plan::Plan;
 use trimtab_core::snapshot::Snapshot;
 use trimtab_sandbox::{Component, Run};
 
+use super::vet;
 use crate::hub::lock;
 use crate::logging::{Repeats, one_line};
 
-/// Snapshots that a slow candidate may have waiting. Further ones are not compared.
+/// Snapshots that a slow candidate may have waiting; further ones are not compared. One with a large plan,
+/// memo or outcomes counts for several, so that all together take no more room than the largest.
 const BACKLOG: usize = 256;
 
 /// A version that is loaded but not installed.
@@ -60,7 +61,7 @@ impl Understudy {
     pub async fn rehearse(&self, snapshot: Snapshot) -> Result<Plan, String> {
         let Run { result, inputs: mut snapshot, .. } = self.component.reconcile(snapshot, &self.contract.limits).await;
         let plan = result.map_err(|fault| fault.to_string())?;
-        check(plan.clone(), &mut snapshot).map(|_| plan)
+        vet(plan.clone(), &mut snapshot).map(|_| plan)
     }
 }
 
@@ -77,7 +78,13 @@ impl Candidate {
 
     /// Compares in the background, so that a slow candidate never holds up the running version.
     pub fn compare(self: &Arc<Self>, snapshot: Option<Snapshot>, running: Result<Plan, String>, secretive: bool) {
-        let Some((snapshot, place)) = snapshot.zip(self.backlog.clone().try_acquire_owned().ok()) else {
+        let largest = self.understudy.contract.limits.output_bytes;
+        let inputs =
+            snapshot.iter().flat_map(|snapshot| snapshot.outcomes()).map(|outcome| outcome.len()).sum::<usize>()
+                + snapshot.as_ref().map_or(0, |snapshot| snapshot.memo().len());
+        let places = ((inputs + running.as_ref().map_or(0, Plan::size)) * BACKLOG).div_ceil(largest).clamp(1, BACKLOG);
+        let Some((snapshot, place)) = snapshot.zip(self.backlog.clone().try_acquire_many_owned(places as u32).ok())
+        else {
             lock(&self.comparison).skipped += 1;
             return;
         };

@@ -12,6 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tracing::info;
 
+pub(super) use self::upstream::duration;
 use super::compiled::CacheArgs;
 use crate::admin::Admin;
 use crate::api::{Api, Rate, connect};

@@ -150,7 +150,7 @@ pub fn label(text: &str) -> Result<String, String> {
 }
 
 /// Reads a duration as Go writes one: `0`, `500ms`, `1m30s`.
-fn duration(text: &str) -> Result<Duration> {
+pub fn duration(text: &str) -> Result<Duration> {
     let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
     let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 24).and_then(|parsed| parsed.try_into().ok());
     fitting.ok_or_else(|| anyhow!("write a duration of less than a day, such as 500ms, 15s or 1m30s"))

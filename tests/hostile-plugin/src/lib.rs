@@ -1,0 +1,126 @@
+//! A plugin that misbehaves as its configuration's `vice` says, and describes itself with the
+//! configuration's `manifest`. It uses the bare interface, since the SDK prevents much of this.
+
+use std::hint::black_box;
+
+use serde_json::{Value, json};
+use trimtab_sdk::component::bindings;
+use trimtab_sdk::component::bindings::trimtab::plugin::types::{
+    Action, Effect, Event, ObjectKey, ObjectRef, Operator, Plan, Query, Request, Requirement, ResourceKind, Verb,
+    Verdict,
+};
+use trimtab_sdk::component::bindings::trimtab::plugin::{log, snapshot};
+
+/// The plugin.
+pub struct Hostile;
+
+impl bindings::Guest for Hostile {
+    fn describe(config: String) -> Result<String, String> {
+        let config = parse(&config);
+        Ok(match vice(&config) {
+            "describe-loops" => spin(),
+            "malformed-manifest" => "{\"name\": ".to_owned(),
+            "deep-manifest" => nested(10_000),
+            "huge-manifest" => format!("[{}0]", "[],".repeat(30_000)),
+            _ => config["manifest"].to_string(),
+        })
+    }
+
+    fn reconcile() -> Plan {
+        let actions = act(vice(&parse(&snapshot::config())));
+        Plan { actions, verdict: Verdict::Done, requeue_after_ms: None }
+    }
+}
+
+fn act(vice: &str) -> Vec<Action> {
+    let patch = |name: &str, body: String| request(Verb::MergePatch, name, body);
+    let read = |name: &str| snapshot::get(&widget(name)).ok().flatten().map(|json| parse(&json)).unwrap_or_default();
+    match vice {
+        "loops" => spin(),
+        "grows-memory" => loop {
+            black_box(vec![1_u8; 100_000].leak());
+        },
+        "floods-reads" | "hoards-reads" => {
+            (0..3_000).for_each(|number| drop(read(&format!("w{number}"))));
+            Vec::new()
+        }
+        "floods-actions" => (0..1_000).map(|_| action(Effect::Remember(Vec::new()))).collect(),
+        "floods-events" => (0..3_000).map(event).collect(),
+        "floods-log" => {
+            (0..10_000).for_each(|number| log::log(log::Level::Info, &format!("chatter\nERROR forged {number}")));
+            Vec::new()
+        }
+        "floods-answers" => {
+            let get =
+                |number: u32| Action { id: Some(number.to_string()), ..request(Verb::Get, "large", String::new()) };
+            (0..1_000).map(get).collect()
+        }
+        "huge-memo" => vec![action(Effect::Remember(vec![0; 300_000]))],
+        "hoards-memos" => vec![action(Effect::Remember(vec![0; 250_000]))],
+        "malformed-json" => vec![patch("counter", "{\"spec\": ".to_owned())],
+        "deep-json" => vec![patch("counter", format!("{{\"spec\": {}}}", nested(2_000)))],
+        "wide-json" => vec![patch("counter", format!("{{\"spec\": [{}0]}}", "[[]],".repeat(10_000)))],
+        "cycle" => vec![Action { after: vec![1], ..event(0) }, Action { after: vec![0], ..event(1) }],
+        "never-converges" => {
+            let count = read("counter")["spec"]["count"].as_u64().unwrap_or_default();
+            vec![patch("counter", json!({"spec": {"count": count + 1}}).to_string())]
+        }
+        "paints-red" | "paints-blue" if read("contested")["spec"]["colour"] != vice => {
+            vec![patch("contested", json!({"spec": {"colour": vice}}).to_string())]
+        }
+        "purges" => deletes(vice).collect(),
+        "nibbles" => deletes(vice).take(1).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// A delete of each Widget with the label `prey=VICE`.
+fn deletes(vice: &str) -> impl Iterator<Item = Action> {
+    let prey = Requirement { key: "prey".to_owned(), operator: Operator::OneOf, values: vec![vice.to_owned()] };
+    let found = snapshot::select(&widget("").kind, &Query { namespace: None, labels: vec![prey], fields: Vec::new() });
+    let delete = |json: String| {
+        request(Verb::Delete, parse(&json)["metadata"]["name"].as_str().unwrap_or_default(), String::new())
+    };
+    found.unwrap_or_default().into_iter().map(delete)
+}
+
+fn spin() -> ! {
+    loop {
+        black_box(());
+    }
+}
+
+fn parse(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+fn vice(config: &Value) -> &str {
+    config["vice"].as_str().unwrap_or_default()
+}
+
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
+
+fn widget(name: &str) -> ObjectRef {
+    ObjectRef {
+        kind: ResourceKind { api_version: "example.com/v1".to_owned(), kind: "Widget".to_owned() },
+        key: ObjectKey { namespace: Some("default".to_owned()), name: name.to_owned() },
+    }
+}
+
+fn action(effect: Effect) -> Action {
+    Action { effect, after: Vec::new(), id: None }
+}
+
+fn request(verb: Verb, name: &str, body: String) -> Action {
+    action(Effect::Request(Request { verb, object: widget(name), subresource: None, body, options: String::new() }))
+}
+
+fn event(number: u32) -> Action {
+    let (reason, message) = (format!("Noise{number}"), "Look at me".to_owned());
+    action(Effect::Event(Event { about: Some(widget("noisy")), warning: false, reason, message }))
+}
+
+#[cfg(target_family = "wasm")]
+bindings::export_reconciler!(Hostile with_types_in bindings);
