@@ -17,6 +17,7 @@
 mod audit;
 mod cluster;
 pub mod differential;
+pub mod faults;
 mod host;
 pub mod plugins;
 pub mod replicas;

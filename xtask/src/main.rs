@@ -42,6 +42,13 @@ enum Task {
         #[arg(long, value_name = "SEED", default_value_t = 0, requires = "seeds")]
         first_seed: u64,
     },
+    /// Measure Trimtab beside kube-controller-manager; see `cargo xtask bench --help`.
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// The loads to run, and options.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Build target/release/trimtab and target/plugins/NAME.wasm.
     Build,
     /// Build target/plugins/NAME.wasm only.
@@ -52,6 +59,28 @@ enum Task {
     Swaps,
     /// Measure how soon a second replica takes over after SIGTERM and after SIGKILL.
     Failover,
+    /// Take an owner to 5,000 Pods and back under the default limits.
+    Limits,
+    /// Run seeded faults against Trimtab and against kube-controller-manager, and count the broken rules.
+    Faults {
+        /// How many seeds to run.
+        #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
+        seeds: u64,
+        /// The first seed; the others count up from it.
+        #[arg(long, value_name = "SEED", default_value_t = 0)]
+        first_seed: u64,
+        /// Whom to run them against.
+        #[arg(long, value_delimiter = ',', default_value = "trimtab,upstream", value_parser = ["trimtab", "upstream"])]
+        managers: Vec<String>,
+    },
+    /// Count the Pods that both managers create while their Pod watch lags by six minutes.
+    Lag,
+    /// Measure the host's memory, tasks, threads and files while its objects keep changing.
+    Churn {
+        /// For how long.
+        #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+        minutes: u64,
+    },
     #[command(flatten)]
     Release(dist::Task),
 }
@@ -109,14 +138,27 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
         }
         Task::Build => {
             workspace.build_plugins(&rust)?;
-            run(workspace.cargo().args(["build", "--release", "--package", "trimtab"]))?;
-            eprintln!("Built {}", workspace.target.join("release/trimtab").display());
+            eprintln!("Built {}", workspace.build_release("trimtab")?.display());
             Ok(())
+        }
+        Task::Bench { arguments } => {
+            workspace.build_plugins(&rust)?;
+            workspace.build_release("trimtab")?;
+            let mut bench = std::process::Command::new(workspace.build_release("bench")?);
+            replace_with(bench.args(arguments).current_dir(&workspace.root))
         }
         Task::Promises => promises::check(workspace),
         Task::Release(task) => task.perform(workspace, &rust),
-        Task::Swaps => workspace.run_example("measure_loading"),
-        Task::Failover => workspace.run_example("measure_failover"),
+        Task::Swaps => workspace.run_example("measure_loading", &[]),
+        Task::Failover => workspace.run_example("measure_failover", &[]),
+        Task::Faults { seeds, first_seed, managers } => {
+            let numbers = [first_seed, seeds].map(|number| number.to_string());
+            let arguments: Vec<_> = numbers.iter().chain(&managers).map(String::as_str).collect();
+            workspace.run_example("measure_faults", &arguments)
+        }
+        Task::Limits => workspace.run_example("measure_limits", &[]),
+        Task::Lag => workspace.run_example("measure_lag", &["trimtab", "upstream"]),
+        Task::Churn { minutes } => workspace.run_example("measure_churn", &[&minutes.to_string()]),
         Task::Plugins => workspace.build_plugins(&rust),
     }
 }

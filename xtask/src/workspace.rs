@@ -51,10 +51,16 @@ impl Workspace {
     }
 
     /// Runs one of the measuring programs in `tests/examples`.
-    pub fn run_example(&self, name: &str) -> Result<()> {
+    pub fn run_example(&self, name: &str, arguments: &[&str]) -> Result<()> {
         self.build_host()?;
         run(self.cargo().args(["build", "--workspace", "--example", name]))?;
-        run(&mut Command::new(self.target.join("debug/examples").join(name)))
+        run(Command::new(self.target.join("debug/examples").join(name)).args(arguments))
+    }
+
+    /// Builds a program in the release profile and returns its path. All of them share one build of the dependencies.
+    pub fn build_release(&self, program: &str) -> Result<PathBuf> {
+        run(self.cargo().args(["build", "--locked", "--release", "--workspace", "--bin", program]))?;
+        Ok(self.target.join("release").join(program))
     }
 
     /// Builds the host in the dev profile and returns its path.

@@ -1,11 +1,13 @@
-//! Joins a plugin to the component interface. Public only for [`export!`](crate::export).
+//! Joins a plugin to the component interface. Public only for [`export!`](crate::export) and Trimtab's own
+//! benchmark: it may change in any release.
 
 use std::marker::PhantomData;
 
 use self::bindings::trimtab::plugin::{snapshot as host, types as wit};
 use crate::plan::{Action, Effect};
+pub use crate::plugin::run;
 use crate::query::Requirement;
-use crate::snapshot::Source;
+pub use crate::snapshot::Source;
 use crate::{Is, Key, Kind, ObjectRef, Plan, Plugin, Query, Time, Verb, Verdict, log, plugin};
 
 #[allow(missing_docs, unsafe_code, clippy::all, reason = "generated")]
@@ -30,7 +32,7 @@ impl<P: Plugin> bindings::Guest for Component<P> {
 
     fn reconcile() -> wit::Plan {
         log_panics();
-        plugin::run::<P>(&host::config(), &Host).into()
+        run::<P>(&host::config(), &Host).into()
     }
 }
 
@@ -59,9 +61,8 @@ impl Source for Host {
         host::get(&object.into())
     }
 
-    fn select(&self, kind: Kind, Query { namespace, filter }: Query) -> Result<Vec<String>, String> {
-        let all = |requirements: Vec<Requirement>| requirements.into_iter().map(Into::into).collect();
-        host::select(&kind.into(), &wit::Query { namespace, labels: all(filter.labels), fields: all(filter.fields) })
+    fn select(&self, kind: Kind, query: Query) -> Result<Vec<String>, String> {
+        host::select(&kind.into(), &query.into())
     }
 
     fn now(&self) -> Time {
@@ -90,6 +91,13 @@ impl From<Kind> for wit::ResourceKind {
 impl From<ObjectRef> for wit::ObjectRef {
     fn from(ObjectRef { kind, key }: ObjectRef) -> Self {
         Self { kind: kind.into(), key: wit::ObjectKey { namespace: key.namespace, name: key.name } }
+    }
+}
+
+impl From<Query> for wit::Query {
+    fn from(Query { namespace, filter }: Query) -> Self {
+        let all = |requirements: Vec<Requirement>| requirements.into_iter().map(Into::into).collect();
+        Self { namespace, labels: all(filter.labels), fields: all(filter.fields) }
     }
 }
 

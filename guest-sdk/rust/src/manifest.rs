@@ -45,6 +45,7 @@ pub(crate) struct Write {
 /// A verb, as in RBAC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Permission {
     /// For live reads and confirms.
     Get,

@@ -125,6 +125,7 @@ macro_rules! object {
 
 /// The part of a kind's objects that a plugin sees and is woken by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Fields {
     /// The whole object, except `managedFields`.
     All,

@@ -56,7 +56,8 @@ pub(crate) fn configure<P: Plugin>(config: &str) -> Result<P> {
     Err(Error::terminal(format!("the configuration has unknown members; correct or remove: {}", unknown.join(", "))))
 }
 
-pub(crate) fn run<P: Plugin>(config: &str, source: &dyn Source) -> Plan {
+/// One reconcile.
+pub fn run<P: Plugin>(config: &str, source: &dyn Source) -> Plan {
     let mut plan = Plan::default();
     let result = configure::<P>(config).and_then(|plugin| plugin.reconcile(&Snapshot(source), &mut plan));
     plan.concluded(result)

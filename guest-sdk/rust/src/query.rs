@@ -7,6 +7,7 @@ use crate::{Labels, Object};
 /// A test of one label or field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "operator", content = "values", rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Is {
     /// It has one of these values.
     OneOf(Vec<String>),

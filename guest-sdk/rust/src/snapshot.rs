@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use crate::{Error, Key, Kind, Meta, Object, ObjectRef, Outcome, Query, Result, Time};
 
 /// The host, or its stand-in for native tests.
-pub(crate) trait Source {
+#[allow(missing_docs, reason = "as in the WIT's `snapshot`")]
+pub trait Source {
     fn controller(&self) -> String;
     fn key(&self) -> Key;
     fn target(&self) -> Option<String>;

@@ -30,6 +30,7 @@ impl IntoIterator for Handle {
 
 /// What becomes of a deleted object's dependents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub enum Propagation {
     /// They are deleted after it. The default.
     Background,

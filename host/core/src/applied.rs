@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::check::Call;
 use crate::object::Object;
-use crate::path::FieldPath;
+use crate::path::{FieldPath, Step};
 use crate::projection::Projection;
 use crate::snapshot::Snapshot;
 use crate::term::fingerprint;
@@ -12,6 +12,8 @@ use crate::trim::trim;
 
 /// Bodies with more fields than this are compared with the whole object, which is cheaper.
 const MAX_FIELDS: usize = 1_000;
+/// So are those whose paths take more room than this. Each path repeats the names above it.
+const MAX_PATH_BYTES: usize = 1 << 20;
 
 /// Stands for the request: where it goes and what it says.
 pub(crate) fn request_print(call: &Call) -> u64 {
@@ -24,21 +26,26 @@ pub(crate) fn object_print(call: &Call, object: &Object, snapshot: &Snapshot) ->
     let view = snapshot.readable(&call.object.kind, call.object.key.namespace.as_deref()).ok()?;
     let body: Value = serde_json::from_str(&call.body).ok()?;
     let mut paths = Vec::new();
-    leaves(&body, &mut Vec::new(), &mut paths);
-    let named = if paths.len() > MAX_FIELDS { Projection::whole() } else { Projection::of(paths) };
+    let few = leaves(&body, &mut Vec::new(), &mut paths, &mut { MAX_PATH_BYTES });
+    let named = few.map_or_else(Projection::whole, |()| Projection::of(paths));
     let seen = object.trimmed(&snapshot.contract.views[view].projection, None);
-    Some(fingerprint(&trim(&seen, &named, None).ok()?.json))
+    Some(fingerprint(&trim(&seen, &named, None).json))
 }
 
-fn leaves<'a>(value: &'a Value, at: &mut Vec<&'a str>, found: &mut Vec<FieldPath>) {
+/// Gives up once they are too many or too long.
+fn leaves<'a>(value: &'a Value, at: &mut Vec<&'a str>, found: &mut Vec<FieldPath>, room: &mut usize) -> Option<()> {
     match value {
         Value::Object(members) if !members.is_empty() || at.is_empty() => {
             for (name, value) in members {
                 at.push(name);
-                leaves(value, at, found);
+                leaves(value, at, found, room)?;
                 at.pop();
             }
         }
-        _ => found.push(FieldPath::of_members(at.iter().copied())),
+        _ => {
+            *room = room.checked_sub(at.iter().map(|name| size_of::<Step>() + name.len()).sum())?;
+            found.push(FieldPath::of_members(at.iter().copied()));
+        }
     }
+    (found.len() <= MAX_FIELDS).then_some(())
 }

@@ -71,6 +71,11 @@ impl Feed {
         self.listing.is_some()
     }
 
+    /// When the list that is under way began.
+    pub fn listing_since(&self) -> Option<Instant> {
+        self.listing.as_ref().map(|listing| listing.began)
+    }
+
     pub fn listed_after(&self, time: Instant) -> bool {
         self.listed_at.is_some_and(|began| began > time)
     }

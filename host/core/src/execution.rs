@@ -33,6 +33,8 @@ pub struct Execution<'a> {
     order: Order,
     /// Second requests of steps under way, which go before new steps.
     follow_ups: Vec<Outgoing>,
+    /// While there are names to lend: how many generated creates with each body have yet to start.
+    to_come: HashMap<u64, usize>,
     /// The previous plan's applies.
     applied: HashMap<u64, u64>,
     /// Stands for this plan's updates; absent once it has created or deleted.
@@ -44,7 +46,8 @@ pub struct Execution<'a> {
 struct Progress {
     state: Option<State>,
     status: Option<Value>,
-    answer: Option<Value>,
+    /// As text, which takes a tenth of the room.
+    answer: Option<String>,
     /// The object's resourceVersion as far as this plan knows, before the step and then after it.
     version: Option<u64>,
     /// The earlier create whose name this one took.
@@ -58,8 +61,14 @@ impl<'a> Execution<'a> {
     /// Begins the plan that was made from this snapshot.
     pub fn new(plan: Checked, snapshot: &'a Snapshot, memory: &'a mut Memory) -> Self {
         memory.settle_seen(snapshot);
+        let mut to_come = HashMap::new();
+        if memory.has_unsettled() {
+            let generated = plan.steps.iter().filter_map(Step::call).filter(|call| call.generate_name.is_some());
+            generated.for_each(|call| *to_come.entry(fingerprint(&call.body)).or_default() += 1);
+        }
         Self {
             snapshot,
+            to_come,
             applied: std::mem::take(&mut memory.applied),
             memory,
             progress: plan.steps.iter().map(|_| Progress::default()).collect(),
@@ -99,6 +108,16 @@ impl<'a> Execution<'a> {
         }
     }
 
+    /// Whether the answer to this action becomes part of an outcome.
+    pub fn keeps_answer(&self, action: usize) -> bool {
+        self.steps[action].id.is_some()
+    }
+
+    /// Starts no further action; those under way go on to their end. Returns whether that may leave one out.
+    pub fn skip_the_rest(&mut self) -> bool {
+        self.order.close()
+    }
+
     /// Ends the plan, and leaves its outcomes for the key's next reconcile.
     pub fn finish(mut self) -> Report {
         let kept = self.steps.iter().zip(self.progress).enumerate();
@@ -119,7 +138,9 @@ impl<'a> Execution<'a> {
         let version = call.follows.map_or(seen_version, |earlier| self.progress[earlier].version);
         self.progress[index].version = version;
         if let Some(prefix) = &call.generate_name {
-            let borrowed = self.memory.borrow_name(&call.object, prefix, fingerprint(&call.body));
+            let body = fingerprint(&call.body);
+            self.to_come.entry(body).and_modify(|count| *count -= 1);
+            let borrowed = self.memory.borrow_name(&call.object, prefix, body, &self.to_come);
             call.object.key.name = match &borrowed {
                 Some(earlier) => earlier.object.key.name.clone(),
                 None => fresh_name(&call.object, prefix, self.snapshot),
@@ -205,7 +226,7 @@ impl<'a> Execution<'a> {
         }
         // Nobody else has a generated name, so the object is this create's, or its forerunner's.
         let same_body =
-            self.progress[index].borrowed.as_ref().is_none_or(|earlier| earlier.body == fingerprint(&call.body));
+            self.progress[index].borrowed.as_ref().is_none_or(|earlier| earlier.bodies == [fingerprint(&call.body)]);
         let stored = call.generate_name.is_some() && same_body && live.is_ok();
         self.conclude(index, if stored { live } else { written });
     }
@@ -233,7 +254,9 @@ impl<'a> Execution<'a> {
         let whole = || Object::parse(body, &Projection::whole()).ok();
         if step.id.is_some() {
             self.progress[index].answer = match call.verb {
-                Verb::Get | Verb::Create => serde_json::from_str(body).ok().map(without_managed_fields),
+                Verb::Get | Verb::Create => {
+                    serde_json::from_str(body).ok().map(without_managed_fields).as_ref().map(Value::to_string)
+                }
                 _ => self.shown(index, whole().as_ref()),
             };
         }
@@ -278,12 +301,17 @@ impl<'a> Execution<'a> {
         progress.status = Some(refusal.status.clone());
         if let Some(prefix) = &call.generate_name {
             let watched = watched_kinds(self.snapshot, &call.object).next().is_some();
-            let this =
-                || Unsettled { object: call.object.clone(), prefix: prefix.clone(), body: fingerprint(&call.body) };
+            let body = fingerprint(&call.body);
+            let this = || Unsettled { object: call.object.clone(), prefix: prefix.clone(), bodies: vec![body] };
             match progress.borrowed.take() {
                 // No snapshot will ever show it, so this answer is all the evidence that there is.
                 Some(_) if !watched && refusal.reason() == "AlreadyExists" => return State::Succeeded,
-                Some(earlier) => self.memory.keep_unsettled(earlier),
+                Some(mut earlier) => {
+                    if refusal.uncertain && !earlier.bodies.contains(&body) {
+                        earlier.bodies.push(body);
+                    }
+                    self.memory.keep_unsettled(earlier);
+                }
                 None if refusal.uncertain => self.memory.keep_unsettled(this()),
                 None => {}
             }
@@ -310,7 +338,8 @@ impl<'a> Execution<'a> {
     fn occurrence(&self, call: &Call, notice: &Notice, uid: Option<&str>, error: Option<&str>) -> Option<Occurrence> {
         // One pass, so that braces in a name or an error stay text.
         let pieces = clip(&notice.message, 2048).split("{name}");
-        let pieces: Vec<_> = pieces.map(|piece| piece.replace("{error}", error.unwrap_or_default())).collect();
+        let pieces: Vec<_> =
+            pieces.map(|piece| piece.replace("{error}", clip(error.unwrap_or_default(), 1024))).collect();
         let about = notice.about_object.then(|| call.object.clone());
         let mut event = Occurrence::new(
             self.snapshot,
@@ -326,13 +355,13 @@ impl<'a> Execution<'a> {
     }
 
     /// The object as an outcome shows it: no more than the plugin could have read.
-    fn shown(&self, index: usize, object: Option<&Object>) -> Option<Value> {
+    fn shown(&self, index: usize, object: Option<&Object>) -> Option<String> {
         let step = &self.steps[index];
         let ObjectRef { kind, key } = &step.call().filter(|_| step.id.is_some())?.object;
         let view = self.snapshot.readable(kind, key.namespace.as_deref()).ok();
         let fields =
             view.map_or(Projection::of([]).into(), |view| self.snapshot.contract.views[view].projection.clone());
-        serde_json::from_str(&object?.view(kind, &fields)).ok()
+        Some(object?.view(kind, &fields))
     }
 }
 
@@ -412,6 +441,6 @@ fn outcome(index: usize, step: &Step, progress: Progress) -> Outcome {
         name: object.map(|object| object.key.name.clone()).filter(|name| !name.is_empty()),
         subresource: call.and_then(|call| call.subresource.clone()),
         status: progress.status.filter(|_| state != State::Succeeded),
-        object: progress.answer,
+        object: progress.answer.and_then(|answer| serde_json::from_str(&answer).ok()),
     }
 }

@@ -31,7 +31,8 @@ pub struct Memory {
 pub(crate) struct Unsettled {
     pub object: ObjectRef,
     pub prefix: String,
-    pub body: u64,
+    /// The fingerprint of each body that was sent under this name. Any of them may be the one stored.
+    pub bodies: Vec<u64>,
 }
 
 impl Memory {
@@ -48,14 +49,28 @@ impl Memory {
         self.unsettled.retain(|create| snapshot.seen(&create.object).is_none());
     }
 
-    /// Takes the name of an unsettled create with this prefix, best one with the same body.
-    pub(crate) fn borrow_name(&mut self, object: &ObjectRef, prefix: &str, body: u64) -> Option<Unsettled> {
+    pub(crate) fn has_unsettled(&self) -> bool {
+        !self.unsettled.is_empty()
+    }
+
+    /// Takes the name of an unsettled create with this prefix and body, or else one that the plan's other creates can
+    /// spare. `to_come` counts those by body: left with a fresh name, one of them could end up beside its forerunner.
+    pub(crate) fn borrow_name(
+        &mut self,
+        object: &ObjectRef,
+        prefix: &str,
+        body: u64,
+        to_come: &HashMap<u64, usize>,
+    ) -> Option<Unsettled> {
         let alike = self.unsettled.iter().enumerate().filter(|(_, create)| {
             create.prefix == prefix
                 && create.object.kind.same_resource(&object.kind)
                 && create.object.key.namespace == object.key.namespace
         });
-        let (place, _) = alike.max_by_key(|(_, create)| create.body == body)?;
+        let with = |body: u64| alike.clone().filter(move |(_, create)| create.bodies.contains(&body));
+        let is_spare = |body: &u64| to_come.get(body).is_none_or(|needed| with(*body).count() > *needed);
+        let spare = || alike.clone().find(|(_, create)| create.bodies.iter().all(is_spare));
+        let (place, _) = with(body).next().or_else(spare)?;
         Some(self.unsettled.swap_remove(place))
     }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use crate::names::{Key, Kind};
-use crate::path::{FieldPath, Text};
+use crate::path::FieldPath;
 use crate::projection::Projection;
+use crate::scan::Text;
 use crate::term::{Subject, Term};
 use crate::trim::trim;
 
@@ -75,11 +76,12 @@ impl<'a> Metadata<'a> {
 }
 
 impl Object {
-    /// Trims an object as the API server sent it.
+    /// Trims an object as the API server sent it. Only what is kept is checked to be JSON.
     pub fn parse(json: &str, projection: &Projection) -> Result<Self, String> {
-        let trimmed = trim(json, projection, None).map_err(|error| format!("it is not valid JSON: {error}"))?;
+        let trimmed = trim(json, projection, None);
         let version = trimmed.version.as_deref().map_or(Ok(0), parse_version)?;
-        let metadata = Metadata::of(&trimmed.json).map_err(|error| format!("its metadata is not valid: {error}"))?;
+        let metadata =
+            Metadata::of(&trimmed.json).map_err(|error| format!("its JSON or its metadata is not valid: {error}"))?;
         if metadata.name.is_empty() {
             return Err("it has no metadata.name".to_owned());
         }
@@ -131,8 +133,7 @@ impl Object {
     }
 
     pub(crate) fn trimmed(&self, projection: &Projection, stamp: Option<(&Kind, u64)>) -> String {
-        // The text is our own output, so it parses.
-        trim(&self.json, projection, stamp).map(|trimmed| trimmed.json).unwrap_or_default()
+        trim(&self.json, projection, stamp).json
     }
 
     pub(crate) fn metadata(&self) -> Metadata<'_> {

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use crate::scan::{Cursor, as_text};
 
 const MAX_STEPS: usize = 32;
 
@@ -24,6 +22,7 @@ impl FieldPath {
     /// Reads a path, or says what is wrong with it.
     pub fn parse(text: &str) -> Result<Self, String> {
         parse_steps(text).map(Self).map_err(|cause| {
+            let text = crate::names::clip(text, 256);
             format!(
                 "the field path {text:?} {cause}; write it like spec.nodeName, \
                  status.conditions[type=Ready].status or metadata.annotations[\"example.com/key\"]"
@@ -36,6 +35,15 @@ impl FieldPath {
         Self(names.into_iter().map(|name| Step::Member(name.to_owned())).collect())
     }
 
+    /// About how much room it takes, in bytes.
+    pub(crate) fn size(&self) -> usize {
+        let text = |step: &Step| match step {
+            Step::Member(name) => name.len(),
+            Step::Pick(member, value) => member.len() + value.len(),
+        };
+        self.0.iter().map(|step| 2 * size_of::<Step>() + text(step)).sum()
+    }
+
     pub(crate) fn starts_with(&self, names: &[&str]) -> bool {
         names.len() <= self.0.len()
             && names.iter().zip(&self.0).all(|(name, step)| matches!(step, Step::Member(member) if member == name))
@@ -44,7 +52,7 @@ impl FieldPath {
     /// The values at this path: strings as they are, anything else as JSON text, nulls left out.
     pub fn values<'a>(&self, json: &'a str) -> Vec<Cow<'a, str>> {
         let mut values = Vec::new();
-        collect(&self.0, json, &mut values);
+        collect(&self.0, Cursor::new(json), &mut values);
         values
     }
 }
@@ -88,6 +96,7 @@ impl fmt::Display for FieldPath {
         for (place, step) in self.0.iter().enumerate() {
             match step {
                 Step::Pick(member, value) => write!(f, "[{member}={value}]")?,
+                Step::Member(name) if name.contains("\"]") => write!(f, "['{name}']")?,
                 Step::Member(name) if name.is_empty() || name.contains(|c: char| !c.is_alphanumeric()) => {
                     write!(f, "[\"{name}\"]")?;
                 }
@@ -99,25 +108,24 @@ impl fmt::Display for FieldPath {
     }
 }
 
-fn collect<'a>(steps: &[Step], json: &'a str, values: &mut Vec<Cow<'a, str>>) {
-    if json.starts_with('[') {
-        for element in serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default() {
+fn collect<'a>(steps: &[Step], mut place: Cursor<'a>, values: &mut Vec<Cow<'a, str>>) {
+    if place.take(b'[') {
+        while place.next_element() {
             match steps {
-                [Step::Pick(name, wanted), rest @ ..] if is_picked(element.get(), name, wanted) => {
-                    collect(rest, element.get(), values);
-                }
+                [Step::Pick(name, wanted), rest @ ..] if is_picked(place, name, wanted) => collect(rest, place, values),
                 [Step::Pick(..), ..] => {}
                 // Only one level is entered, which also bounds the recursion.
-                _ if element.get().starts_with('[') => {}
-                _ => collect(steps, element.get(), values),
+                _ if place.peek() == Some(b'[') => {}
+                _ => collect(steps, place, values),
             }
+            place.value();
         }
         return;
     }
     match steps {
-        [] => values.extend(as_text(json)),
+        [] => values.extend(as_text(place.value())),
         [Step::Member(name), rest @ ..] => {
-            if let Some(inner) = member(json, name) {
+            if let Some(inner) = place.member(name) {
                 collect(rest, inner, values);
             }
         }
@@ -125,42 +133,6 @@ fn collect<'a>(steps: &[Step], json: &'a str, values: &mut Vec<Cow<'a, str>>) {
     }
 }
 
-pub(crate) fn is_picked(element: &str, name: &str, wanted: &str) -> bool {
-    member(element, name).and_then(as_text).is_some_and(|value| value == wanted)
-}
-
-/// A JSON string, borrowed unless it has escapes.
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-fn as_text(json: &str) -> Option<Cow<'_, str>> {
-    match json {
-        "null" => None,
-        _ if json.starts_with('"') => serde_json::from_str::<Text>(json).ok().map(|text| text.0),
-        _ => Some(Cow::Borrowed(json)),
-    }
-}
-
-fn member<'a>(json: &'a str, name: &str) -> Option<&'a str> {
-    struct Find<'n>(&'n str);
-
-    impl<'de> Visitor<'de> for Find<'_> {
-        type Value = Option<&'de str>;
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let mut found = None;
-            while let Some((name, value)) = map.next_entry::<Text, &RawValue>()? {
-                if name.0 == self.0 {
-                    found = Some(value.get());
-                }
-            }
-            Ok(found)
-        }
-    }
-
-    serde_json::Deserializer::from_str(json).deserialize_map(Find(name)).ok().flatten()
+pub(crate) fn is_picked(element: Cursor, name: &str, wanted: &str) -> bool {
+    element.member(name).and_then(|mut member| as_text(member.value())).is_some_and(|value| value == wanted)
 }

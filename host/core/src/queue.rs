@@ -19,6 +19,11 @@ const SHORT_TIMER: Duration = Duration::from_millis(100);
 /// A key that stays quiet for this long, beyond its slowdown, has converged.
 const QUIET: Duration = Duration::from_secs(10);
 
+/// A run that begins this soon after the key was last free to run is part of a burst of changes.
+const BURST_GAP: Duration = Duration::from_millis(50);
+/// In a burst, changes are folded for a time that doubles from the first of these to the second.
+const BURST_FOLD: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(100));
+
 /// How a key's run ended, once its writes show in the cache.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ending {
@@ -71,6 +76,9 @@ struct Entry {
     in_backlog: bool,
     /// Changes do not run it before this.
     hold_until: Option<Instant>,
+    /// When its last run and the hold after it had both ended.
+    free_since: Option<Instant>,
+    burst_fold: Duration,
     failures: u32,
     self_caused: bool,
     spins: u32,
@@ -155,6 +163,7 @@ impl Queue {
         self.active -= 1;
         let woken = if std::mem::take(&mut entry.again) { Woken::ByOthers } else { ending.woken };
 
+        let fold = entry.follow_burst(started).max(ending.batch);
         entry.failures = if ending.retry.is_some() { entry.failures.saturating_add(1) } else { 0 };
         let retry_at = ending.retry.map(|retry| now + back_off(retry, entry.failures));
         let short_timer = ending.timer.is_some_and(|timer| timer < started + SHORT_TIMER);
@@ -164,8 +173,8 @@ impl Queue {
 
         // Only a fight over a field holds back the changes of others too.
         let fight_hold = if ending.repeated { slowed_until } else { started };
-        let hold_until = (started + ending.batch).max(fight_hold).max(entry.hold_until.unwrap_or(started));
-        entry.hold_until = Some(hold_until);
+        let hold_until = (started + fold).max(fight_hold).max(entry.hold_until.unwrap_or(started));
+        (entry.hold_until, entry.free_since) = (Some(hold_until), Some(hold_until.max(now)));
         let wake_at = match woken {
             Woken::No => None,
             Woken::ByItself => retry_at.or(Some(hold_until.max(slowed_until))),
@@ -259,6 +268,16 @@ impl Queue {
 impl Entry {
     fn due_in(&self, now: Instant) -> Option<Duration> {
         if self.in_backlog { Some(Duration::ZERO) } else { self.due.map(|(due, _)| due.saturating_duration_since(now)) }
+    }
+
+    /// Returns for how long changes are folded after this run. Only the changes of others make a burst grow.
+    fn follow_burst(&mut self, started: Instant) -> Duration {
+        if self.free_since.is_none_or(|free| started > free + BURST_GAP) {
+            self.burst_fold = Duration::ZERO;
+        } else if !self.self_caused && self.failures == 0 {
+            self.burst_fold = (self.burst_fold * 2).clamp(BURST_FOLD.0, BURST_FOLD.1);
+        }
+        self.burst_fold
     }
 
     /// Returns whether this run was one more of a key that does not come to rest.

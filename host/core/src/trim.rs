@@ -1,73 +1,25 @@
 //! Copies the fields of a projection from JSON text to JSON text, in one pass and without a tree.
 
 use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use std::fmt::Write;
 
 use crate::names::Kind;
-use crate::path::{Text, is_picked};
+use crate::path::is_picked;
 use crate::projection::{Node, Projection};
+use crate::scan::{Cursor, as_text};
 
 /// An object without its apiVersion, kind and resourceVersion: equal text means no relevant change.
-pub(crate) struct Trimmed {
+pub(crate) struct Trimmed<'a> {
     pub json: String,
-    pub version: Option<String>,
+    pub version: Option<Cow<'a, str>>,
 }
 
-/// Trims an object. With a stamp, the result is a complete object again.
-pub(crate) fn trim(json: &str, projection: &Projection, stamp: Option<(&Kind, u64)>) -> serde_json::Result<Trimmed> {
-    let mut output = Output { bytes: Vec::with_capacity(json.len().min(2048) + 96), version: None, stamp };
-    let copier = Copier { node: &projection.root, level: Level::Root, output: &mut output };
-    copier.deserialize(&mut serde_json::Deserializer::from_str(json))?;
-    let json = String::from_utf8(output.bytes).map_err(serde_json::Error::custom)?;
-    Ok(Trimmed { json, version: output.version })
-}
-
-struct Output<'a> {
-    bytes: Vec<u8>,
-    version: Option<String>,
-    stamp: Option<(&'a Kind, u64)>,
-}
-
-impl Output<'_> {
-    fn push(&mut self, text: &str) {
-        self.bytes.extend_from_slice(text.as_bytes());
-    }
-
-    fn push_string(&mut self, text: &str) {
-        // Writing to a vector cannot fail.
-        let _ = serde_json::to_writer(&mut self.bytes, text);
-    }
-
-    fn push_comma(&mut self) {
-        if !matches!(self.bytes.last(), Some(b'{' | b'[')) {
-            self.bytes.push(b',');
-        }
-    }
-
-    fn push_name(&mut self, name: &str) {
-        self.push_comma();
-        self.push_string(name);
-        self.bytes.push(b':');
-    }
-
-    fn push_stamp(&mut self, level: Level) {
-        match (self.stamp, level) {
-            (Some((kind, _)), Level::Root) => {
-                self.push_name("apiVersion");
-                self.push_string(&kind.api_version);
-                self.push_name("kind");
-                self.push_string(&kind.kind);
-            }
-            (Some((_, version)), Level::Metadata) => {
-                self.push_name("resourceVersion");
-                self.push_string(&version.to_string());
-            }
-            _ => {}
-        }
-    }
+/// Trims an object, which must be valid JSON. With a stamp, the result is a complete object again.
+pub(crate) fn trim<'a>(json: &'a str, projection: &Projection, stamp: Option<(&Kind, u64)>) -> Trimmed<'a> {
+    let output = String::with_capacity(json.len().min(2048) + 96);
+    let mut copier = Copier { input: Cursor::new(json), output, version: None, stamp };
+    copier.value(&projection.root, Level::Root);
+    Trimmed { json: copier.output, version: copier.version }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,105 +27,104 @@ enum Level {
     Root,
     Metadata,
     Inner,
-    Element,
 }
 
-/// Copies one value. Its result says whether any wanted field was there.
-struct Copier<'a, 'o> {
-    node: &'a Node,
-    level: Level,
-    output: &'a mut Output<'o>,
+/// Each of its steps copies one value, and says whether any wanted field was there.
+struct Copier<'a, 'k> {
+    input: Cursor<'a>,
+    output: String,
+    version: Option<Cow<'a, str>>,
+    stamp: Option<(&'k Kind, u64)>,
 }
 
-impl<'de> DeserializeSeed<'de> for Copier<'_, '_> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<bool, D::Error> {
-        if self.node.whole && matches!(self.level, Level::Inner | Level::Element) {
-            let raw: &RawValue = serde::Deserialize::deserialize(input)?;
-            self.output.push(raw.get());
-            return Ok(true);
+impl Copier<'_, '_> {
+    fn value(&mut self, node: &Node, level: Level) -> bool {
+        if node.whole && level == Level::Inner {
+            self.output.push_str(self.input.value());
+            true
+        } else if self.input.take(b'{') {
+            self.members(node, level)
+        } else if level == Level::Inner && self.input.take(b'[') {
+            self.elements(node)
+        } else {
+            self.input.value();
+            false
         }
-        input.deserialize_any(self)
-    }
-}
-
-macro_rules! scalars_hold_no_fields {
-    ($($method:ident($($scalar:ty)?)),*) => {$(
-        fn $method<E>(self $(, _: $scalar)?) -> Result<bool, E> {
-            Ok(false)
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for Copier<'_, '_> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("JSON")
     }
 
-    scalars_hold_no_fields!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<bool, A::Error> {
-        self.output.push("{");
-        self.output.push_stamp(self.level);
+    fn members(&mut self, node: &Node, level: Level) -> bool {
+        self.output.push('{');
+        self.push_stamp(level);
         let mut found = false;
-        while let Some(Text(name)) = map.next_key()? {
-            let (node, level) = match (self.level, &*name) {
+        while let Some(quoted) = self.input.next_member() {
+            let name = as_text(quoted).unwrap_or_default();
+            let (wanted, level) = match (level, &*name) {
                 (Level::Root, "apiVersion" | "kind") | (Level::Metadata, "managedFields") => (None, Level::Inner),
-                (Level::Root, "metadata") => (self.node.member(&name), Level::Metadata),
+                (Level::Root, "metadata") => (node.member(&name), Level::Metadata),
                 (Level::Metadata, "resourceVersion") => {
-                    self.output.version = map.next_value()?;
+                    self.version = as_text(self.input.value());
                     continue;
                 }
-                _ => (self.node.member(&name), Level::Inner),
+                _ => (node.member(&name), Level::Inner),
             };
-            let Some(node) = node else {
-                map.next_value::<IgnoredAny>()?;
+            let Some(wanted) = wanted else {
+                self.input.value();
                 continue;
             };
-            let start = self.output.bytes.len();
-            self.output.push_name(&name);
-            if map.next_value_seed(Copier { node, level, output: self.output })? {
+            let start = self.output.len();
+            self.push_comma();
+            self.output.push_str(quoted);
+            self.output.push(':');
+            if self.value(wanted, level) {
                 found = true;
             } else {
-                self.output.bytes.truncate(start);
+                self.output.truncate(start);
             }
         }
-        self.output.push("}");
-        Ok(found)
+        self.output.push('}');
+        found
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<bool, A::Error> {
-        if self.level == Level::Element {
-            while list.next_element::<IgnoredAny>()?.is_some() {}
-            return Ok(false);
-        }
-        self.output.push("[");
+    fn elements(&mut self, list: &Node) -> bool {
+        self.output.push('[');
         let mut found = false;
-        while let Some(element) = list.next_element::<&RawValue>()? {
-            let Some(node) = element_node(self.node, element.get()) else { continue };
-            self.output.push_comma();
-            let copier = Copier { node: &node, level: Level::Element, output: self.output };
-            found |= copier.deserialize(element).map_err(A::Error::custom)?;
+        while self.input.next_element() {
+            match element_node(list, self.input) {
+                Some(node) => {
+                    self.push_comma();
+                    found |= self.value(&node, Level::Inner);
+                }
+                None => _ = self.input.value(),
+            }
         }
-        self.output.push("]");
-        Ok(found)
+        self.output.push(']');
+        found
+    }
+
+    fn push_comma(&mut self) {
+        if !self.output.ends_with(['{', '[']) {
+            self.output.push(',');
+        }
+    }
+
+    /// The kind needs no escapes, since a contract has validated it.
+    fn push_stamp(&mut self, level: Level) {
+        match (self.stamp, level) {
+            (Some((Kind { api_version, kind }, _)), Level::Root) => {
+                self.output.extend([r#""apiVersion":""#, api_version, r#"","kind":""#, kind, "\""]);
+            }
+            (Some((_, version)), Level::Metadata) => {
+                let _ = write!(self.output, r#""resourceVersion":"{version}""#);
+            }
+            _ => {}
+        }
     }
 }
 
 /// What to keep of one element, if anything. Elements with none of the wanted members stay as
 /// `{}`, so that positions hold.
-fn element_node<'a>(list: &'a Node, element: &str) -> Option<Cow<'a, Node>> {
-    if !element.starts_with('{') {
+fn element_node<'a>(list: &'a Node, mut element: Cursor) -> Option<Cow<'a, Node>> {
+    if element.peek() != Some(b'{') {
         return None;
     }
     let mut node = (!list.members.is_empty()).then_some(Cow::Borrowed(list));

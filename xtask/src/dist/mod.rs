@@ -68,8 +68,7 @@ impl Task {
             |binary: PathBuf| binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()));
         let release = || {
             workspace.build_plugins(rust)?;
-            run(workspace.cargo().args(["build", "--locked", "--release", "--package", "trimtab"]))?;
-            Ok(workspace.target.join("release/trimtab"))
+            workspace.build_release("trimtab")
         };
         let or_dist = |dir: Option<PathBuf>| std::path::absolute(dir.unwrap_or_else(|| workspace.target.join("dist")));
         match self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Coordinator, Slot, Version};
-use crate::cache::{FeedId, News};
+use crate::cache::{Feed, FeedId, News};
 use crate::contract::View;
 use crate::lane::Waiting;
 use crate::names::Kind;
@@ -69,6 +69,13 @@ impl<P: Clone> Coordinator<P> {
             }
         }
         self.settle(now);
+    }
+
+    /// Whether some plugin could not act on the list that this feed has begun, because its term began later.
+    pub fn is_listing_too_early(&self, id: &FeedId) -> bool {
+        let Some(began) = self.cache.feed(&id.kind, &id.namespace).and_then(Feed::listing_since) else { return false };
+        let mut versions = self.plugins.values().flat_map(|slot| &slot.current);
+        versions.any(|version| version.listed_after >= Some(began) && version.contract.view_of(&id.kind).is_some())
     }
 
     /// The feeds that must list anew: a wait on them is overdue, or a plugin needs a fresh start.

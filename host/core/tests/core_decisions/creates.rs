@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde_json::json;
 use trimtab_core::cache::News;
-use trimtab_core::plan::Verb;
+use trimtab_core::plan::{Request, Verb};
 use trimtab_core::wire::{Outgoing, Reply};
 
 use crate::rig::*;
@@ -85,4 +86,36 @@ fn creates_start_slowly_and_stop_at_a_failed_batch() {
     assert_eq!(sizes(20), [1, 2, 4, 8, 5]);
     assert_eq!(sizes(4), [1, 2, 4]);
     assert_eq!(sizes(0), [1]);
+}
+
+/// A generated create for one place, as a Pod is for a Node.
+fn part_for(place: &str) -> Request {
+    let metadata = json!({"generateName": "w-", "labels": {"of": "w", "place": place}});
+    request(Verb::Create, reference("Part", ""), json!({"metadata": metadata}))
+}
+
+/// The names that creates for these places get. Each has this reply, and a live read finds nothing.
+fn names_for(rig: &mut Rig, places: &[&str], reply: Reply) -> Vec<String> {
+    let server = |request: &Outgoing| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
+    let sent = names(&rig.run(plan(places.iter().map(|place| part_for(place))), server));
+    rig.pass(Duration::from_secs(600));
+    sent
+}
+
+#[test]
+fn an_unsettled_name_is_kept_for_the_create_with_its_body() {
+    let mut rig = Rig::new(&[]);
+    let late = names_for(&mut rig, &["b"], refused(504, "Timeout"));
+    assert_eq!(names_for(&mut rig, &["a", "b", "c"], stored(101))[1], late[0]);
+}
+
+#[test]
+fn a_name_that_is_unsettled_with_two_bodies_proves_neither() {
+    let mut rig = Rig::new(&[]);
+    let late = names_for(&mut rig, &["a"], refused(504, "Timeout"));
+    assert_eq!(names_for(&mut rig, &["b"], refused(504, "Timeout")), late);
+    // What exists may be the one for `b`, so `b` must wait until the plugin has seen it.
+    let server =
+        |request: &Outgoing| if request.verb == Verb::Get { stored(101) } else { refused(409, "AlreadyExists") };
+    assert_eq!(names(&rig.run(plan([part_for("a"), part_for("b")]), server)), late);
 }

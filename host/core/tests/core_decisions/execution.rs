@@ -84,6 +84,7 @@ fn a_failure_skips_what_comes_after_it_and_is_reported_next_time() {
 fn an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were() {
     let mut rig = Rig::new(&[]);
     let mut applies = |change: Option<Value>, size: u32| {
+        rig.calm_down();
         change.iter().for_each(|object| rig.put(object));
         rig.poke();
         let mut result = part("a", size);

@@ -72,9 +72,26 @@ fn a_first_change_runs_at_once_and_the_following_ones_are_folded() {
 }
 
 #[test]
+fn a_burst_is_folded_for_longer_and_longer_and_a_pause_ends_that() {
+    let (mut queue, start, key) = (Queue::default(), Instant::now(), key("a"));
+    let mut runs = Vec::new();
+    for time in 0..1000 {
+        let now = start + ms(time);
+        if (time < 300 && time % 5 == 0) || [700, 760].contains(&time) {
+            queue.wake(&key, now);
+        }
+        if queue.pop(now).is_some() {
+            runs.push(time);
+            queue.finish(&key, Ending::default(), now);
+        }
+    }
+    assert_eq!(runs, [0, 5, 30, 80, 180, 280, 380, 700, 760]);
+}
+
+#[test]
 fn each_run_replaces_the_timer() {
     let (mut queue, now, key) = (Queue::default(), Instant::now(), key("a"));
-    for timer in [Some(now + ms(500)), Some(now + ms(900)), None] {
+    for (now, timer) in [(now, Some(now + ms(500))), (now + ms(100), Some(now + ms(900))), (now + ms(200), None)] {
         queue.wake(&key, now);
         queue.pop(now).unwrap();
         queue.finish(&key, Ending { timer, ..Ending::default() }, now);

@@ -61,10 +61,14 @@ pub fn manifest() -> Value {
 }
 
 pub fn contract(manifest: &Value, namespaces: Option<&[&str]>) -> Arc<Contract> {
+    contract_within(manifest, namespaces, Limits::default())
+}
+
+pub fn contract_within(manifest: &Value, namespaces: Option<&[&str]>, limits: Limits) -> Arc<Contract> {
     let manifest = Manifest::parse(&manifest.to_string()).unwrap();
     let namespaces = namespaces.map(|names| names.iter().map(|name| name.to_string()).collect());
     let grant = Grant { namespaces, ..Grant::asked_by(&manifest) };
-    Arc::new(Contract::new(&manifest.name.clone(), manifest, grant, "{}".into(), Limits::default()).unwrap())
+    Arc::new(Contract::new(&manifest.name.clone(), manifest, grant, "{}".into(), limits).unwrap())
 }
 
 /// An object in `ns`, with the label `of=w` and the uid `uid-NAME`.
@@ -163,6 +167,11 @@ impl Rig {
 
     pub fn pass(&mut self, time: Duration) {
         self.now += time;
+    }
+
+    /// Lets enough time pass that the next change is not folded into a burst.
+    pub fn calm_down(&mut self) {
+        self.pass(Duration::from_millis(200));
     }
 
     pub fn feed(&self, kind_name: &str) -> FeedId {

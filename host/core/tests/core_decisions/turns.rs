@@ -73,6 +73,7 @@ fn a_relist_reports_what_vanished() {
 fn a_trap_keeps_the_earlier_reads() {
     let mut rig = Rig::new(&[]);
     rig.run_idle();
+    rig.calm_down();
     rig.poke();
     let trapped = rig.take();
     rig.state.subscribe(&trapped.snapshot, &trapped.turn, false, rig.now);
@@ -153,6 +154,7 @@ fn wider_fields_need_a_relist_during_which_the_others_go_on() {
     rig.tell("Part", News::Listed(listed, 100));
     assert!(rig.state.unsynced(&wider).is_empty());
 
+    rig.calm_down();
     rig.assert_idle();
     rig.poke();
     let sizes: Vec<_> = parts(&mut rig.take()).iter().map(|part| part["spec"]["size"].clone()).collect();

@@ -143,6 +143,7 @@ fn a_fight_over_a_field_is_slowed_too() {
         rig.run(plan([resize()]), |_| stored(next));
         rig.put(&part("a", 2));
         rig.put(&part("a", 1));
+        rig.calm_down();
     }
     rig.assert_idle();
     assert_eq!(rig.state.take_slowed().len(), 1);

@@ -52,36 +52,32 @@ impl Api {
 
     /// Sends a request. It is repeated only when the API server has asked for that with a 429.
     pub async fn send(&self, request: &ApiRequest) -> Reply {
-        let mut attempts = 1;
-        loop {
-            let exchange = async {
-                let response = self.open(request).await?;
-                let pause = retry_after(&response);
-                Ok((read(response).await, pause))
-            };
-            match tokio::time::timeout(TIMEOUT, exchange).await {
-                Ok(Ok((_, Some(pause)))) if attempts < MAX_ATTEMPTS => tokio::time::sleep(pause).await,
-                Ok(Ok((reply, _)) | Err(reply)) => return reply,
-                Err(_) => return Reply::Lost(format!("no answer within {TIMEOUT:?}")),
-            }
-            attempts += 1;
+        match self.open_when_admitted(request).await {
+            Ok(response) => read(response).await,
+            Err(reply) => reply,
         }
     }
 
-    /// Sends a request whose answer is a stream.
+    /// As [`Self::send`], for an answer that is read as it arrives.
     pub async fn stream(&self, request: &ApiRequest) -> Result<Body, Refusal> {
-        let exchange = async {
-            let response = self.open(request).await?;
-            if response.status().is_success() {
-                return Ok(response.into_body());
-            }
-            let pause = retry_after(&response).unwrap_or_default();
-            tokio::time::sleep(pause).await;
-            Err(read(response).await)
+        let reply = match self.open_when_admitted(request).await {
+            Ok(response) if response.status().is_success() => return Ok(response.into_body()),
+            Ok(response) => read(response).await,
+            Err(reply) => reply,
         };
-        let result = tokio::time::timeout(TIMEOUT, exchange).await;
-        let result = result.unwrap_or_else(|_| Err(Reply::Lost(format!("no answer within {TIMEOUT:?}"))));
-        result.or_else(|reply| reply.into_result().map(|_| Body::empty()))
+        reply.into_result().map(|_| Body::empty())
+    }
+
+    async fn open_when_admitted(&self, request: &ApiRequest) -> Result<Response<Body>, Reply> {
+        let mut attempts = 1;
+        loop {
+            let response = tokio::time::timeout(TIMEOUT, self.open(request)).await.map_err(|_| timed_out())??;
+            let Some(pause) = retry_after(&response).filter(|_| attempts < MAX_ATTEMPTS) else { return Ok(response) };
+            // Reading it keeps the connection.
+            read(response).await;
+            tokio::time::sleep(pause).await;
+            attempts += 1;
+        }
     }
 
     async fn open(&self, request: &ApiRequest) -> Result<Response<Body>, Reply> {
@@ -105,9 +101,16 @@ fn retry_after(response: &Response<Body>) -> Option<Duration> {
     (response.status() == StatusCode::TOO_MANY_REQUESTS).then(|| Duration::from_secs(seconds).min(MAX_RETRY_AFTER))
 }
 
+fn timed_out() -> Reply {
+    Reply::Lost(format!("no answer within {TIMEOUT:?}"))
+}
+
 async fn read(response: Response<Body>) -> Reply {
     let code = response.status().as_u16();
-    match response.into_body().collect_bytes().await {
+    let Ok(body) = tokio::time::timeout(TIMEOUT, response.into_body().collect_bytes()).await else {
+        return timed_out();
+    };
+    match body {
         Ok(bytes) => match String::from_utf8(bytes.into()) {
             Ok(body) => Reply::Answer(code, body),
             Err(garbled) => Reply::Answer(code, String::from_utf8_lossy(garbled.as_bytes()).into_owned()),

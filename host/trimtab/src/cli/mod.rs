@@ -14,12 +14,15 @@ mod transfer;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Guests have threads of their own, and a few workers carry all the I/O of a large cluster.
 const MAX_WORKER_THREADS: usize = 4;
+/// Idle threads are woken in turn, so a longer time would let a trickle of calls keep all those of a burst.
+const THREAD_KEEP_ALIVE: Duration = Duration::from_millis(500);
 
 /// Kubernetes controllers as sandboxed WebAssembly plugins.
 #[derive(Parser)]
@@ -95,8 +98,8 @@ impl Cli {
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.worker_threads(cores.clamp(2, MAX_WORKER_THREADS)).enable_all().build();
-    let runtime = runtime.context("cannot start the runtime")?;
+    builder.worker_threads(cores.clamp(2, MAX_WORKER_THREADS)).thread_keep_alive(THREAD_KEEP_ALIVE);
+    let runtime = builder.enable_all().build().context("cannot start the runtime")?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result

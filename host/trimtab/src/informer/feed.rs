@@ -18,6 +18,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A watch that lasted this long was healthy, so the next one opens without a pause.
 const HEALTHY: Duration = Duration::from_secs(1);
 
+/// Plugins that start together arrive within this time. Until then, a list that one of them could not use starts over.
+const GATHERING: Duration = Duration::from_millis(500);
+const GATHERING_POLL: Duration = Duration::from_millis(10);
+
 /// A registered feed. Dropping it frees its objects.
 pub struct Feed {
     hub: Arc<Hub>,
@@ -40,11 +44,13 @@ impl Feed {
         let mut trouble = KindTrouble::new(&self.hub, &self.id.kind);
         // Where a healthy watch left off.
         let mut position = None;
+        let gathered = Instant::now() + GATHERING;
         while let Some(projection) = self.wanted_fields() {
             self.report(vec![News::Listing(projection.clone())]);
             let listed = tokio::select! {
                 listed = source::list(&self.api, &self.collection, &projection) => listed,
                 never = self.watch_meanwhile(&projection, position.take()) => never,
+                () = self.outdated_before(gathered, &projection) => continue,
             };
             let stop = match listed {
                 Ok((objects, mut version)) => {
@@ -102,6 +108,19 @@ impl Feed {
     async fn watch_meanwhile<T>(&self, projection: &Projection, position: Option<u64>) -> T {
         if let Some(mut version) = position {
             self.follow(projection, &mut version, &mut KindTrouble::new(&self.hub, &self.id.kind)).await;
+        }
+        std::future::pending().await
+    }
+
+    /// Returns if the list under way turns out to be of no use to some plugin.
+    async fn outdated_before(&self, deadline: Instant, projection: &Projection) {
+        while Instant::now() < deadline {
+            tokio::time::sleep(GATHERING_POLL).await;
+            if self.wanted_fields().is_some_and(|wanted| !projection.covers(&wanted))
+                || self.hub.read(|state| state.is_listing_too_early(&self.id))
+            {
+                return;
+            }
         }
         std::future::pending().await
     }

@@ -3,6 +3,7 @@
 
 mod feed;
 mod mirror;
+mod page;
 mod source;
 mod trouble;
 

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use http_body_util::BodyExt;
+use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::oneshot;
 use trimtab_core::cache::News;
 use trimtab_core::object::{Object, parse_version};
 use trimtab_core::projection::Projection;
 use trimtab_core::wire::{Refusal, Reply};
 
+use super::page::Splitter;
 use crate::api::{Api, ApiRequest, root_cause};
 
-/// A page is held whole while it is trimmed, so this bounds the memory of a list.
+/// The API server holds a page whole. The host holds one object of it at a time.
 const PAGE_SIZE: &str = "500";
 /// The API server is asked to end a watch after this many seconds.
 const WATCH_SECONDS: &str = "600";
@@ -47,10 +50,8 @@ fn broken(cause: impl ToString) -> Stop {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
+struct Envelope {
     metadata: Position,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -67,24 +68,52 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-/// A consistent list, trimmed page by page, and its resourceVersion.
+/// A consistent list, trimmed as it arrives, and its resourceVersion.
 pub async fn list(api: &Api, collection: &ApiRequest, projection: &Projection) -> Result<(Vec<Object>, u64), Stop> {
     let first = collection.clone().with("limit", PAGE_SIZE);
-    let (mut request, mut objects) = (first.clone(), Vec::new());
+    let (mut body, mut objects) = (api.stream(&first).await?, Vec::new());
     loop {
-        let body = api.send(&request).await.into_result()?;
-        let Page { metadata, items } = serde_json::from_str(&body).map_err(broken)?;
-        for item in items.unwrap_or_default() {
-            objects.push(
-                Object::parse(item.get(), projection)
-                    .map_err(|cause| broken(format!("an object is unfit: {cause}")))?,
-            );
-        }
-        match metadata.r#continue.filter(|token| !token.is_empty()) {
-            Some(token) => request = first.clone().with("continue", &token),
-            None => return Ok((objects, parse_version(&metadata.resource_version).map_err(broken)?)),
+        // A page names the next before its items, so the API server can work on both at once.
+        let (named, token) = oneshot::channel::<String>();
+        let next = async {
+            let Ok(token) = token.await else { return Ok(None) };
+            Ok(Some(api.stream(&first.clone().with("continue", &token)).await?))
+        };
+        match tokio::try_join!(read_page(body, projection, &mut objects, named), next)? {
+            (_, Some(next)) => body = next,
+            (version, None) => return Ok((objects, version)),
         }
     }
+}
+
+/// Adds a page's objects, and returns the list's resourceVersion. `next` gets the token of the next page, if any.
+async fn read_page(
+    mut body: Body,
+    projection: &Projection,
+    objects: &mut Vec<Object>,
+    next: oneshot::Sender<String>,
+) -> Result<u64, Stop> {
+    let (mut page, mut next) = (Splitter::default(), Some(next));
+    let mut name_next = |outline: &[u8]| {
+        let Envelope { metadata } = serde_json::from_slice(outline).map_err(broken)?;
+        if let Some((token, next)) = metadata.r#continue.filter(|token| !token.is_empty()).zip(next.take()) {
+            let _ = next.send(token);
+        }
+        parse_version(&metadata.resource_version).map_err(broken)
+    };
+    let (stalled, before) = (|_| broken(format!("the answer stopped for {IDLE_TIMEOUT:?}")), objects.len());
+    while let Some(frame) = tokio::time::timeout(IDLE_TIMEOUT, body.frame()).await.map_err(stalled)? {
+        let Ok(bytes) = frame.map_err(|error| broken(root_cause(&error)))?.into_data() else { continue };
+        let had_none = objects.len() == before;
+        page.feed(&bytes, |item| {
+            parse_object(str::from_utf8(item).map_err(broken)?, projection).map(|object| objects.push(object))
+        })?;
+        if had_none && objects.len() > before {
+            // Custom resources have their metadata last, so this can fail.
+            let _ = name_next(&page.head());
+        }
+    }
+    name_next(page.outline())
 }
 
 /// Watches from `version`, and moves it along with each delivery. Returns `Ok` when the watch ends
@@ -129,7 +158,7 @@ fn parse_event(line: &str, projection: &Projection) -> Result<(News, u64), Stop>
         "ADDED" | "MODIFIED" => News::Applied,
         "DELETED" => News::Deleted,
         "BOOKMARK" => {
-            let Page { metadata, .. } = serde_json::from_str(object.get()).map_err(broken)?;
+            let Envelope { metadata } = serde_json::from_str(object.get()).map_err(broken)?;
             let version = parse_version(&metadata.resource_version).map_err(broken)?;
             return Ok((News::Bookmark(version), version));
         }
@@ -139,8 +168,11 @@ fn parse_event(line: &str, projection: &Projection) -> Result<(News, u64), Stop>
             return Err(Reply::Answer(code, object.get().to_owned()).into_result().map_or_else(Stop::from, broken));
         }
     };
-    let object =
-        Object::parse(object.get(), projection).map_err(|cause| broken(format!("an object is unfit: {cause}")))?;
+    let object = parse_object(object.get(), projection)?;
     let version = object.version();
     Ok((wrap(object), version))
+}
+
+fn parse_object(json: &str, projection: &Projection) -> Result<Object, Stop> {
+    Object::parse(json, projection).map_err(|cause| broken(format!("an object is unfit: {cause}")))
 }

@@ -34,6 +34,9 @@ pub fn scrape(services: &Services) -> String {
     let samples = Samples::default();
     process::sample(&samples);
     samples.add("trimtab_build_info", "The host's version.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        samples.add("trimtab_tasks", "The host's asynchronous tasks.", &[], runtime.metrics().num_alive_tasks() as f64);
+    }
 
     let (loads, caches) = services.hub.read(|state| (state.loads(Instant::now()), state.cached()));
     for load in loads {

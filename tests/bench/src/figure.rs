@@ -1,0 +1,70 @@
+//! What is measured.
+
+use crate::rig::Manager;
+
+/// One quantity. Less is always better.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figure {
+    pub name: &'static str,
+    pub unit: &'static str,
+}
+
+macro_rules! figures {
+    ($($constant:ident = $name:literal in $unit:literal;)*) => {
+        $(pub const $constant: Figure = Figure { name: $name, unit: $unit };)*
+    };
+}
+
+figures! {
+    PEAK = "Peak memory" in "MiB";
+    COLD_PEAK = "Peak memory, empty compile cache" in "MiB";
+    PRIVATE = "Memory at rest that no file backs" in "MiB";
+    IDLE = "Idle memory" in "MiB";
+    MANAGER_CPU = "Manager CPU" in "s";
+    API_CPU = "API server CPU" in "s";
+    WRITES = "Write requests" in "";
+    CREATION = "Time until all Pods exist" in "s";
+    FLIP_MEDIAN = "Pod change to Endpoints change, median" in "ms";
+    FLIP_P99 = "Pod change to Endpoints change, p99" in "ms";
+    NEXT_POD_MEDIAN = "Finished Pod to next Pod, median" in "ms";
+    NEXT_POD_P99 = "Finished Pod to next Pod, p99" in "ms";
+    RESTART = "Restart to first new reconcile" in "s";
+    PER_PLUGIN = "Memory for each further plugin" in "MiB";
+    FURTHER_WATCHES = "Further watches" in "";
+}
+
+/// One measurement.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub manager: Manager,
+    pub figure: Figure,
+    pub value: f64,
+}
+
+/// The value that this share of the values does not exceed; between two values, a point between them.
+pub fn quantile(values: &[f64], share: f64) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let rank = share * sorted.len().checked_sub(1)? as f64;
+    let (below, above) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+    Some(below + (above - below) * rank.fract())
+}
+
+/// Three digits or more.
+pub fn rounded(value: f64) -> String {
+    let decimals = [100.0, 10.0].into_iter().take_while(|limit| value.abs() < *limit && value != 0.0).count();
+    format!("{value:.decimals$}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_median_is_the_middle_value_or_between_two() {
+        assert_eq!(quantile(&[9.0, 1.0, 2.0], 0.5), Some(2.0));
+        assert_eq!(quantile(&[4.0, 1.0], 0.5), Some(2.5));
+        assert_eq!(quantile(&[], 0.5), None);
+        assert_eq!([247.4, 13.04, 0.171, 0.0].map(rounded), ["247", "13.0", "0.17", "0"]);
+    }
+}

@@ -1,0 +1,70 @@
+//! Jobs whose Pods finish at a steady rate, oldest first.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::time::{MissedTickBehavior, interval};
+use trimtab_local::kinds::{JOB, POD};
+
+use super::{Run, apps};
+use crate::driver::{Detail, in_parallel, next_where};
+use crate::figure::{self, quantile};
+use crate::objects::App;
+use crate::rig::{Manager, Rig};
+use crate::state::settle;
+use crate::usage;
+
+/// The API server keeps up with this, so the times are the manager's and not those of a queue.
+const FINISH_EVERY: Duration = Duration::from_millis(15);
+
+pub async fn run(rig: &mut Rig<'_>, manager: Manager, jobs: &[App]) -> Result<Run> {
+    rig.launch(manager)?;
+    apps::create_namespaces(rig, jobs).await?;
+    let (api_cpu, writes) = (rig.api_cpu_seconds()?, rig.driver.manager_writes().await?);
+    let mut pods = rig.driver.watch(POD, None, Detail::Metadata).await?;
+    in_parallel(jobs.iter().map(|job| rig.driver.create(JOB, job.job()))).await?;
+    rig.driver.wait_for_count(POD, jobs.len()).await?;
+    rig.rest().await?;
+
+    // When each Job's latest Pod was told to finish.
+    let finished = RefCell::new(HashMap::<String, Instant>::new());
+    let job_of = |pod: &serde_json::Value| pod["ownerReferences"][0]["name"].to_string();
+    let (running, mut to_finish) = mpsc::unbounded_channel();
+    let observe = async {
+        let (running, mut seen, mut times) = (running, HashSet::new(), Vec::new());
+        for _ in 0..jobs.iter().map(|job| job.replicas).sum() {
+            let pod =
+                next_where(&mut pods, |pod| seen.insert(pod["metadata"]["uid"].to_string())).await?["metadata"].take();
+            times.extend(finished.borrow_mut().remove(&job_of(&pod)).map(|at| at.elapsed().as_secs_f64() * 1e3));
+            running.send(pod)?;
+        }
+        anyhow::Ok(times)
+    };
+    let finish = async {
+        let mut pace = interval(FINISH_EVERY);
+        pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while let Some(pod) = to_finish.recv().await {
+            pace.tick().await;
+            finished.borrow_mut().insert(job_of(&pod), Instant::now());
+            rig.driver.set_status(POD, &pod, json!({"phase": "Succeeded"})).await?;
+        }
+        Ok(())
+    };
+    let (times, ()) = tokio::try_join!(observe, finish)?;
+    drop(pods);
+    settle(rig, JOB, |job| job["status"]["completionTime"].is_string()).await?;
+
+    let at = |share| quantile(&times, share).context("no Job had a second Pod");
+    Ok(vec![
+        (figure::NEXT_POD_MEDIAN, at(0.5)?),
+        (figure::NEXT_POD_P99, at(0.99)?),
+        (figure::PEAK, usage::peak_mib(rig.pid()?)?),
+        (figure::MANAGER_CPU, usage::cpu_seconds(rig.pid()?)?),
+        (figure::API_CPU, rig.api_cpu_seconds()? - api_cpu),
+        (figure::WRITES, rig.driver.manager_writes().await? - writes),
+    ])
+}

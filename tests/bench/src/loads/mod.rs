@@ -1,0 +1,89 @@
+//! The loads, and the repeats of each.
+
+pub mod apps;
+mod crowd;
+mod jobs;
+mod large;
+
+use anyhow::Result;
+
+use crate::figure::{Figure, Sample, rounded};
+use crate::objects::App;
+use crate::reconcile;
+use crate::rig::{Manager, Programs, Rig};
+use crate::state::State;
+
+/// One part of the benchmark.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Load {
+    /// 500 ReplicaSets of 20 Pods, each with a Service, in 50 namespaces.
+    Main,
+    /// The same in one namespace.
+    OneNamespace,
+    /// A tenth of the main load.
+    Tenth,
+    /// One ReplicaSet of 5,000 Pods, with a Service.
+    OneSet,
+    /// 200 Jobs of 10 completions.
+    Jobs,
+    /// Restarts among 50,000 Pods.
+    Large,
+    /// 100 further plugins in the host.
+    Plugins,
+    /// Single reconciles, with no cluster.
+    Reconcile,
+}
+
+/// What one manager's run came to.
+type Run = Vec<(Figure, f64)>;
+
+impl Load {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Main => "10,000 Pods in 50 namespaces",
+            Self::OneNamespace => "10,000 Pods in one namespace",
+            Self::Tenth => "1,000 Pods in 5 namespaces",
+            Self::OneSet => "One ReplicaSet of 5,000 Pods",
+            Self::Jobs => "200 Jobs of 10 completions",
+            Self::Large => "Restart among 50,000 Pods",
+            Self::Plugins => "100 further plugins",
+            Self::Reconcile => "One reconcile",
+        }
+    }
+
+    pub async fn run(self, programs: &Programs, turns: &[Manager]) -> Result<Vec<Sample>> {
+        let repeats = turns.iter().filter(|manager| **manager == Manager::Trimtab).count();
+        let apps = match self {
+            Self::Main => App::many(500, 20, 50),
+            Self::OneNamespace => App::many(500, 20, 1),
+            Self::Tenth => App::many(50, 20, 5),
+            Self::OneSet => App::many(1, 5000, 1),
+            Self::Jobs => App::many(200, 10, 1),
+            Self::Large => return large::run(programs, &App::many(2500, 20, 250), turns).await,
+            Self::Plugins => return crowd::run(programs, repeats).await,
+            Self::Reconcile => return reconcile::run(programs, repeats).await,
+        };
+        let (mut samples, mut first_state) = (Vec::new(), None);
+        for &manager in turns {
+            let mut rig = Rig::start(programs).await?;
+            if manager == Manager::Trimtab {
+                rig.warm_up().await?;
+            }
+            let run = match self {
+                Self::Jobs => jobs::run(&mut rig, manager, &apps).await?,
+                _ => apps::run(&mut rig, manager, &apps, self == Self::Main).await?,
+            };
+            let state = State::read(&rig.driver).await?;
+            first_state.get_or_insert_with(|| state.clone()).ensure_equals(&state)?;
+            samples.extend(announce(manager, run));
+        }
+        Ok(samples)
+    }
+}
+
+/// Shows a run's figures as progress, and makes them samples.
+pub fn announce(manager: Manager, run: Run) -> impl Iterator<Item = Sample> {
+    eprintln!("  {manager:?}");
+    run.iter().for_each(|(Figure { name, unit }, value)| eprintln!("    {name}: {} {unit}", rounded(*value)));
+    run.into_iter().map(move |(figure, value)| Sample { manager, figure, value })
+}

@@ -1,0 +1,109 @@
+//! What one reconcile costs: in the sandbox, natively, and in each guest language.
+
+mod desk;
+mod native;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use trimtab_local::kinds::{POD, REPLICA_SET};
+use trimtab_sandbox::{Component, Options, Sandbox};
+use trimtab_toolchain::{Language, WasmRust};
+
+use self::desk::Desk;
+use crate::driver::Detail;
+use crate::figure::{Figure, Sample};
+use crate::loads::{announce, apps};
+use crate::objects::App;
+use crate::rig::{Manager, Programs, Rig};
+
+const fn microseconds(name: &'static str) -> Figure {
+    Figure { name, unit: "µs" }
+}
+
+pub const SANDBOXED: Figure = microseconds("Converged ReplicaSet of 20 Pods");
+const NATIVE: Figure = microseconds("The same plugin compiled natively");
+
+/// Each language's example, with a case in which it has nothing new to do.
+const EXAMPLES: [(Figure, Language, &str, &str); 5] = [
+    (microseconds("Settled Website, Rust"), Language::Rust, "website/rust", "website/cases/settled.yaml"),
+    (microseconds("Settled Website, Go"), Language::Go, "website/go", "website/cases/settled.yaml"),
+    (
+        microseconds("Settled Website, TypeScript"),
+        Language::TypeScript,
+        "website/typescript",
+        "website/cases/settled.yaml",
+    ),
+    (microseconds("Settled Website, Python"), Language::Python, "website/python", "website/cases/settled.yaml"),
+    (microseconds("ConfigMap that has yet to expire, C"), Language::C, "expiry-c", "expiry-c/cases/young.yaml"),
+];
+
+pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
+    let compiler = vec![programs.host.clone().into(), "compile-component".into()];
+    let sandbox = Sandbox::new(Options { cache_dirs: vec![programs.warm_cache()], compiler })?;
+    let mut builtins = Vec::new();
+    for name in ["replicaset", "job", "endpoints"] {
+        builtins.push(sandbox.load(&programs.builtin(name)?).await?);
+    }
+    let mut sets = Desk::new(&builtins, &converged_set(programs).await?, 0).await?;
+    let mut samples = Vec::new();
+    for _ in 0..repeats {
+        let (sandboxed, plan) = sets.time_in_sandbox().await?;
+        ensure!(plan.actions.is_empty(), "the ReplicaSet is not converged");
+        let (native, _) = sets.time(async |_, snapshot| native::reconcile(snapshot)).await?;
+        samples.extend(announce(Manager::Trimtab, vec![(SANDBOXED, sandboxed), (NATIVE, native)]));
+    }
+    for (figure, language, project, case) in EXAMPLES {
+        let mut desk = desk_for(sandbox.load(&build(programs, language, project)?).await?, case).await?;
+        for _ in 0..repeats {
+            samples.extend(announce(Manager::Trimtab, vec![(figure, desk.time_in_sandbox().await?.0)]));
+        }
+    }
+    Ok(samples)
+}
+
+/// A ReplicaSet of the main load and its Pods, as a real API server writes them.
+async fn converged_set(programs: &Programs) -> Result<Vec<String>> {
+    let (mut rig, apps) = (Rig::start(programs).await?, App::many(1, 20, 1));
+    rig.launch(Manager::Upstream)?;
+    apps::create(&mut rig, &apps).await?;
+    apps::make_ready(&mut rig, &apps).await?;
+    let mut objects = Vec::new();
+    for kind in [REPLICA_SET, POD] {
+        for object in rig.driver.list(kind, Detail::Metadata).await? {
+            objects.push(rig.driver.text(kind, &object["metadata"]).await?);
+        }
+    }
+    eprintln!("  A Pod has {} bytes of JSON", objects.last().map_or(0, String::len));
+    Ok(objects)
+}
+
+fn plugins() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../plugins")
+}
+
+fn build(programs: &Programs, language: Language, project: &str) -> Result<Vec<u8>> {
+    if language == Language::Rust {
+        let packages = ["trimtab-plugin-website".to_owned()];
+        let built = WasmRust::ensure()?.build(
+            &plugins().join("..").canonicalize()?,
+            &packages,
+            &programs.target.join("wasm"),
+        )?;
+        return Ok(built.into_iter().next().context("nothing was built")?.bytes);
+    }
+    language.install()?;
+    let output = Command::new(&programs.host).arg("build").arg(plugins().join(project)).output()?;
+    ensure!(output.status.success(), "cannot build {project}: {}", String::from_utf8_lossy(&output.stderr));
+    let name = project.split(['/', '-']).next().unwrap_or_default();
+    Ok(std::fs::read(plugins().join(project).join(format!("{name}.wasm")))?)
+}
+
+async fn desk_for(component: Component, case: &str) -> Result<Desk> {
+    let case: Value = serde_saphyr::from_str(&std::fs::read_to_string(plugins().join(case))?)?;
+    let objects: Vec<_> = case["objects"].as_array().into_iter().flatten().map(Value::to_string).collect();
+    let now: jiff::Timestamp = case["now"].as_str().context("the case has no time")?.parse()?;
+    Desk::new(&[component], &objects, now.as_millisecond().try_into()?).await
+}

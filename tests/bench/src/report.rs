@@ -1,0 +1,189 @@
+//! The samples as a table and as JSON, with the targets that they are held to.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::figure::{self, Figure, Sample, quantile, rounded};
+use crate::loads::Load;
+use crate::reconcile;
+use crate::rig::{Manager, Programs};
+use crate::usage;
+
+/// The version of `results.json`.
+const FORMAT: u32 = 1;
+
+/// The most that Trimtab's median may be: as a ratio to upstream's if there is one, else in the figure's unit.
+const TARGETS: [(Load, Figure, f64); 13] = [
+    (Load::Main, figure::PEAK, 0.2),
+    (Load::Main, figure::IDLE, 0.45),
+    (Load::Main, figure::MANAGER_CPU, 0.5),
+    (Load::Main, figure::API_CPU, 1.0),
+    (Load::Main, figure::WRITES, 1.0),
+    (Load::Main, figure::CREATION, 1.0),
+    (Load::Main, figure::FLIP_MEDIAN, 1.0),
+    (Load::Main, figure::RESTART, 1.5),
+    (Load::OneNamespace, figure::MANAGER_CPU, 0.17),
+    (Load::Jobs, figure::NEXT_POD_MEDIAN, 0.1),
+    (Load::Plugins, figure::PER_PLUGIN, 1.0),
+    (Load::Plugins, figure::FURTHER_WATCHES, 0.0),
+    (Load::Reconcile, reconcile::SANDBOXED, 200.0),
+];
+/// The most that ten times the Pods may multiply CPU and memory by.
+const GROWTH: f64 = 12.0;
+
+pub struct Report {
+    setting: String,
+    pub rows: Vec<Row>,
+}
+
+/// One figure of one load.
+pub struct Row {
+    pub load: Load,
+    pub figure: Figure,
+    upstream: Vec<f64>,
+    trimtab: Vec<f64>,
+}
+
+impl Row {
+    fn medians(&self) -> [Option<f64>; 2] {
+        [&self.upstream, &self.trimtab].map(|values| quantile(values, 0.5))
+    }
+
+    pub fn ratio(&self) -> Option<f64> {
+        let [upstream, trimtab] = self.medians();
+        Some(trimtab? / upstream?)
+    }
+
+    pub fn target(&self) -> Option<f64> {
+        TARGETS.iter().find(|(load, figure, _)| (*load, *figure) == (self.load, self.figure)).map(|target| target.2)
+    }
+
+    pub fn meets_target(&self) -> Option<bool> {
+        Some(self.ratio().or(self.medians()[1])? <= self.target()?)
+    }
+}
+
+impl Report {
+    pub fn new(programs: &Programs) -> Result<Self> {
+        let version = |program: &std::path::Path| {
+            let output = Command::new(program).arg("--version").output()?;
+            anyhow::Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+        let upstream = programs.cluster.controller_manager.as_ref().context("kube-controller-manager is missing")?;
+        let processors = std::fs::read_to_string("/proc/cpuinfo")?;
+        let model = processors.lines().find_map(|line| line.strip_prefix("model name")?.split(": ").nth(1));
+        let setting = format!(
+            "{} and {}, on {} cores ({}) with {:.0} GiB. Medians, with the range in brackets.",
+            version(&programs.host)?,
+            version(upstream)?,
+            std::thread::available_parallelism()?,
+            model.unwrap_or(std::env::consts::ARCH),
+            usage::kibibytes("/proc/meminfo", "MemTotal:").unwrap_or_default() / f64::from(1 << 20),
+        );
+        Ok(Self { setting, rows: Vec::new() })
+    }
+
+    pub fn add(&mut self, load: Load, samples: Vec<Sample>) {
+        for Sample { manager, figure, value } in samples {
+            let place =
+                self.rows.iter().position(|row| (row.load, row.figure) == (load, figure)).unwrap_or_else(|| {
+                    self.rows.push(Row { load, figure, upstream: Vec::new(), trimtab: Vec::new() });
+                    self.rows.len() - 1
+                });
+            let row = &mut self.rows[place];
+            if manager == Manager::Upstream { &mut row.upstream } else { &mut row.trimtab }.push(value);
+        }
+        self.rows.sort_by_key(|row| row.load as usize);
+    }
+
+    /// By how much each manager's figure grows from a tenth of the main load to all of it.
+    fn growth(&self) -> impl Iterator<Item = (Figure, [f64; 2])> {
+        [figure::MANAGER_CPU, figure::PEAK].into_iter().filter_map(|figure| {
+            let medians =
+                |load| self.rows.iter().find(|row| (row.load, row.figure) == (load, figure)).map(Row::medians);
+            let (all, tenth) = (medians(Load::Main)?, medians(Load::Tenth)?);
+            Some((figure, [all[0]? / tenth[0]?, all[1]? / tenth[1]?]))
+        })
+    }
+
+    pub fn table(&self) -> String {
+        let verdict = |target: f64, met: bool| format!("≤ {target}{}", if met { "" } else { ", **missed**" });
+        let mut text =
+            format!("{}\n\n| | Upstream | Trimtab | Ratio | Target |\n|---|---|---|---|---|\n", self.setting);
+        for rows in self.rows.chunk_by(|a, b| a.load == b.load) {
+            let _ = writeln!(text, "| **{}** (n = {}) | | | | |", rows[0].load.title(), rows[0].trimtab.len());
+            for row in rows {
+                let Figure { name, unit } = row.figure;
+                let unit = if unit.is_empty() { String::new() } else { format!(" ({unit})") };
+                let [upstream, trimtab] = [&row.upstream, &row.trimtab].map(|values| spread(values));
+                let ratio = row.ratio().map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
+                let target = row.target().zip(row.meets_target()).map(|(target, met)| verdict(target, met));
+                let _ = writeln!(
+                    text,
+                    "| {name}{unit} | {upstream} | {trimtab} | {ratio} | {} |",
+                    target.unwrap_or_default()
+                );
+            }
+        }
+        for (place, (Figure { name, .. }, [upstream, trimtab])) in self.growth().enumerate() {
+            text.push_str(if place == 0 { "| **From 1,000 to 10,000 Pods** | | | | |\n" } else { "" });
+            let _ = writeln!(
+                text,
+                "| {name} (times) | {upstream:.1} | {trimtab:.1} | | {} |",
+                verdict(GROWTH, trimtab <= GROWTH)
+            );
+        }
+        text
+    }
+
+    pub fn json(&self) -> String {
+        let row = |row: &Row| {
+            let [upstream, trimtab] = row.medians();
+            json!({
+                "load": row.load.title(),
+                "figure": row.figure.name,
+                "unit": row.figure.unit,
+                "upstream": {"median": upstream, "samples": row.upstream},
+                "trimtab": {"median": trimtab, "samples": row.trimtab},
+                "ratio": row.ratio(),
+                "target": row.target(),
+                "met": row.meets_target(),
+            })
+        };
+        let rows: Vec<_> = self.rows.iter().map(row).collect();
+        format!("{:#}\n", json!({"version": FORMAT, "setting": self.setting, "figures": rows}))
+    }
+}
+
+fn spread(values: &[f64]) -> String {
+    match [0.5, 0.0, 1.0].map(|share| quantile(values, share).map(rounded)) {
+        [Some(median), Some(least), Some(most)] if least != most => format!("{median} ({least}–{most})"),
+        [median, ..] => median.unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ratio_of_medians_above_its_target_is_marked() {
+        let table = |ours: f64| {
+            let mut report = Report { setting: String::new(), rows: Vec::new() };
+            let values = [
+                (Manager::Upstream, 100.0),
+                (Manager::Trimtab, ours),
+                (Manager::Trimtab, 1.0),
+                (Manager::Trimtab, 900.0),
+            ];
+            report
+                .add(Load::Main, values.map(|(manager, value)| Sample { manager, figure: figure::PEAK, value }).into());
+            report.table()
+        };
+        assert!(table(20.0).contains("| 100 | 20.0 (1.00–900) | 0.20 | ≤ 0.2 |"), "{}", table(20.0));
+        assert!(table(21.0).contains("| 0.21 | ≤ 0.2, **missed** |"));
+    }
+}

@@ -1,0 +1,156 @@
+//! Every write, from etcd's own watch: in one order for all kinds, and unbroken while the API server restarts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use kube::{Client, Config};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+use super::judge::Judge;
+use super::world::Change;
+
+/// Makes what etcd holds readable.
+pub(super) const STORE_JSON: &str = "--storage-media-type=application/json";
+/// Where the judged kinds are, under `/registry`.
+const FOLDERS: [&str; 10] = [
+    "controllers",
+    "daemonsets",
+    "deployments",
+    "endpointslices",
+    "jobs",
+    "poddisruptionbudgets",
+    "pods",
+    "replicasets",
+    "services/endpoints",
+    "services/specs",
+];
+
+pub(super) struct History {
+    etcd: Client,
+    records: Arc<Mutex<Records>>,
+    task: JoinHandle<()>,
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    pub namespaces: BTreeMap<String, Case>,
+    revision: u64,
+    /// Why the history ends here.
+    broken: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Case {
+    pub judge: Judge,
+    pub chronicle: Vec<(Instant, String)>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    result: Batch,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Batch {
+    canceled: bool,
+    events: Vec<Event>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    kv: Entry,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    key: String,
+    mod_revision: String,
+    value: Option<String>,
+}
+
+impl History {
+    /// Follows the writes from now on.
+    pub async fn start(etcd_url: &str) -> Result<Self> {
+        let mut config = Config::new(etcd_url.parse()?);
+        config.read_timeout = None;
+        let etcd = Client::try_from(config)?;
+        let [key, range_end] = ["/registry/", "/registry0"].map(|key| BASE64_STANDARD.encode(key));
+        let body = call(&etcd, "watch", json!({ "create_request": { "key": key, "range_end": range_end } })).await?;
+        let records = Arc::<Mutex<Records>>::default();
+        let shared = records.clone();
+        let task = tokio::spawn(async move {
+            let cause = follow(body, &shared).await.map_or_else(|error| format!("{error:#}"), |()| "it ended".into());
+            shared.lock().expect("no holder panics").broken = Some(cause);
+        });
+        Ok(Self { etcd, records, task })
+    }
+
+    /// Panics if a write may have been missed.
+    pub fn records(&self) -> MutexGuard<'_, Records> {
+        let records = self.records.lock().expect("no holder panics");
+        assert_eq!(records.broken, None, "the watch on etcd broke");
+        records
+    }
+
+    /// Has etcd forget every revision before the latest that was judged.
+    pub async fn compact(&self) -> Result<()> {
+        let revision = self.records().revision;
+        call(&self.etcd, "kv/compaction", json!({ "revision": revision })).await.map(drop)
+    }
+}
+
+impl Drop for History {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn call(etcd: &Client, method: &str, body: Value) -> Result<Body> {
+    let request = http::Request::post(format!("/v3/{method}")).body(body.to_string().into_bytes().into())?;
+    let (head, body) = etcd.send(request).await?.into_parts();
+    if !head.status.is_success() {
+        bail!("etcd refused {method}: {}", String::from_utf8_lossy(&body.collect_bytes().await?));
+    }
+    Ok(body)
+}
+
+async fn follow(mut body: Body, records: &Mutex<Records>) -> Result<()> {
+    let mut unfinished = String::new();
+    while let Some(frame) = body.frame().await {
+        let Ok(bytes) = frame?.into_data() else { continue };
+        unfinished += std::str::from_utf8(&bytes)?;
+        while let Some(end) = unfinished.find('\n') {
+            let line = &unfinished[..end];
+            let Message { result } = serde_json::from_str(line).with_context(|| format!("etcd sent {line}"))?;
+            ensure!(!result.canceled, "etcd cancelled it: {line}");
+            let mut records = records.lock().expect("no holder panics");
+            result.events.into_iter().try_for_each(|event| records.take(event.kv))?;
+            unfinished.drain(..=end);
+        }
+    }
+    Ok(())
+}
+
+impl Records {
+    fn take(&mut self, entry: Entry) -> Result<()> {
+        let decode = |text: &str| anyhow::Ok(String::from_utf8(BASE64_STANDARD.decode(text)?)?);
+        let key = decode(&entry.key)?;
+        self.revision = entry.mod_revision.parse()?;
+        let place = key.strip_prefix("/registry/").unwrap_or_default();
+        let within = FOLDERS.iter().find_map(|folder| place.strip_prefix(folder)?.strip_prefix('/')?.split_once('/'));
+        let Some((namespace, _)) = within else { return Ok(()) };
+        let case = self.namespaces.entry(namespace.to_owned()).or_default();
+        let object = entry.value.as_deref().map(decode).transpose()?;
+        let line = case.judge.observe(Change { revision: self.revision, key, object })?;
+        case.chronicle.push((Instant::now(), line));
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! A proxy on loopback between a manager and the API server, which misbehaves as it is told.
+
+mod feeds;
+mod requests;
+mod route;
+
+use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::Result;
+use bytes::Bytes;
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HOST, RETRY_AFTER};
+use http::{Request, Response};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use kube::Client;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::sync::{RwLock, watch};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::Instant;
+
+pub use self::feeds::FeedFault;
+use self::feeds::Feeds;
+use self::requests::Climate;
+pub(super) use self::requests::LATE_MARK;
+pub use self::requests::{RequestFault, Weather};
+use self::route::Route;
+
+/// An error closes the connection without an answer.
+type Answer = Result<Response<UnsyncBoxBody<Bytes, Infallible>>>;
+
+/// A running proxy. It speaks plain HTTP and passes bodies on as bytes, so protobuf is no different from JSON.
+pub struct Proxy {
+    url: String,
+    shared: Arc<Shared>,
+    task: JoinHandle<()>,
+}
+
+struct Shared {
+    server: Client,
+    feeds: watch::Sender<Feeds>,
+    healed: watch::Sender<bool>,
+    /// Read-locked by each request on its way to the API server.
+    in_flight: Arc<RwLock<()>>,
+    books: Mutex<Books>,
+}
+
+#[derive(Default)]
+struct Books {
+    climates: HashMap<String, Climate>,
+    /// By namespace: each write but those of Events, and each fault.
+    requests: HashMap<String, Vec<(Instant, String)>>,
+    faults: BTreeMap<&'static str, usize>,
+}
+
+impl Proxy {
+    /// Starts to forward through this client, which must repeat nothing by itself.
+    pub async fn start(server: Client) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let (feeds, healed, in_flight, books) = Default::default();
+        let shared = Arc::new(Shared { server, feeds, healed, in_flight, books });
+        Ok(Self { url, task: tokio::spawn(serve(listener, shared.clone())), shared })
+    }
+
+    /// A kubeconfig that leads to it.
+    pub fn kubeconfig(&self) -> String {
+        let context = json!({ "name": "proxy", "context": { "cluster": "proxy", "user": "nobody" } });
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "proxy",
+            "contexts": [context],
+            "clusters": [{ "name": "proxy", "cluster": { "server": self.url } }],
+            "users": [{ "name": "nobody", "user": {} }],
+        });
+        config.to_string()
+    }
+
+    /// Sets what happens to requests for objects in a namespace.
+    pub fn set_weather(&self, namespace: &str, weather: Weather) {
+        self.shared.books().climates.insert(namespace.to_owned(), Climate::new(weather));
+    }
+
+    /// Sets or ends the fault of the watches on a resource, such as `pods`.
+    pub fn set_feed(&self, resource: &str, fault: Option<FeedFault>) {
+        fault.into_iter().for_each(|fault| self.count(fault.name()));
+        self.shared.feeds.send_modify(|feeds| feeds.set(resource, fault));
+    }
+
+    /// Ends every fault, and waits for the writes that it still holds.
+    pub async fn heal(&self) {
+        self.shared.books().climates.clear();
+        self.shared.feeds.send_modify(Feeds::heal);
+        self.shared.healed.send_replace(true);
+        self.drain().await;
+    }
+
+    /// Waits until every request that it has taken has reached the API server and been answered.
+    pub async fn drain(&self) {
+        drop(self.shared.in_flight.write().await);
+    }
+
+    /// Adds a fault that was brought about elsewhere to the [`faults`](Self::faults).
+    pub fn count(&self, fault: &'static str) {
+        *self.shared.books().faults.entry(fault).or_default() += 1;
+    }
+
+    /// How often each fault has struck.
+    pub fn faults(&self) -> BTreeMap<&'static str, usize> {
+        self.shared.books().faults.clone()
+    }
+
+    /// The writes in a namespace, but for Events, and the reads that met a fault.
+    pub fn requests(&self, namespace: &str) -> Vec<(Instant, String)> {
+        self.shared.books().requests.get(namespace).cloned().unwrap_or_default()
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let (stream, _) = listener.accept().await.expect("the proxy has a file descriptor to spare");
+        while connections.try_join_next().is_some() {}
+        let _ = stream.set_nodelay(true);
+        let shared = shared.clone();
+        let service = service_fn(move |request| shared.clone().answer(request));
+        connections.spawn(async { drop(http1::Builder::new().serve_connection(TokioIo::new(stream), service).await) });
+    }
+}
+
+impl Shared {
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().expect("no holder panics")
+    }
+
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Answer {
+        let (mut head, body) = request.into_parts();
+        head.headers.remove(HOST);
+        head.headers.remove(ACCEPT_ENCODING);
+        let route = Route::of(&head.method, &head.uri);
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
+        if route.is_feed { self.feed(route, request).await } else { self.request(route, request).await }
+    }
+
+    async fn forward(&self, request: Request<Bytes>) -> Answer {
+        let (head, body) = self.server.send(request.map(Into::into)).await?.into_parts();
+        Ok(Response::from_parts(head, Full::new(body.collect_bytes().await?).boxed_unsync()))
+    }
+}
+
+/// A Status, as the API server would word it.
+fn refusal(code: u16) -> Answer {
+    let reason = match code {
+        410 => "Expired",
+        429 => "TooManyRequests",
+        504 => "Timeout",
+        _ => "InternalError",
+    };
+    let status = json!({
+        "apiVersion": "v1",
+        "kind": "Status",
+        "status": "Failure",
+        "code": code,
+        "reason": reason,
+        "message": format!("the fault proxy answers {code}"),
+    });
+    let mut response = Response::builder().status(code).header(CONTENT_TYPE, "application/json");
+    if code == 429 {
+        response = response.header(RETRY_AFTER, 1);
+    }
+    Ok(response.body(Full::from(status.to_string()).boxed_unsync())?)
+}

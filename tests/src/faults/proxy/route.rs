@@ -1,0 +1,37 @@
+//! What a request is about, from its method and URI.
+
+use http::{Method, Uri};
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Route {
+    pub namespace: String,
+    /// Empty for discovery and probes.
+    pub resource: String,
+    /// The path from the resource on.
+    pub rest: String,
+    /// A list or a watch.
+    pub is_feed: bool,
+    pub is_watch: bool,
+}
+
+impl Route {
+    pub fn of(method: &Method, uri: &Uri) -> Self {
+        let segments: Vec<_> = uri.path().split('/').skip(1).collect();
+        let (namespace, rest) = match &segments[..] {
+            ["api", _, "namespaces", namespace, rest @ ..] | ["apis", _, _, "namespaces", namespace, rest @ ..]
+                if !rest.is_empty() =>
+            {
+                (*namespace, rest)
+            }
+            ["api", _, rest @ ..] | ["apis", _, _, rest @ ..] if !rest.is_empty() => ("", rest),
+            _ => return Self::default(),
+        };
+        Self {
+            namespace: namespace.to_owned(),
+            resource: rest[0].to_owned(),
+            rest: rest.join("/"),
+            is_feed: method == Method::GET && rest.len() == 1,
+            is_watch: uri.query().unwrap_or_default().split('&').any(|pair| pair == "watch=true"),
+        }
+    }
+}
