@@ -10,6 +10,7 @@ mod case;
 mod cli;
 mod dispatcher;
 mod election;
+mod heap;
 mod hub;
 mod informer;
 mod logging;

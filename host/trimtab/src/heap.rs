@@ -1,0 +1,12 @@
+//! Keeps glibc's allocator from holding on to what the host has freed.
+
+/// Left alone, it makes eight arenas for each core of the node, and after the first large block is freed, keeps such
+/// blocks in them. Each arena then grows to hold the largest component that any of its threads has read.
+#[allow(unsafe_code, reason = "glibc has no other interface for this")]
+pub fn keep_small() {
+    #[cfg(target_env = "gnu")]
+    for (setting, value) in [(libc::M_ARENA_MAX, 2), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
+        // SAFETY: it takes two numbers, and the only thread is this one.
+        unsafe { libc::mallopt(setting, value) };
+    }
+}
