@@ -34,7 +34,8 @@ async fn time_to_first_action() {
     let mut replicas = 0;
     cluster.create(REPLICA_SET, workloads::replica_set("web", 0)).await;
     for state in ["never compiled", "compiled before"] {
-        let _host = cluster.host(&[&dir.flag(), "--trust-plugin-dir", "--controllers=replicaset"]).await;
+        let host = cluster.host(&[&dir.flag(), "--trust-plugin-dir", "--controllers=replicaset"]).await;
+        assert_eq!(cluster.get(CONFIG_MAP, "w").await, None, "its work is there before it is");
         let (dropped, mut slowest) = (Instant::now(), Duration::ZERO);
         dir.put("probe.wasm", &never_compiled);
         while cluster.get(CONFIG_MAP, "w").await.is_none() {
@@ -50,6 +51,7 @@ async fn time_to_first_action() {
             "{state}: acted within {:.2?}; meanwhile another plugin took at most {slowest:.0?} to add a Pod",
             dropped.elapsed()
         );
+        drop(host);
         std::fs::remove_file(dir.path().join("probe.wasm")).expect("the file is there");
         cluster.delete(CONFIG_MAP, "w").await;
     }
