@@ -18,7 +18,7 @@ use crate::rig::{Manager, Rig};
 use crate::state::settle;
 use crate::usage;
 
-/// The API server keeps up with this, so the times are the manager's and not those of a queue.
+/// On two cores this keeps the API server busy, so the times include queues.
 const FINISH_EVERY: Duration = Duration::from_millis(15);
 
 pub async fn run(rig: &mut Rig<'_>, manager: Manager, jobs: &[App]) -> Result<Run> {
