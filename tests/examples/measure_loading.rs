@@ -7,7 +7,7 @@ use serde_json::json;
 use trimtab_tests::kinds::{CONFIG_MAP, POD, REPLICA_SET};
 use trimtab_tests::plugins::{self, PluginDir, WIDGET};
 use trimtab_tests::swaps::swap_under_load;
-use trimtab_tests::{TestCluster, TestHost, workloads};
+use trimtab_tests::{TestCluster, memory_bytes, workloads};
 
 /// Each round swaps two plugins.
 const ROUNDS: usize = 100;
@@ -16,7 +16,7 @@ const ROUNDS: usize = 100;
 async fn main() {
     time_to_first_action().await;
     let mut resident = Vec::new();
-    swap_under_load(ROUNDS, |_, host| resident.push(resident_mib(host))).await;
+    swap_under_load(ROUNDS, |_, host| resident.push(memory_bytes(host, "VmRSS") as f64 / f64::from(1 << 20))).await;
     let (tenth, last) = (resident[5], resident[ROUNDS]);
     println!(
         "{} swaps with exact counts; resident: {tenth:.1} MiB after the tenth, {last:.1} MiB at the end ({:+.1}%)",
@@ -55,11 +55,4 @@ async fn time_to_first_action() {
         std::fs::remove_file(dir.path().join("probe.wasm")).expect("the file is there");
         cluster.delete(CONFIG_MAP, "w").await;
     }
-}
-
-fn resident_mib(host: &TestHost) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.process.pid())).expect("the host is running");
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.expect("Linux reports resident memory") / 1024.0
 }

@@ -89,6 +89,13 @@ impl Drop for TestHost {
     }
 }
 
+/// One of the sizes that Linux reports of a host, such as `VmRSS`, in bytes.
+pub fn memory_bytes(host: &Host, name: &str) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.process.pid())).expect("the host is running");
+    let kib = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split_whitespace().next());
+    kib.and_then(|kib| kib.parse::<usize>().ok()).expect("Linux reports that size") << 10
+}
+
 /// The `trimtab` binary under test.
 pub fn host_binary() -> PathBuf {
     let binary = env::var_os("TRIMTAB_BIN").map_or_else(|| profile_dir().join("trimtab"), PathBuf::from);

@@ -27,6 +27,6 @@ pub mod workloads;
 
 pub use audit::Request;
 pub use cluster::{HOST_USER, RESTRICTED_USER, TestCluster, name_of};
-pub use host::{TestHost, compile_cache, host_binary};
+pub use host::{TestHost, compile_cache, host_binary, memory_bytes};
 pub use trimtab_local::{Behaviour, Collection, Kind, Options, kinds};
 pub use waiting::eventually;

@@ -11,7 +11,7 @@ use super::stage::CONTROLLERS;
 use super::story::placed;
 use crate::plugins::{self, PluginDir};
 use crate::workloads::{self, with};
-use crate::{TestCluster, TestHost};
+use crate::{TestCluster, TestHost, memory_bytes};
 
 /// How many namespaces are alive at a time.
 const TENANTS: u64 = 8;
@@ -115,9 +115,7 @@ pub fn total(metrics: &str, name: &str) -> Option<f64> {
 
 async fn metrics(host: &TestHost) -> String {
     let (_, metrics) = host.get("/metrics").await.expect("the host serves its metrics");
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.process.pid())).expect("the host runs");
-    let kib = status.lines().find_map(|line| line.strip_prefix(ANONYMOUS)?.split_whitespace().nth(1)?.parse().ok());
-    format!("{metrics}{ANONYMOUS} {}\n", kib.map(|kib: u64| kib * 1024).expect("Linux reports it"))
+    format!("{metrics}{ANONYMOUS} {}\n", memory_bytes(host, ANONYMOUS))
 }
 
 fn namespace(tenant: u64) -> String {

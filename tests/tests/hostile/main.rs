@@ -63,7 +63,7 @@ async fn hostile_guests_are_contained_and_named_while_a_healthy_plugin_converges
     let events = cluster.list(EVENT, "").await;
     assert!((1..=25).contains(&events.iter().filter(|event| event["involvedObject"]["name"] == "noisy").count()));
 
-    let (peak, bound) = (peak_bytes(&host), stated_bound(&guests));
+    let (peak, bound) = (trimtab_tests::memory_bytes(&host, "VmHWM"), stated_bound(&guests));
     eprintln!("{} guests: the peak was {} MiB, and the bound is {} MiB", guests.len(), peak / MIB, bound / MIB);
     assert!(peak < bound);
 
@@ -154,12 +154,6 @@ async fn assert_named(cluster: &TestCluster, host: &Host, Hostile { name, words,
 fn lines_of(host: &Host, plugin: &str) -> Vec<String> {
     let marks = [" ", "}"].map(|end| format!("plugin={plugin}{end}"));
     host.process.log().lines().filter(|line| marks.iter().any(|mark| line.contains(mark))).map(str::to_owned).collect()
-}
-
-fn peak_bytes(host: &Host) -> usize {
-    let status = fs::read_to_string(format!("/proc/{}/status", host.process.pid())).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    kib.unwrap().parse::<usize>().unwrap() << 10
 }
 
 /// The formula of `docs/limits.md`. The healthy plugin's share, the code and the small objects are
