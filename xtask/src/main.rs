@@ -2,6 +2,7 @@
 
 mod dist;
 mod promises;
+mod suites;
 mod workspace;
 
 use std::process::ExitCode;
@@ -104,7 +105,7 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             workspace.build_plugins(&rust)?;
             replace_with(std::process::Command::new(workspace.build_host()?).arg("demo"))
         }
-        Task::Test { all, mut arguments } => {
+        Task::Test { all, arguments } => {
             ClusterBinaries::ensure_all()?;
             for language in Language::ALL {
                 if all || !matches!(language, Language::Go | Language::C) {
@@ -113,14 +114,16 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             }
             if !all {
                 eprintln!("Leaving out the tests named `{ONLY_WITH_ALL}`; `cargo xtask test --all` runs them too");
-                if !arguments.iter().any(|argument| argument == "--") {
-                    arguments.push("--".into());
-                }
-                arguments.extend(["--skip".into(), ONLY_WITH_ALL.into()]);
             }
+            let skipped = if all { &[][..] } else { &["--skip", ONLY_WITH_ALL] };
             workspace.build_plugins(&rust)?;
             workspace.build_host()?;
-            run(workspace.cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+            if arguments.is_empty() {
+                return suites::run_all(workspace, skipped);
+            }
+            let separator = (!arguments.iter().any(|argument| argument == "--")).then_some("--");
+            let mut cargo = workspace.cargo();
+            run(cargo.args(["test", "--workspace", "--no-fail-fast"]).args(arguments).args(separator).args(skipped))
         }
         Task::Differential { names, seeds, first_seed } => {
             ClusterBinaries::ensure_all()?;

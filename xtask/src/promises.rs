@@ -22,7 +22,7 @@ const MUTATIONS: &[Mutation] = &[
     (4, "an_overdue_wait_forces_a_relist_and_only_a_later_one_ends_it", "core/src/wait.rs", "feed.listed_after(since)", "feed.listed_after(since + PATIENCE * 9)"),
     (5, "an_unsettled_create_lends_its_name_until_it_is_settled", "core/src/memory.rs", "self.unsettled.push(create);", "drop(create);"),
     (6, "a_slow_plugin_delays_no_other", "sandbox/src/component.rs", "Semaphore::new(share.calls_at_once as usize)", "Semaphore::new(1000)"),
-    (6, "a_slow_plugin_delays_no_task", "sandbox/src/component.rs", "off_runtime(job).await", "job()"),
+    (6, "a_slow_plugin_delays_no_task", "sandbox/src/component.rs", "tokio::task::block_in_place(job)", "job()"),
     (7, "a_recording_gives_back_the_same_inputs", "core/src/recording.rs", "snapshot.memo = self.memo.clone();", ""),
     (7, "all_randomness_follows_from_the_seed", "sandbox/src/random.rs", "from_seed(self.seed)", "from_seed(rand::random())"),
     (8, "a_long_loop_ends_at_the_deadline_wherever_it_runs", "sandbox/src/call.rs", "store.data().deadline.check()?;", "let _ = store;"),

@@ -62,6 +62,8 @@
 //! );
 //! ```
 
+#[cfg(all(feature = "arena", any(test, target_family = "wasm")))]
+mod arena;
 #[doc(hidden)]
 pub mod component;
 mod conditions;

@@ -1,6 +1,7 @@
 //! Holds a whole plan against the manifest, the grant and the snapshot before any of it runs.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -58,7 +59,9 @@ pub(crate) struct Call {
     pub object: ObjectRef,
     pub subresource: Option<String>,
     /// Kept as text: 500 parsed Pod bodies would take ten times the room.
-    pub body: String,
+    pub body: Arc<str>,
+    /// Whether the text is just what was checked, written out: it has no repeated member and no odd escape.
+    pub is_plain: bool,
     pub options: Options,
     pub generate_name: Option<String>,
     /// For a confirm: the uid that must be live or, with none, that nothing is.
@@ -95,7 +98,7 @@ impl Step {
 /// Checks every action, or names the first that is not allowed and why.
 pub fn check(plan: Plan, snapshot: &mut Snapshot) -> Result<Checked, String> {
     let (steps, last_request, last_write) = Default::default();
-    let mut checker = Checker { snapshot, steps, last_request, last_write, events: 0 };
+    let mut checker = Checker { snapshot, steps, last_request, last_write, last_body: None, events: 0 };
     for (index, action) in plan.actions.into_iter().enumerate() {
         let summary = action.effect.summary();
         checker
@@ -116,7 +119,16 @@ struct Checker<'a> {
     steps: Vec<Step>,
     last_request: HashMap<ObjectRef, usize>,
     last_write: HashMap<ObjectRef, usize>,
+    /// A burst of creates has one body, which is parsed and kept once.
+    last_body: Option<Rc<Body>>,
     events: usize,
+}
+
+struct Body {
+    verb: Verb,
+    text: Arc<str>,
+    value: Value,
+    is_plain: bool,
 }
 
 impl Checker<'_> {
@@ -158,12 +170,13 @@ impl Checker<'_> {
         let Request { verb, mut object, subresource, body: text, options } = request;
         let part = subresource.as_deref();
         let options = parse_options(&options, verb)?;
-        let body = parse_body(&text, verb, &self.snapshot.contract.limits)?;
-        let generate_name = settle_name(&mut object, verb, part, &body)?;
+        let parsed = self.body(text, verb)?;
+        let body = &parsed.value;
+        let generate_name = settle_name(&mut object, verb, part, body)?;
         for permission in permissions(verb, part) {
             self.snapshot.contract.permit(&object, part, *permission)?;
         }
-        check_identity(&body, &object, part)?;
+        check_identity(body, &object, part)?;
 
         let view = self.snapshot.readable(&object.kind, object.key.namespace.as_deref()).ok();
         let fields = view.map(|view| &*self.snapshot.contract.views[view].projection);
@@ -172,7 +185,7 @@ impl Checker<'_> {
         let mut conditional = options.if_unchanged;
         // A Scale is an object of its own, which a plugin can only have from a live read.
         if part != Some("scale") {
-            conditional |= check_patch(verb, &body, fields)? || verb == Verb::Replace;
+            conditional |= check_patch(verb, body, fields)? || verb == Verb::Replace;
             if verb == Verb::Replace && !fields.is_some_and(|fields| fields.is_whole()) {
                 return Err("the plugin sees only part of the object; read the kind whole, or use a patch".to_owned());
             }
@@ -182,7 +195,7 @@ impl Checker<'_> {
         }
         if part == Some("status") && verb != Verb::Get {
             if self.snapshot.contract.permit(&object, None, Permission::Patch).is_err() {
-                check_status(verb, &body)?;
+                check_status(verb, body)?;
             }
             conditional = true;
         }
@@ -202,7 +215,8 @@ impl Checker<'_> {
             verb,
             object,
             subresource,
-            body: text,
+            body: parsed.text.clone(),
+            is_plain: parsed.is_plain,
             options,
             generate_name,
             confirm: None,
@@ -210,6 +224,16 @@ impl Checker<'_> {
             conditional,
             follows,
         })
+    }
+
+    fn body(&mut self, text: String, verb: Verb) -> Result<Rc<Body>, String> {
+        self.last_body.take_if(|last| last.verb != verb || *last.text != text);
+        if let Some(last) = &self.last_body {
+            return Ok(last.clone());
+        }
+        let value = parse_body(&text, verb, &self.snapshot.contract.limits)?;
+        let is_plain = serde_json::to_string(&value).is_ok_and(|plain| plain == text);
+        Ok(self.last_body.insert(Rc::new(Body { verb, text: text.into(), value, is_plain })).clone())
     }
 
     /// A precondition is carried from reply to reply, so it holds only if every link has one.

@@ -195,7 +195,7 @@ impl<'a> Execution<'a> {
             // A repeated create can be refused for its first attempt's sake in many words: quota, say.
             Err(refusal) => refusal.uncertain || progress.borrowed.is_some(),
             // Bindings and evictions are answered without a version.
-            Ok(body) => call.verb != Verb::Delete && Receipt::of(body).version().is_none(),
+            Ok(body) => call.verb != Verb::Delete && Receipt::of(body).version.is_none(),
         };
         if needs_probe && watched_kinds(self.snapshot, &call.object).next().is_some() {
             let (verb, object) = (Verb::Get, call.object.clone());
@@ -212,7 +212,7 @@ impl<'a> Execution<'a> {
     /// A live read has shown what became of a write whose reply did not say.
     fn probed(&mut self, index: usize, written: Result<String, Refusal>, live: Result<String, Refusal>) {
         let Some(call) = self.steps[index].call() else { return };
-        let version = live.as_ref().ok().and_then(|body| Receipt::of(body).version());
+        let version = live.as_ref().ok().and_then(|body| Receipt::of(body).version);
         let evidence = match (&live, version) {
             (_, Some(version)) => Some(Evidence::Reached(version)),
             (Err(refusal), _) if refusal.code == 404 => {
@@ -273,7 +273,7 @@ impl<'a> Execution<'a> {
                 .extend(object_print(call, &object, self.snapshot).map(|print| (request_print(call), print)));
         }
 
-        let version = receipt.version();
+        let version = receipt.version;
         let removed = receipt.is_finalized() || (call.verb == Verb::Delete && version.is_none());
         let uid = call.seen.as_ref().map(|seen| seen.uid().into_owned()).or(receipt.uid);
         let evidence = version.map(Evidence::Reached).into_iter().chain(uid.filter(|_| removed).map(Evidence::Gone));
@@ -287,7 +287,7 @@ impl<'a> Execution<'a> {
             self.report.own.versions.extend(version);
             let is_update = !removed && !matches!(call.verb, Verb::Create | Verb::Delete);
             self.updates = self.updates.filter(|_| is_update).map(|sum| sum.wrapping_add(update_print(call)));
-            let body = if is_update { call.body.clone() } else { String::new() };
+            let body = if is_update { call.body.to_string() } else { String::new() };
             let seen = call.seen.clone().filter(|_| is_update);
             self.report.last_write = Some(LastWrite { verb: call.verb, object: call.object.clone(), body, seen });
         }
@@ -388,7 +388,7 @@ fn confirmation(object: &ObjectRef, uid: Option<&str>, live: Result<String, Refu
         (Ok(_), None) => "exists",
         (Ok(body), Some(uid)) => match Receipt::of(&body) {
             live if live.uid.as_deref() != Some(uid) => "has been replaced by a namesake",
-            live if live.deletion_timestamp.is_some() => "is being deleted",
+            live if live.is_deleting => "is being deleted",
             _ => return Ok(String::new()),
         },
     };
@@ -398,7 +398,7 @@ fn confirmation(object: &ObjectRef, uid: Option<&str>, live: Result<String, Refu
 /// The same for the same update, whichever version of the object it was based on.
 fn update_print(call: &Call) -> u64 {
     let base = call.seen.as_ref().map(|seen| format!("\"{}\"", seen.version())).unwrap_or_default();
-    let body = if base.is_empty() { call.body.clone() } else { call.body.replace(&base, "") };
+    let body = if base.is_empty() { call.body.to_string() } else { call.body.replace(&base, "") };
     fingerprint(&(&call.object, &call.subresource, body))
 }
 

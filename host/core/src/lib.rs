@@ -11,6 +11,7 @@ pub mod deletions;
 pub mod events;
 pub mod execution;
 pub mod grant;
+mod guards;
 pub mod inputs;
 pub mod insight;
 pub mod limits;

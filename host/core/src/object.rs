@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::names::{Key, Kind};
 use crate::path::FieldPath;
 use crate::projection::Projection;
-use crate::scan::Text;
+use crate::scan::{Cursor, Text, as_text};
 use crate::term::{Subject, Term};
 use crate::trim::trim;
 
@@ -38,8 +38,6 @@ pub(crate) struct Metadata<'a> {
     name: Cow<'a, str>,
     #[serde(borrow)]
     namespace: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub uid: Cow<'a, str>,
     #[serde(borrow)]
     pub labels: Option<BTreeMap<Text<'a>, Text<'a>>>,
     #[serde(borrow)]
@@ -98,8 +96,8 @@ impl Object {
             terms.push(Term::equals(Subject::Controller("kind"), &owner.kind));
             terms.push(Term::equals(Subject::Controller("name"), &owner.name));
         }
-        // Copies of exact size: shrinking in place would leave holes all over the heap.
-        Ok(Self { key, version, json: trimmed.json.as_str().into(), terms: terms.as_slice().into(), indexed })
+        // A copy of exact size: shrinking in place would leave holes all over the heap.
+        Ok(Self { key, version, json: trimmed.json.into(), terms: terms.as_slice().into(), indexed })
     }
 
     /// Its place within its kind.
@@ -114,7 +112,8 @@ impl Object {
 
     /// Its uid.
     pub fn uid(&self) -> Cow<'_, str> {
-        self.metadata().uid
+        let uid = Cursor::new(&self.json).member("metadata").and_then(|metadata| metadata.member("uid"));
+        uid.and_then(|mut uid| as_text(uid.value())).unwrap_or_default()
     }
 
     /// The length of its trimmed JSON.

@@ -74,6 +74,12 @@ impl<'a> Cursor<'a> {
         Some(self)
     }
 
+    /// At an object: each member's name in quotes, and its value.
+    pub fn members(mut self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let is_object = self.take(b'{');
+        std::iter::from_fn(move || Some((is_object.then(|| self.next_member())??, self.value())))
+    }
+
     /// Steps over one value, and returns it.
     pub fn value(&mut self) -> &'a str {
         let (first, bytes) = (self.peek(), self.text.as_bytes());

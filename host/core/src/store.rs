@@ -9,15 +9,15 @@ use crate::names::Key;
 use crate::object::Object;
 use crate::path::FieldPath;
 use crate::selector::Selector;
-use crate::term::Term;
+use crate::term::{Term, fingerprint};
 
 const MAX_INDEXED_FIELDS: usize = 8;
 
 /// The objects of one kind.
 #[derive(Clone, Default)]
 pub struct Store {
-    objects: OrdMap<Arc<Key>, Arc<Object>>,
-    index: OrdSet<(Term, Arc<Key>)>,
+    objects: OrdMap<Place, Arc<Object>>,
+    index: OrdSet<(Term, Place)>,
     indexed_fields: Arc<[FieldPath]>,
     bytes: usize,
     /// Whether the kind has namespaces, once that is known.
@@ -40,12 +40,31 @@ impl Change {
     }
 }
 
-type Keys<'a> = Box<dyn Iterator<Item = &'a Arc<Key>> + 'a>;
+/// A key as hashes, which are trusted as a [`Term`] is. Comparing names would cost a cache miss at each step of a search.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    namespace: u64,
+    name: u64,
+}
+
+impl Place {
+    fn of(key: &Key) -> Self {
+        Self { namespace: fingerprint(&key.namespace.as_deref()), name: fingerprint(&key.name) }
+    }
+
+    /// The first and the last place of one namespace or, with none, of all.
+    fn bounds(namespace: Option<&str>) -> [Self; 2] {
+        let own = namespace.map(|_| fingerprint(&namespace));
+        [u64::MIN, u64::MAX].map(|end| Self { namespace: own.unwrap_or(end), name: end })
+    }
+}
+
+type Places<'a> = Box<dyn Iterator<Item = Place> + 'a>;
 
 impl Store {
     /// The object at this key.
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
-        self.objects.get(key)
+        self.objects.get(&Place::of(key))
     }
 
     /// How many objects it holds, and their trimmed size in bytes.
@@ -55,34 +74,36 @@ impl Store {
 
     /// Adds or replaces an object.
     pub fn insert(&mut self, mut object: Object) -> Change {
-        let old = self.get(object.key()).cloned();
+        let place = Place::of(object.key());
+        let old = self.objects.get(&place).cloned();
         if let Some(old) = &old {
             object.key = old.key.clone();
         }
         let new = Arc::new(object);
-        self.objects.insert(new.key.clone(), new.clone());
-        self.reindex(Change { old, new: Some(new) })
+        self.objects.insert(place, new.clone());
+        self.reindex(place, Change { old, new: Some(new) })
     }
 
     /// Removes an object, if it is there.
     pub fn remove(&mut self, key: &Key) -> Option<Change> {
-        let old = self.objects.remove(key)?;
-        Some(self.reindex(Change { old: Some(old), new: None }))
+        let place = Place::of(key);
+        let old = self.objects.remove(&place)?;
+        Some(self.reindex(place, Change { old: Some(old), new: None }))
     }
 
-    fn reindex(&mut self, change: Change) -> Change {
+    fn reindex(&mut self, place: Place, change: Change) -> Change {
         let [before, after] = [&change.old, &change.new]
             .map(|state| state.as_ref().map(|object| object.index_terms(&self.indexed_fields)).unwrap_or_default());
         if let Some(old) = &change.old {
             self.bytes -= old.size();
             for term in before.iter().filter(|term| !after.contains(term)) {
-                self.index.remove(&(*term, old.key.clone()));
+                self.index.remove(&(*term, place));
             }
         }
         if let Some(new) = &change.new {
             self.bytes += new.size();
             for term in after.iter().filter(|term| !before.contains(term)) {
-                self.index.insert((*term, new.key.clone()));
+                self.index.insert((*term, place));
             }
         }
         change
@@ -91,32 +112,24 @@ impl Store {
     /// The matching objects, ordered by key.
     pub fn select(&self, selector: &Selector) -> Vec<&Arc<Object>> {
         let namespace = selector.namespace.as_deref();
-        let mut sources: Vec<Keys> = Vec::new();
-        for terms in selector.anchors(&self.indexed_fields) {
-            let terms = terms.to_vec();
-            sources.push(Box::new(terms.into_iter().flat_map(move |term| self.filed_under(term, namespace))));
-        }
+        let [first, last] = Place::bounds(namespace);
+        let filed_under = |term: &Term| self.index.range((*term, first)..=(*term, last)).map(|entry| entry.1);
+        let anchors = selector.anchors(&self.indexed_fields);
+        let sources = anchors.map(|terms| Box::new(terms.iter().flat_map(filed_under)) as Places).collect();
         let mut found: Vec<_> = match shortest(sources) {
-            Some(keys) => keys.into_iter().filter_map(|key| self.get(key)).collect(),
+            Some(places) => places.iter().filter_map(|place| self.objects.get(place)).collect(),
             None => self.within(namespace).collect(),
         };
         found.retain(|object| selector.matches(object));
-        found.sort_by(|a, b| a.key.cmp(&b.key));
+        found.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         found.dedup_by(|a, b| Arc::ptr_eq(a, b));
         found
     }
 
-    /// The objects of one namespace or, with none, all of them.
+    /// The objects of one namespace or, with none, all of them, in no useful order.
     pub fn within<'s>(&'s self, namespace: Option<&str>) -> impl Iterator<Item = &'s Arc<Object>> + use<'s> {
-        let first = Arc::new(Key::new(namespace, ""));
-        let objects = self.objects.range(first.clone()..).map(|(_, object)| object);
-        objects.take_while(move |object| lies_with(&object.key, &first))
-    }
-
-    fn filed_under<'s>(&'s self, term: Term, namespace: Option<&str>) -> impl Iterator<Item = &'s Arc<Key>> + use<'s> {
-        let first = Arc::new(Key::new(namespace, ""));
-        let entries = self.index.range((term, first.clone())..);
-        entries.take_while(move |entry| entry.0 == term && lies_with(&entry.1, &first)).map(|entry| &entry.1)
+        let [first, last] = Place::bounds(namespace);
+        self.objects.range(first..=last).map(|(_, object)| object)
     }
 
     /// Builds the index that this query lacks, so that authors never have to ask for one.
@@ -126,9 +139,9 @@ impl Store {
             return;
         }
         self.indexed_fields = self.indexed_fields.iter().chain([path]).cloned().collect();
-        for object in self.objects.values() {
+        for (place, object) in &self.objects {
             for term in object.index_terms(std::slice::from_ref(path)) {
-                self.index.insert((term, object.key.clone()));
+                self.index.insert((term, *place));
             }
         }
     }
@@ -147,17 +160,13 @@ impl Store {
     }
 }
 
-fn lies_with(key: &Key, first: &Key) -> bool {
-    first.namespace.is_none() || key.namespace == first.namespace
-}
-
 /// Walks the sources in step, so that the cost is that of the shortest.
-fn shortest<'a>(mut sources: Vec<Keys<'a>>) -> Option<Vec<&'a Arc<Key>>> {
+fn shortest(mut sources: Vec<Places>) -> Option<Vec<Place>> {
     let mut walked = vec![Vec::new(); sources.len()];
-    for place in (0..sources.len()).cycle() {
-        match sources[place].next() {
-            Some(key) => walked[place].push(key),
-            None => return Some(walked.swap_remove(place)),
+    for source in (0..sources.len()).cycle() {
+        match sources[source].next() {
+            Some(place) => walked[source].push(place),
+            None => return Some(walked.swap_remove(source)),
         }
     }
     None

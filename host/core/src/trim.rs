@@ -1,6 +1,7 @@
 //! Copies the fields of a projection from JSON text to JSON text, in one pass and without a tree.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::Write;
 
 use crate::names::Kind;
@@ -16,10 +17,16 @@ pub(crate) struct Trimmed<'a> {
 
 /// Trims an object, which must be valid JSON. With a stamp, the result is a complete object again.
 pub(crate) fn trim<'a>(json: &'a str, projection: &Projection, stamp: Option<(&Kind, u64)>) -> Trimmed<'a> {
-    let output = String::with_capacity(json.len().min(2048) + 96);
-    let mut copier = Copier { input: Cursor::new(json), output, version: None, stamp };
+    // The result is a copy of exact size: guessing its room would leave holes all over the heap.
+    thread_local!(static DRAFT: Cell<String> = const { Cell::new(String::new()) });
+    let mut copier = Copier { input: Cursor::new(json), output: DRAFT.take(), version: None, stamp };
     copier.value(&projection.root, Level::Root);
-    Trimmed { json: copier.output, version: copier.version }
+    let Copier { mut output, version, .. } = copier;
+    let json = output.clone();
+    output.clear();
+    output.shrink_to(16 << 10);
+    DRAFT.set(output);
+    Trimmed { json, version }
 }
 
 #[derive(Clone, Copy, PartialEq)]

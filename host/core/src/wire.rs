@@ -1,12 +1,10 @@
 //! Requests as they leave for the API server, and its replies.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::check::Call;
 use crate::names::ObjectRef;
-use crate::plan::{Propagation, Tolerated, Verb};
-use crate::projection::Projection;
+use crate::plan::{Tolerated, Verb};
+use crate::scan::{Cursor, as_text};
 
 /// One request, with every guard in its body.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,14 +50,13 @@ pub struct Refusal {
 }
 
 /// The part of a successful reply that the host needs.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Default)]
 pub(crate) struct Receipt {
-    pub resource_version: Option<String>,
+    pub version: Option<u64>,
     pub uid: Option<String>,
-    pub deletion_timestamp: Option<String>,
-    deletion_grace_period_seconds: Option<i64>,
-    finalizers: Option<Vec<String>>,
+    pub is_deleting: bool,
+    /// By a finalizer or a grace period.
+    is_held: bool,
 }
 
 impl Reply {
@@ -120,85 +117,22 @@ impl Refusal {
 
 impl Receipt {
     pub fn of(body: &str) -> Self {
-        #[derive(Deserialize)]
-        struct Envelope {
-            metadata: Receipt,
+        let mut receipt = Self::default();
+        for (name, value) in Cursor::new(body).member("metadata").into_iter().flat_map(Cursor::members) {
+            match name.trim_matches('"') {
+                "resourceVersion" => receipt.version = as_text(value).and_then(|version| version.parse().ok()),
+                "uid" => receipt.uid = as_text(value).map(Into::into),
+                "deletionTimestamp" => receipt.is_deleting = value != "null",
+                "deletionGracePeriodSeconds" => receipt.is_held |= !matches!(value, "0" | "null"),
+                "finalizers" => receipt.is_held |= value.contains('"'),
+                _ => {}
+            }
         }
-        serde_json::from_str::<Envelope>(body).map(|envelope| envelope.metadata).unwrap_or_default()
-    }
-
-    pub fn version(&self) -> Option<u64> {
-        self.resource_version.as_ref()?.parse().ok()
+        receipt
     }
 
     /// Lifting the last finalizer removes the object, and is answered with its old version.
     pub fn is_finalized(&self) -> bool {
-        self.deletion_timestamp.is_some()
-            && self.finalizers.as_ref().is_none_or(Vec::is_empty)
-            && self.deletion_grace_period_seconds.unwrap_or(0) == 0
-    }
-}
-
-impl Call {
-    /// The body to send. `base` is the resourceVersion that the plan last knew of the object.
-    pub fn guarded_body(&self, base: Option<u64>) -> Vec<u8> {
-        let version = base.filter(|_| self.conditional).map(|version| version.to_string());
-        let uid = self.seen.as_ref().map(|seen| seen.uid().into_owned()).filter(|uid| !uid.is_empty());
-        let mut body: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        match (self.verb, &mut body) {
-            (Verb::Get, _) => return Vec::new(),
-            (Verb::Delete, _) => {
-                body = json!({
-                    "apiVersion": "v1",
-                    "kind": "DeleteOptions",
-                    "preconditions": {"uid": uid, "resourceVersion": version},
-                    "gracePeriodSeconds": self.options.grace_period_seconds,
-                    "propagationPolicy": self.options.propagation_policy.unwrap_or(Propagation::Background),
-                });
-            }
-            (_, Value::Array(operations)) => operations.extend(
-                version.map(|version| json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version})),
-            ),
-            (verb, _) => {
-                if matches!(verb, Verb::Create | Verb::Replace | Verb::Apply) {
-                    self.fill_in_identity(&mut body);
-                }
-                if verb != Verb::Create {
-                    self.add_preconditions(&mut body, uid, version);
-                }
-            }
-        }
-        // As Go does. The API server stores embedded JSON as it comes, and upstream compares such bytes.
-        let escape = |text: String, c: char| {
-            if text.contains(c) { text.replace(c, &format!("\\u{:04x}", u32::from(c))) } else { text }
-        };
-        ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body.to_string(), escape).into_bytes()
-    }
-
-    fn fill_in_identity(&self, body: &mut Value) {
-        let ObjectRef { kind, key } = &self.object;
-        let is_status = self.subresource.as_deref() == Some("status");
-        if let Some(seen) = self.seen.as_ref().filter(|_| is_status && self.verb == Verb::Replace) {
-            let seen: Value = serde_json::from_str(&seen.view(kind, &Projection::whole())).unwrap_or_default();
-            body["metadata"] = seen["metadata"].clone();
-        }
-        if self.subresource.is_none() || is_status {
-            body["apiVersion"] = kind.api_version.as_str().into();
-            body["kind"] = kind.kind.as_str().into();
-        }
-        body["metadata"]["name"] = key.name.as_str().into();
-        if let Some(namespace) = &key.namespace {
-            body["metadata"]["namespace"] = namespace.as_str().into();
-        }
-    }
-
-    fn add_preconditions(&self, body: &mut Value, uid: Option<String>, version: Option<String>) {
-        // An apply means "make it so", also for a namesake or an object that has just gone.
-        if let Some(uid) = uid.filter(|_| self.verb != Verb::Apply || self.conditional) {
-            body["metadata"]["uid"] = uid.into();
-        }
-        if let Some(version) = version {
-            body["metadata"]["resourceVersion"] = version.into();
-        }
+        self.is_deleting && !self.is_held
     }
 }

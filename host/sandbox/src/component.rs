@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use trimtab_core::inputs::Inputs;
@@ -25,7 +25,6 @@ pub(crate) struct Pool {
 /// A plugin that is ready to be called. Dropping the last clone frees its code.
 ///
 /// A component and its clones run at most four calls at once, and further ones wait their turn.
-/// Dropping a call's future stops the guest.
 #[derive(Clone)]
 pub struct Component(Arc<Loaded>);
 
@@ -36,6 +35,11 @@ struct Loaded {
     slots_per_call: u32,
     pool: Arc<Pool>,
 }
+
+/// Work that holds up the thread that it runs on.
+pub(crate) trait Job<T>: FnOnce() -> T + Send + 'static {}
+
+impl<T, F: FnOnce() -> T + Send + 'static> Job<T> for F {}
 
 impl Component {
     pub(crate) fn new(digest: String, linked: ReconcilerPre<Guest>, share: Share, pool: Arc<Pool>) -> Self {
@@ -50,23 +54,36 @@ impl Component {
 
     /// The manifest for this configuration, or the plugin's objection to it.
     ///
-    /// The wall clock reads zero and the seed is all zeros, so the answer is always the same.
+    /// The wall clock reads zero and the seed is all zeros, so the answer is always the same. Dropping the
+    /// future stops the guest.
     pub async fn describe(&self, config: &str, limits: &Limits) -> Result<Result<String, String>, Fault> {
-        let (config, limits) = (config.to_owned(), *limits);
-        self.in_turn(limits, move |linked, deadline| {
+        let (config, limits, waiting) = (config.to_owned(), *limits, Arc::new(()));
+        let job = self.in_turn(limits, Arc::downgrade(&waiting), move |linked, deadline| {
             let guest = Guest::new(None, &limits, deadline);
             let answer = call(linked, guest, &limits, |plugin, store| plugin.call_describe(store, &config)).0?;
             let (Ok(text) | Err(text)) = &answer;
             output::check_bytes(text.len(), &limits)?;
             Ok(answer)
-        })
-        .await
+        });
+        off_runtime(job.await).await
     }
 
-    /// Runs one reconcile over these inputs.
+    /// Runs one reconcile over these inputs. Dropping the future stops the guest.
     pub async fn reconcile<I: Inputs>(&self, inputs: I, limits: &Limits) -> Run<I> {
-        let limits = *limits;
-        self.in_turn(limits, move |linked, deadline| {
+        let waiting = Arc::new(());
+        off_runtime(self.reconciling(inputs, *limits, Arc::downgrade(&waiting)).await).await
+    }
+
+    /// As [`Self::reconcile`], but sooner: the guest takes this thread, and the runtime's other tasks move to another.
+    /// It is for a task that does nothing else meanwhile, on a multi-threaded runtime.
+    pub async fn reconcile_in_place<I: Inputs>(&self, inputs: I, limits: &Limits) -> Run<I> {
+        let waiting = Arc::new(());
+        let job = self.reconciling(inputs, *limits, Arc::downgrade(&waiting)).await;
+        tokio::task::block_in_place(job)
+    }
+
+    async fn reconciling<I: Inputs>(&self, inputs: I, limits: Limits, caller: Weak<()>) -> impl Job<Run<I>> + use<I> {
+        self.in_turn(limits, caller, move |linked, deadline| {
             let guest = Guest::new(Some(Box::new(inputs)), &limits, deadline);
             let (result, guest) = call(linked, guest, &limits, |plugin, store| plugin.call_reconcile(store));
             let result = result.and_then(|plan| output::check_plan(&plan, &limits).map(|()| plan.into()));
@@ -84,22 +101,20 @@ impl Component {
         .await
     }
 
-    async fn in_turn<T: Send + 'static>(
-        &self,
-        limits: Limits,
-        work: impl FnOnce(&ReconcilerPre<Guest>, Deadline) -> T + Send + 'static,
-    ) -> T {
+    /// Waits until the work may run.
+    async fn in_turn<T, W>(&self, limits: Limits, caller: Weak<()>, work: W) -> impl Job<T> + use<T, W>
+    where
+        W: FnOnce(&ReconcilerPre<Guest>, Deadline) -> T + Send + 'static,
+    {
         // The turn comes first, so that a component's backlog never queues for the shared slots.
         let turn = acquire(&self.0.turns, 1).await;
         let slots = acquire(&self.0.pool.slots, self.0.slots_per_call).await;
-        let waiting = Arc::new(());
-        let (loaded, caller) = (self.0.clone(), Arc::downgrade(&waiting));
-        let job = move || {
+        let loaded = self.0.clone();
+        move || {
             let _held_until_the_instance_is_freed = (turn, slots);
             let _ticking = loaded.pool.ticker.tick();
             work(&loaded.linked, Deadline::start(limits.time, caller))
-        };
-        off_runtime(job).await
+        }
     }
 }
 
@@ -114,7 +129,7 @@ async fn acquire(semaphore: &Arc<Semaphore>, permits: u32) -> OwnedSemaphorePerm
 }
 
 /// Runs a job where it holds up no task.
-pub(crate) async fn off_runtime<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn off_runtime<T: Send + 'static>(job: impl Job<T>) -> T {
     match tokio::task::spawn_blocking(job).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -9,7 +9,8 @@ use wasmtime::Engine;
 
 use crate::fault::{Fault, FaultKind};
 
-const TICK: Duration = Duration::from_millis(10);
+/// By how much a guest can pass its time limit. Under a trickle of calls, every tick is a wake-up.
+const TICK: Duration = Duration::from_millis(50);
 
 /// Advances the engine's epoch, which makes running guests check their [`Deadline`]. Its thread is
 /// parked while none runs.

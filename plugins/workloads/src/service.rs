@@ -121,12 +121,13 @@ pub struct TargetRef<'a> {
 }
 
 impl Service {
-    /// Its selected Pods; none if its endpoints are somebody else's business.
+    /// Its selected Pods that have an address; none if its endpoints are somebody else's business.
     pub fn backends(&self, snapshot: &Snapshot) -> Result<Option<Vec<Backend>>> {
         if self.spec.r#type == "ExternalName" || self.spec.selector.is_empty() {
             return Ok(None);
         }
-        snapshot.select(Query::beside(self).matching(&self.spec.selector.clone().into())).map(Some)
+        let selected = Query::beside(self).matching(&self.spec.selector.clone().into());
+        snapshot.select(selected.field("status.podIPs", Is::Present)).map(Some)
     }
 
     /// Whether it has no cluster IP.

@@ -2,6 +2,7 @@
 
 mod programs;
 mod schemas;
+mod sdks;
 mod wit;
 
 use std::fs;

@@ -23,7 +23,8 @@ impl Gate {
     fn hold(self: &Arc<Self>, component: &Component, calls: usize, runs: &mut JoinSet<Run<Snapshot>>) {
         for _ in 0..calls {
             let (gate, component) = (self.clone(), component.clone());
-            runs.spawn(async move { component.reconcile(Snapshot::on_target(move || gate.wait()), &roomy()).await });
+            let inputs = Snapshot::on_target(move || gate.wait());
+            runs.spawn(async move { component.reconcile_in_place(inputs, &roomy()).await });
         }
     }
 
@@ -47,16 +48,16 @@ impl Gate {
     }
 }
 
-/// The test's runtime has one thread, which must stay free to open the gate.
-#[tokio::test]
+/// The runtime has one worker, which must stay free to run the task that opens the gate.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_slow_plugin_delays_no_task() {
     let (gate, mut runs) = (Arc::new(Gate::default()), JoinSet::new());
     gate.hold(&Guest::reconciling(READ_TARGET).load().await, 1, &mut runs);
     eventually("the guest runs", || gate.arrived.load(SeqCst) == 1).await;
-    gate.release(runs).await;
+    tokio::spawn(async move { gate.release(runs).await }).await.unwrap();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_slow_plugin_delays_no_other() {
     let (slow, healthy) = (Guest::reconciling(READ_TARGET).load().await, Guest::default().load().await);
     let (gate, mut runs) = (Arc::new(Gate::default()), JoinSet::new());
@@ -68,7 +69,7 @@ async fn a_slow_plugin_delays_no_other() {
     assert_eq!(running, 4);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn calls_wait_for_a_full_pool() {
     let cache = tempfile::tempdir().unwrap();
     let sandbox = Sandbox::new(options(&[cache.path()], &[COMPILER])).unwrap();

@@ -99,7 +99,8 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     crate::heap::keep_small();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(cores.clamp(2, MAX_WORKER_THREADS)).thread_keep_alive(THREAD_KEEP_ALIVE);
+    let _ = (cores, MAX_WORKER_THREADS);
+    builder.thread_keep_alive(THREAD_KEEP_ALIVE);
     let runtime = builder.enable_all().build().context("cannot start the runtime")?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();

@@ -153,24 +153,33 @@ pub async fn watch(
 }
 
 fn parse_event(line: &str, projection: &Projection) -> Result<(News, u64), Stop> {
-    let Event { r#type, object } = serde_json::from_str(line).map_err(broken)?;
+    let (r#type, object) = split_event(line).map_err(broken)?;
     let wrap = match r#type {
         "ADDED" | "MODIFIED" => News::Applied,
         "DELETED" => News::Deleted,
         "BOOKMARK" => {
-            let Envelope { metadata } = serde_json::from_str(object.get()).map_err(broken)?;
+            let Envelope { metadata } = serde_json::from_str(object).map_err(broken)?;
             let version = parse_version(&metadata.resource_version).map_err(broken)?;
             return Ok((News::Bookmark(version), version));
         }
         _ => {
-            let status: serde_json::Value = serde_json::from_str(object.get()).map_err(broken)?;
+            let status: serde_json::Value = serde_json::from_str(object).map_err(broken)?;
             let code = status["code"].as_u64().and_then(|code| u16::try_from(code).ok()).unwrap_or(500);
-            return Err(Reply::Answer(code, object.get().to_owned()).into_result().map_or_else(Stop::from, broken));
+            return Err(Reply::Answer(code, object.to_owned()).into_result().map_or_else(Stop::from, broken));
         }
     };
-    let object = parse_object(object.get(), projection)?;
+    let object = parse_object(object, projection)?;
     let version = object.version();
     Ok((wrap(object), version))
+}
+
+/// An event's type and object. In the form that the API server writes, the object need not be read to find its end.
+fn split_event(line: &str) -> serde_json::Result<(&str, &str)> {
+    let usual = || {
+        let (r#type, rest) = line.strip_prefix(r#"{"type":""#)?.split_once('"')?;
+        Some((r#type, rest.strip_prefix(r#","object":"#)?.strip_suffix('}').filter(|object| object.ends_with('}'))?))
+    };
+    usual().map_or_else(|| serde_json::from_str(line).map(|Event { r#type, object }| (r#type, object.get())), Ok)
 }
 
 fn parse_object(json: &str, projection: &Projection) -> Result<Object, Stop> {

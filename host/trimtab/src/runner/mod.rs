@@ -209,7 +209,7 @@ impl Turn {
         let Assignment { payload: runner, snapshot, mut turn } = self.assignment;
         let (contract, started) = (snapshot.contract.clone(), Instant::now());
         let Run { result, inputs: mut snapshot, logs, log_bytes_dropped, elapsed, memory_bytes } =
-            runner.component.reconcile(snapshot, &contract.limits).await;
+            runner.component.reconcile_in_place(snapshot, &contract.limits).await;
         runner.journal.guest_lines(&logs);
         if log_bytes_dropped > 0 {
             let message =

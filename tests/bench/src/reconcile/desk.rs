@@ -53,22 +53,25 @@ impl Desk {
         Ok(Self { coordinator, clock, now_ms })
     }
 
-    /// As [`Self::time`], with a fresh instance on a guest thread for each run.
-    pub async fn time_in_sandbox(&mut self) -> Result<(f64, Plan)> {
-        self.time(async |component, snapshot| {
-            let run = component.reconcile(snapshot, &Limits::default()).await;
+    /// As [`Self::time`], with a fresh instance for each run.
+    pub async fn time_in_sandbox(mut self) -> Result<(f64, Plan)> {
+        let reconcile = |component: Component, snapshot| async move {
+            let run = component.reconcile_in_place(snapshot, &Limits::default()).await;
             Ok((run.result?, run.inputs))
-        })
-        .await
+        };
+        // On a worker, as in the host, so that giving the other tasks to another thread is part of the time.
+        tokio::spawn(async move { self.time(reconcile).await }).await?
     }
 
     /// The median microseconds from taking the key to handing it back, and its plan, which is checked but not sent.
-    pub async fn time(
-        &mut self,
-        reconcile: impl AsyncFn(Component, Snapshot) -> Result<(Plan, Snapshot)>,
-    ) -> Result<(f64, Plan)> {
+    pub async fn time<F>(&mut self, reconcile: impl Fn(Component, Snapshot) -> F) -> Result<(f64, Plan)>
+    where
+        F: Future<Output = Result<(Plan, Snapshot)>>,
+    {
         let (began, mut times, mut last_plan) = (Instant::now(), Vec::new(), Plan::default());
         while times.len() < MOST_RUNS && began.elapsed() < LONGEST {
+            // Back to a worker.
+            tokio::task::yield_now().await;
             self.clock += Duration::from_secs(60);
             let started = Instant::now();
             let mut due = self.coordinator.assign(self.clock, || Moment { now_ms: self.now_ms, seed: [0; 32] });

@@ -47,17 +47,19 @@ pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
     for name in ["replicaset", "job", "endpoints"] {
         builtins.push(sandbox.load(&programs.builtin(name)?).await?);
     }
-    let mut sets = Desk::new(&builtins, &converged_set(programs).await?, 0).await?;
+    let set = converged_set(programs).await?;
     let mut samples = Vec::new();
     for _ in 0..repeats {
-        let (sandboxed, plan) = sets.time_in_sandbox().await?;
+        let (sandboxed, plan) = Desk::new(&builtins, &set, 0).await?.time_in_sandbox().await?;
         ensure!(plan.actions.is_empty(), "the ReplicaSet is not converged");
-        let (native, _) = sets.time(async |_, snapshot| native::reconcile(snapshot)).await?;
+        let mut desk = Desk::new(&builtins, &set, 0).await?;
+        let (native, _) = desk.time(|_, snapshot| async { native::reconcile(snapshot) }).await?;
         samples.extend(announce(Manager::Trimtab, vec![(SANDBOXED, sandboxed), (NATIVE, native)]));
     }
     for (figure, language, project, case) in EXAMPLES {
-        let mut desk = desk_for(sandbox.load(&build(programs, language, project)?).await?, case).await?;
+        let component = sandbox.load(&build(programs, language, project)?).await?;
         for _ in 0..repeats {
+            let desk = desk_for(component.clone(), case).await?;
             samples.extend(announce(Manager::Trimtab, vec![(figure, desk.time_in_sandbox().await?.0)]));
         }
     }

@@ -1,0 +1,97 @@
+//! Puts an object's identity and a write's preconditions into the body that a plugin wrote.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::check::Call;
+use crate::names::ObjectRef;
+use crate::plan::{Propagation, Verb};
+use crate::projection::Projection;
+use crate::scan::Cursor;
+
+impl Call {
+    /// The body to send. `base` is the resourceVersion that the plan last knew of the object.
+    pub fn guarded_body(&self, base: Option<u64>) -> Vec<u8> {
+        let version = base.filter(|_| self.conditional).map(|version| version.to_string());
+        let uid = self.seen.as_ref().map(|seen| seen.uid()).filter(|uid| !uid.is_empty());
+        let parsed = || serde_json::from_str::<Value>(&self.body).unwrap_or_default();
+        let body = match self.verb {
+            Verb::Get => return Vec::new(),
+            Verb::Delete => json!({
+                "apiVersion": "v1",
+                "kind": "DeleteOptions",
+                "preconditions": {"uid": uid, "resourceVersion": version},
+                "gracePeriodSeconds": self.options.grace_period_seconds,
+                "propagationPolicy": self.options.propagation_policy.unwrap_or(Propagation::Background),
+            })
+            .to_string(),
+            Verb::JsonPatch => {
+                let mut patch = parsed();
+                if let Some((operations, version)) = patch.as_array_mut().zip(version) {
+                    operations.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
+                }
+                patch.to_string()
+            }
+            _ if self.is_plain => self.guarded_object(&self.body, uid.as_deref(), version.as_deref()),
+            _ => self.guarded_object(&parsed().to_string(), uid.as_deref(), version.as_deref()),
+        };
+        // As Go does. The API server stores embedded JSON as it comes, and upstream compares such bytes.
+        let escape = |text: String, c: char| {
+            if text.contains(c) { text.replace(c, &format!("\\u{:04x}", u32::from(c))) } else { text }
+        };
+        ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body, escape).into_bytes()
+    }
+
+    fn guarded_object(&self, plain: &str, uid: Option<&str>, version: Option<&str>) -> String {
+        let ObjectRef { kind, key } = &self.object;
+        let is_status = self.subresource.as_deref() == Some("status");
+        let seen = self.seen.as_ref().filter(|_| is_status && self.verb == Verb::Replace);
+        let seen = seen.map(|seen| seen.view(kind, &Projection::whole()));
+        let mut body = Members::at(Some(Cursor::new(plain)));
+        let mut metadata = Members::at(Cursor::new(seen.as_deref().unwrap_or(plain)).member("metadata"));
+
+        if matches!(self.verb, Verb::Create | Verb::Replace | Verb::Apply) {
+            if self.subresource.is_none() || is_status {
+                body.set("apiVersion", Some(&kind.api_version));
+                body.set("kind", Some(&kind.kind));
+            }
+            metadata.set("name", Some(&key.name));
+            metadata.set("namespace", key.namespace.as_deref());
+        }
+        if self.verb != Verb::Create {
+            // An apply means "make it so", also for a namesake or an object that has just gone.
+            metadata.set("uid", uid.filter(|_| self.verb != Verb::Apply || self.conditional));
+            metadata.set("resourceVersion", version);
+        }
+        if !metadata.0.is_empty() {
+            body.0.insert("metadata", metadata.to_json().into());
+        }
+        body.to_json()
+    }
+}
+
+/// One level of a JSON object. Names are as they stand between their quotes, and values stay text.
+struct Members<'a>(BTreeMap<&'a str, Cow<'a, str>>);
+
+impl<'a> Members<'a> {
+    fn at(object: Option<Cursor<'a>>) -> Self {
+        let members = object.into_iter().flat_map(Cursor::members);
+        Self(members.filter_map(|(name, value)| Some((name.get(1..name.len() - 1)?, value.into()))).collect())
+    }
+
+    /// Without a text, the member stays as it is.
+    fn set(&mut self, name: &'static str, text: Option<&str>) {
+        self.0.extend(text.map(|text| (name, Value::from(text).to_string().into())));
+    }
+
+    fn to_json(&self) -> String {
+        let mut pieces = vec!["{"];
+        for (name, value) in &self.0 {
+            pieces.extend([if pieces.len() > 1 { ",\"" } else { "\"" }, name, "\":", value]);
+        }
+        pieces.push("}");
+        pieces.concat()
+    }
+}
