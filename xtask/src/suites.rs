@@ -59,6 +59,8 @@ fn run_one(workspace: &Workspace, suite: &str, arguments: &[&str]) -> Result<()>
     let mut log = tempfile::tempfile().context("cannot make a temporary file")?;
     let mut cargo = workspace.cargo();
     cargo.args(["test", "--workspace", "--no-fail-fast"]).args(suite.split(' ')).arg("--").args(arguments);
+    // Most of the tests' CPU goes to starting Go programs, which is quicker with fewer collections.
+    cargo.env("GOGC", "250");
     let result = run(cargo.stdout(log.try_clone()?).stderr(log.try_clone()?));
     let mut output = Vec::new();
     log.rewind()?;

@@ -67,10 +67,6 @@ struct Listing {
 }
 
 impl Feed {
-    pub fn is_listing(&self) -> bool {
-        self.listing.is_some()
-    }
-
     /// When the list that is under way began.
     pub fn listing_since(&self) -> Option<Instant> {
         self.listing.as_ref().map(|listing| listing.began)

@@ -232,7 +232,8 @@ impl Checker<'_> {
             return Ok(last.clone());
         }
         let value = parse_body(&text, verb, &self.snapshot.contract.limits)?;
-        let is_plain = serde_json::to_string(&value).is_ok_and(|plain| plain == text);
+        let mut plain = Vec::with_capacity(text.len());
+        let is_plain = serde_json::to_writer(&mut plain, &value).is_ok() && plain == text.as_bytes();
         Ok(self.last_body.insert(Rc::new(Body { verb, text: text.into(), value, is_plain })).clone())
     }
 

@@ -291,15 +291,14 @@ impl<P: Clone> Coordinator<P> {
             ..Ending::default()
         };
         report.failures = Vec::new();
-        let lanes = self.plugins.get(&snapshot.contract.name).into_iter().flat_map(|slot| &slot.lanes);
-        let others: usize = lanes.map(|lane| lane.remembered).sum();
+        let lanes = self.plugins.get_mut(&snapshot.contract.name).map_or(&mut [][..], |slot| &mut slot.lanes);
+        let others: usize = lanes.iter().map(|lane| lane.remembered).sum();
         let room = (snapshot.contract.limits.retained_bytes / 2).saturating_sub(others);
         let fits = remembered_bytes(&turn.memory) <= room;
         if !fits {
             (turn.memory.memo, turn.memory.outcomes, turn.memory.applied) = Default::default();
         }
-        let mut lanes = self.plugins.get_mut(&snapshot.contract.name).into_iter().flat_map(|slot| &mut slot.lanes);
-        if let Some(lane) = lanes.find(|lane| lane.name == controller.name) {
+        if let Some(lane) = lanes.iter_mut().find(|lane| lane.name == controller.name) {
             lane.hand_back(
                 snapshot.key.clone(),
                 turn.memory,

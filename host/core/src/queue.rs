@@ -21,8 +21,8 @@ const QUIET: Duration = Duration::from_secs(10);
 
 /// A run that begins this soon after the key was last free to run is part of a burst of changes.
 const BURST_GAP: Duration = Duration::from_millis(50);
-/// In a burst, changes are folded for a time that doubles from the first of these to the second.
-const BURST_FOLD: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(100));
+/// In a burst, changes are folded for this long.
+const BURST_FOLD: Duration = Duration::from_millis(100);
 
 /// How a key's run ended, once its writes show in the cache.
 #[derive(Clone, Copy, Debug, Default)]
@@ -270,12 +270,12 @@ impl Entry {
         if self.in_backlog { Some(Duration::ZERO) } else { self.due.map(|(due, _)| due.saturating_duration_since(now)) }
     }
 
-    /// Returns for how long changes are folded after this run. Only the changes of others make a burst grow.
+    /// Returns for how long changes are folded after this run. Only the changes of others begin a burst.
     fn follow_burst(&mut self, started: Instant) -> Duration {
         if self.free_since.is_none_or(|free| started > free + BURST_GAP) {
             self.burst_fold = Duration::ZERO;
         } else if !self.self_caused && self.failures == 0 {
-            self.burst_fold = (self.burst_fold * 2).clamp(BURST_FOLD.0, BURST_FOLD.1);
+            self.burst_fold = BURST_FOLD;
         }
         self.burst_fold
     }

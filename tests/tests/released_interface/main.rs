@@ -2,7 +2,6 @@
 
 mod programs;
 mod schemas;
-mod sdks;
 mod wit;
 
 use std::fs;

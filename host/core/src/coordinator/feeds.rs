@@ -94,7 +94,7 @@ impl<P: Clone> Coordinator<P> {
         }
         feeds
             .into_iter()
-            .filter(|feed| feed.listed_at.is_some() && !feed.is_listing())
+            .filter(|feed| feed.listed_at.is_some() && feed.listing_since().is_none())
             .map(|feed| feed.id.clone())
             .collect()
     }

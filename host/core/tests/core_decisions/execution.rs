@@ -26,6 +26,21 @@ fn writes_carry_the_uid_and_version_that_the_plan_was_based_on() {
 }
 
 #[test]
+fn only_what_was_checked_of_a_repeated_or_escaped_member_is_sent() {
+    let text = r#"{"spec":{"gone":null},"metadata":{"\u0075id":"mine"},"spec":{"size":null,"size":2}}"#;
+    let patch = Request { body: text.into(), ..request(Verb::MergePatch, reference("Part", "a"), Value::Null) };
+    let (batches, _) = execute(&mut Rig::new(&[part("a", 1)]).take(), plan([patch]), |_| stored(101));
+    assert_eq!(str::from_utf8(&batches[0][0].body).unwrap(), r#"{"metadata":{"uid":"uid-a"},"spec":{"size":2}}"#);
+}
+
+#[test]
+fn creates_that_share_a_body_get_a_name_each() {
+    let bodies = sent([generated_part(), generated_part()]);
+    assert_eq!(bodies[0]["metadata"]["generateName"], bodies[1]["metadata"]["generateName"]);
+    assert_ne!(bodies[0]["metadata"]["name"], bodies[1]["metadata"]["name"]);
+}
+
+#[test]
 fn a_precondition_is_carried_from_one_write_of_an_object_to_the_next() {
     let label = request(Verb::MergePatch, reference("Widget", "w"), json!({"metadata": {"labels": {"a": "b"}}}));
     let versions: Vec<_> =

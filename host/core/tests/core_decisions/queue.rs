@@ -72,7 +72,7 @@ fn a_first_change_runs_at_once_and_the_following_ones_are_folded() {
 }
 
 #[test]
-fn a_burst_is_folded_for_longer_and_longer_and_a_pause_ends_that() {
+fn a_burst_is_folded_and_a_pause_ends_that() {
     let (mut queue, start, key) = (Queue::default(), Instant::now(), key("a"));
     let mut runs = Vec::new();
     for time in 0..1000 {
@@ -85,7 +85,7 @@ fn a_burst_is_folded_for_longer_and_longer_and_a_pause_ends_that() {
             queue.finish(&key, Ending::default(), now);
         }
     }
-    assert_eq!(runs, [0, 5, 30, 80, 180, 280, 380, 700, 760]);
+    assert_eq!(runs, [0, 5, 105, 205, 305, 700, 760]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reading and updating case files.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
@@ -55,9 +56,9 @@ fn parse(mut document: Value) -> Result<Case> {
 
 /// A plugin would pass over a misspelt member, since outcomes may gain members.
 fn check_outcome(outcome: &Value) -> Result<()> {
-    let schema = schemars::schema_for!(Outcome).to_value();
+    static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(Outcome).to_value());
     let mut members = outcome.as_object().into_iter().flat_map(|members| members.keys());
-    let unknown = members.find(|member| schema["properties"].get(member).is_none());
+    let unknown = members.find(|member| SCHEMA["properties"].get(member).is_none());
     unknown.map_or(Ok(()), |member| bail!("in `outcomes`: unknown field `{member}`"))
 }
 

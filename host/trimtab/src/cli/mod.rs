@@ -19,8 +19,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Guests have threads of their own, and a few workers carry all the I/O of a large cluster.
-const MAX_WORKER_THREADS: usize = 4;
+/// Guests have threads of their own, and one worker carries the I/O of a large cluster. More would wake each other.
+const WORKER_THREADS: usize = 1;
 /// Idle threads are woken in turn, so a longer time would let a trickle of calls keep all those of a burst.
 const THREAD_KEEP_ALIVE: Duration = Duration::from_millis(500);
 
@@ -97,10 +97,8 @@ impl Cli {
 
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     crate::heap::keep_small();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let _ = (cores, MAX_WORKER_THREADS);
-    builder.thread_keep_alive(THREAD_KEEP_ALIVE);
+    builder.worker_threads(WORKER_THREADS).thread_keep_alive(THREAD_KEEP_ALIVE);
     let runtime = builder.enable_all().build().context("cannot start the runtime")?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();

@@ -185,3 +185,21 @@ fn split_event(line: &str) -> serde_json::Result<(&str, &str)> {
 fn parse_object(json: &str, projection: &Projection) -> Result<Object, Stop> {
     Object::parse(json, projection).map_err(|cause| broken(format!("an object is unfit: {cause}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_split_in_any_form() {
+        for line in [
+            r#"{"type":"ADDED","object":{"a":"}"}}"#,
+            r#"{"object":{"a":"}"},"type":"ADDED"}"#,
+            r#"{ "type": "ADDED", "object": {"a":"}"} }"#,
+            r#"{"type":"ADDED","object":{"a":"}"},"later":1}"#,
+        ] {
+            assert_eq!(split_event(line).unwrap(), ("ADDED", r#"{"a":"}"}"#), "{line}");
+        }
+        assert!(split_event(r#"{"type":"ADDED","object":{"a":"#).is_err());
+    }
+}

@@ -14,7 +14,7 @@ use crate::removal::{self, Order};
 use crate::scaling::{self, Attempt, BURST, Scaler, Template};
 
 /// Long enough to fold a wave of Pods turning ready into few status writes.
-const BATCH: Duration = Duration::from_millis(20);
+const BATCH: Duration = Duration::from_millis(100);
 
 /// What sets one kind of owner apart.
 pub trait Flavour {
