@@ -62,9 +62,9 @@ impl TestCluster {
         whole_lines.filter_map(|line| Request::from_event(&event(line))).collect()
     }
 
-    /// The [`requests`](Self::requests) that tried to change something, Events included.
+    /// The [`requests`](Self::requests) that tried to change something. Events count, but Leases never rest.
     pub fn writes(&self) -> Vec<Request> {
-        self.requests().into_iter().filter(Request::is_write).collect()
+        self.requests().into_iter().filter(|request| request.is_write() && request.resource != "leases").collect()
     }
 
     /// How many [`requests`](Self::requests) had this verb and resource.

@@ -52,7 +52,7 @@ impl Load {
 
     /// How many writes this user has made, other than to Leases.
     pub fn writes_by(&self, user: &str) -> usize {
-        self.cluster.writes().iter().filter(|write| write.user == user && write.resource != "leases").count()
+        self.cluster.writes().iter().filter(|write| write.user == user).count()
     }
 
     /// Waits until this host has started both plugins more than `times` times, and has written since.

@@ -146,7 +146,6 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
         }
         Task::Bench { arguments } => {
             workspace.build_plugins(&rust)?;
-            workspace.build_release("trimtab")?;
             let mut bench = std::process::Command::new(workspace.build_release("bench")?);
             replace_with(bench.args(arguments).current_dir(&workspace.root))
         }

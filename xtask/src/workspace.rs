@@ -57,9 +57,10 @@ impl Workspace {
         run(Command::new(self.target.join("debug/examples").join(name)).args(arguments))
     }
 
-    /// Builds a program in the release profile and returns its path. All of them share one build of the dependencies.
+    /// Builds the host and a program in the release profile, and returns the program's path.
     pub fn build_release(&self, program: &str) -> Result<PathBuf> {
-        run(self.cargo().args(["build", "--locked", "--release", "--workspace", "--bin", program]))?;
+        // With the whole workspace, all programs share one build of the dependencies.
+        run(self.cargo().args(["build", "--locked", "--release", "--workspace", "--bin=trimtab", "--bin", program]))?;
         Ok(self.target.join("release").join(program))
     }
 
