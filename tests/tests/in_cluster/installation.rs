@@ -36,8 +36,10 @@ pub async fn pod(cluster: &TestCluster, name: &str) -> Value {
 /// Gives the built-in controllers work in `default`, down to adopting and deleting, and waits until it is done.
 pub async fn converge(cluster: &TestCluster) {
     cluster.create(POD, workloads::pod("orphan", "web")).await;
-    cluster.create(REPLICA_SET, workloads::replica_set("web", 3)).await;
     cluster.create(SERVICE, workloads::service("web")).await;
+    // Watches have no order between kinds. A host that saw the set first would fill it, and might delete the orphan.
+    cluster.wait_for(ENDPOINTS, "web", "/subsets/0/addresses/0/targetRef/name", "orphan").await;
+    cluster.create(REPLICA_SET, workloads::replica_set("web", 3)).await;
     cluster.create(REPLICATION_CONTROLLER, workloads::replication_controller("old", 2)).await;
     cluster.create(JOB, workloads::job("batch", 3, 2)).await;
 
