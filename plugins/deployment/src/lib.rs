@@ -61,7 +61,8 @@ impl Plugin for Deployments {
 
         let rolls_out = !deployment.is_deleting() && !paused && !scaling::is_due(&sets, limits);
         let mut written = Vec::new();
-        if rolls_out && may_start(snapshot, &deployment, &mut sets, limits)? {
+        let starts = rolls_out && may_start(snapshot, &deployment, &mut sets, limits)?;
+        if starts {
             if sets.current.is_none() {
                 match creation::attempt(snapshot, plan, &deployment, &mut sets, limits, &mut report)? {
                     Creation::Planned(create) => written.push(create),
@@ -84,7 +85,8 @@ impl Plugin for Deployments {
         if rolls_out {
             report.judge_progress(&sets, plan);
         }
-        if !deployment.is_deleting() && (paused || (rolls_out && report.is_complete())) {
+        // While Recreate waits, the old sets are how it finds the Pods that it waits for.
+        if !deployment.is_deleting() && (paused || (starts && report.is_complete())) {
             history::prune(&sets, deployment.spec.revision_history_limit, plan);
         }
         report.write(plan, written);

@@ -155,6 +155,26 @@ fn recreate_waits_for_terminating_pods_but_not_for_finished_ones() {
     assert_eq!(planned.action("create").body["spec"]["replicas"], 2);
 }
 
+fn recreated_without_history(replicas: i64) -> Value {
+    let strategy = json!({"type": "Recreate", "rollingUpdate": null});
+    web(replicas, 0, 0).but(json!({"spec": {"strategy": strategy, "revisionHistoryLimit": 0}}))
+}
+
+#[test]
+fn recreate_keeps_an_old_set_until_its_last_pod_has_ended() {
+    let objects = [recreated_without_history(0), set(1, 0, 0), set(CURRENT, 0, 0)];
+    let last = pod("last").but(controlled_by(&set(1, 0, 0))).but(deleting());
+    assert_eq!(decide(objects.clone().into_iter().chain([last])).summary(), [STATUS]);
+    assert_eq!(decide(objects).summary(), ["delete ReplicaSet default/web-1", STATUS]);
+}
+
+#[test]
+fn a_pause_does_not_prune_the_set_that_it_scales_up() {
+    let planned = decide([recreated_without_history(2).but(json!({"spec": {"paused": true}})), set(1, 0, 0)]);
+    assert_eq!(planned.summary(), ["merge-patch ReplicaSet default/web-1", STATUS]);
+    assert_eq!(resized(&planned), [(1, 2)]);
+}
+
 #[test]
 fn a_taken_name_raises_the_collision_count_which_gives_another() {
     let wanted = decide([web(1, 1, 0)]).action("create").summary.clone();

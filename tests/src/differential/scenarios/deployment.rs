@@ -14,6 +14,7 @@ pub fn scenarios() -> Vec<Scenario> {
         rolls_over(),
         min_ready(),
         recreates(),
+        recreates_without_history(),
         changes_strategy(),
         scales_in_proportion(),
         stale_size(),
@@ -174,6 +175,15 @@ fn recreates() -> Scenario {
         .on(of(2), fail(1))
         .release(Some("3"))
         .expect_sizes([0, 0, 1])
+}
+
+fn recreates_without_history() -> Scenario {
+    let spec = with(recreate(), json!({ "progressDeadlineSeconds": i32::MAX, "revisionHistoryLimit": 0 }));
+    (scenario("recreates-without-history", "Recreate").running(web(1, spec)).release(Some("2")))
+        .change(json!({ "replicas": 0 }))
+        .change(json!({ "replicas": 1 }))
+        .expect_sizes([0])
+        .expect_pods(all_pods().active(), 0)
 }
 
 fn changes_strategy() -> Scenario {
