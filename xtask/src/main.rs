@@ -33,8 +33,7 @@ enum Task {
     },
     /// Compare Trimtab with the real kube-controller-manager: the written scenarios, or generated sequences.
     Differential {
-        /// Run only the written scenarios whose names contain one of these.
-        #[arg(conflicts_with = "seeds")]
+        /// Run only the written scenarios, or with --seeds the generators, whose names contain one of these.
         names: Vec<String>,
         /// Run this many generated sequences instead.
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -131,12 +130,12 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             workspace.build_host()?;
             let mut cargo = workspace.cargo();
             cargo.args(["test", "--workspace", "--test", "differential", "--", "--nocapture", "the_managers_agree"]);
-            match seeds {
-                Some(count) => {
-                    cargo.env("TRIMTAB_SEEDS", format!("{first_seed}..{}", first_seed.saturating_add(count)))
-                }
-                None => cargo.env("TRIMTAB_SCENARIOS", names.join(",")),
-            };
+            if let Some(count) = seeds {
+                cargo.env("TRIMTAB_SEEDS", format!("{first_seed}..{}", first_seed.saturating_add(count)));
+            }
+            if seeds.is_none() || !names.is_empty() {
+                cargo.env("TRIMTAB_SCENARIOS", names.join(","));
+            }
             run(&mut cargo)
         }
         Task::Build => {

@@ -33,6 +33,11 @@ pub(super) fn faults(stage: &Stage, mut views: [View; 2]) -> Vec<String> {
         for difference in stage.differences.iter().rev() {
             cut(&mut view.0, &difference.pointer);
         }
+        if let Some(reason) = stage.overlooked_event {
+            let pointers: Vec<_> =
+                members(&view.0["Event"]).map(|(subject, _)| format!("/Event/{subject}/{reason}")).collect();
+            pointers.iter().for_each(|pointer| cut(&mut view.0, pointer));
+        }
     }
     let [View(upstream), View(trimtab)] = &views;
     let objects: BTreeSet<(&String, &String)> = [upstream, trimtab]
@@ -98,6 +103,16 @@ mod tests {
         assert!(judge(declared(), [json!({ "active": 1 }), json!({ "active": 1 })]).starts_with("upstream: "));
         let also_ready = judge(declared(), [json!({ "ready": 0 }), json!({ "active": 1, "ready": 1 })]);
         assert!(also_ready.contains("-    \"ready\": 0\n+    \"ready\": 1"), "{also_ready}");
+    }
+
+    #[test]
+    fn an_overlooked_event_hides_no_other() {
+        let scenario = Scenario::new("", "").wait(0).overlooking_event("Deleted");
+        let judge = |events: [Value; 2]| {
+            faults(&scenario.stages[0], events.map(|it| View(json!({ "Event": { "Job pi": it } }))))
+        };
+        assert!(judge([json!({ "Created": "", "Deleted": "" }), json!({ "Created": "" })]).is_empty());
+        assert_eq!(judge([json!({ "Created": "", "Deleted": "" }), json!({ "Deleted": "" })]).len(), 1);
     }
 
     #[test]

@@ -4,6 +4,10 @@
 //! - After the first, a move starts one Pod, since the rollout may remove the others meanwhile. Each is ranked.
 //! - A sequence with a progress deadline never returns to a template, uses Recreate or removes an active Pod. There,
 //!   whether upstream sees progress depends on which of a ReplicaSet's passing counts it happens to catch.
+//! - `SuccessfulDelete` is not compared. Scaling in a rollout gives a ReplicaSet a size that it loses at once, and either
+//!   manager may or may not act on that.
+//!
+//! Nor does it pause Recreate under a short history, where the managers differ on purpose.
 
 use serde_json::{Value, json};
 use trimtab_local::kinds::DEPLOYMENT;
@@ -16,9 +20,11 @@ const MOVES: usize = 12;
 
 pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
     let only_forward = dice.chance(0.5);
+    let (first_strategy, history) = (strategy(dice, only_forward), dice.one_of([0, 1, 10]));
+    let may_pause = only_forward || history == 10;
     let spec = json!({
-        "strategy": strategy(dice, only_forward),
-        "revisionHistoryLimit": dice.one_of([0, 1, 10]),
+        "strategy": first_strategy,
+        "revisionHistoryLimit": history,
         "progressDeadlineSeconds": if only_forward { 6000 } else { i32::MAX },
     });
     let web = with(deployment("web", dice.one_of([1, 2, 3, 4, 6])), json!({ "spec": spec }));
@@ -38,7 +44,7 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
                 change(json!({ "template": { "metadata": { "labels": labels } } }))
             }
             3..=6 => change(json!({ "replicas": dice.below(9) })),
-            roll @ 7..=9 if paused || roll == 7 => {
+            roll @ 7..=9 if paused || (roll == 7 && may_pause) => {
                 paused = !paused;
                 change(json!({ "paused": paused }))
             }
@@ -50,7 +56,7 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
             _ => steps().on(all_pods().pending().nth(one), start().ranked()),
         });
     }
-    moves
+    moves.into_iter().map(|steps| steps.overlooking_event("SuccessfulDelete")).collect()
 }
 
 impl Scenario {

@@ -51,6 +51,8 @@ pub(super) struct Stage {
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     pub differences: Vec<Difference>,
+    /// The reason of Events that are left out of the comparison.
+    pub overlooked_event: Option<&'static str>,
 }
 
 #[derive(Clone)]
@@ -96,6 +98,12 @@ impl Scenario {
     /// make only one.
     pub fn comparing_trigger_time(self) -> Self {
         Self { compares_trigger_time: true, ..self }
+    }
+
+    /// Does not compare Events with this reason after any of the steps so far.
+    pub(super) fn overlooking_event(mut self, reason: &'static str) -> Self {
+        self.stages.iter_mut().for_each(|stage| stage.overlooked_event = Some(reason));
+        self
     }
 
     /// Leaves out the quiet point before the next step. The result must not depend on when a manager looks.
