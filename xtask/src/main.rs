@@ -33,9 +33,9 @@ enum Task {
     },
     /// Compare Trimtab with the real kube-controller-manager: the written scenarios, or generated sequences.
     Differential {
-        /// Run only the written scenarios, or with --seeds the generators, whose names contain one of these.
+        /// Run only the written scenarios, and with --seeds the generators, whose names contain one of these.
         names: Vec<String>,
-        /// Run this many generated sequences instead.
+        /// Run this many sequences of each generator. With no name, no written scenario runs.
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
         seeds: Option<u64>,
         /// The seed of the first sequence; the others count up from it.
