@@ -1,7 +1,10 @@
 //! Holds the interface to each release's copy in `tests/frozen`. Only compatible growth passes.
 
+mod components;
 mod programs;
+mod rust_items;
 mod schemas;
+mod sdks;
 mod wit;
 
 use std::fs;
