@@ -1,20 +1,21 @@
 //! Components in OCI registries, in the CNCF Wasm layout.
 
-use std::collections::BTreeMap;
+mod logins;
+
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use futures::TryStreamExt;
-use oci_client::Reference;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference, RegistryOperation};
 use oci_wasm::{ToConfig, WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE, WasmConfig};
-use serde::Deserialize;
 
+pub use self::logins::Credentials;
+use self::logins::Login;
 use crate::api::root_cause;
 use crate::plugin::MAX_COMPONENT_BYTES;
 
@@ -30,25 +31,15 @@ pub struct Access {
     pub plain_http: bool,
 }
 
-/// The logins in a Docker configuration file or a pull secret.
-#[derive(Default, Deserialize)]
-pub struct Credentials {
-    #[serde(default)]
-    auths: BTreeMap<String, Login>,
-}
-
-#[derive(Deserialize)]
-struct Login {
-    username: Option<String>,
-    password: Option<String>,
-    auth: Option<String>,
-}
-
 /// One artifact's place in a registry.
 pub struct Registry {
-    client: oci_client::Client,
     reference: Reference,
-    auth: RegistryAuth,
+    authorities: Vec<Certificate>,
+    plain_http: bool,
+    /// In the order in which they are tried; never empty.
+    logins: Vec<Login>,
+    /// The first login that worked, by its place, and the client that holds its token.
+    accepted: OnceLock<(usize, Client)>,
 }
 
 /// An artifact whose manifest has been read.
@@ -57,25 +48,6 @@ pub struct Located {
     pub reference: String,
     /// The component.
     pub layer: OciDescriptor,
-}
-
-impl Credentials {
-    /// The parser's error is dropped, since it could quote a password.
-    pub fn parse(json: &[u8]) -> Option<Self> {
-        serde_json::from_slice(json).ok()
-    }
-
-    fn for_registry(&self, reference: &Reference) -> Option<RegistryAuth> {
-        let is_for_it = |address: &str| {
-            let host = address.trim_start_matches("https://").trim_start_matches("http://").split('/').next();
-            [Some(reference.registry()), Some(reference.resolve_registry())].contains(&host)
-        };
-        let (_, login) = self.auths.iter().find(|(address, _)| is_for_it(address))?;
-        let joined = login.auth.as_ref().and_then(|auth| String::from_utf8(STANDARD.decode(auth).ok()?).ok());
-        let joined = joined.as_ref().and_then(|joined| joined.split_once(':'));
-        let (user, password) = joined.or(login.username.as_deref().zip(login.password.as_deref()))?;
-        Some(RegistryAuth::Basic(user.to_owned(), password.to_owned()))
-    }
 }
 
 impl Registry {
@@ -96,25 +68,25 @@ impl Registry {
         let authorities: Vec<_> =
             authorities.map(|pem| Certificate { encoding: CertificateEncoding::Pem, data: pem.into() }).collect();
         ensure!(access.ca_bundle.is_none() || !authorities.is_empty(), "the CA bundle holds no certificate in PEM");
-        let config = ClientConfig {
-            protocol: if access.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
-            extra_root_certificates: authorities,
-            use_monolithic_push: true,
-            connect_timeout: Some(Duration::from_secs(10)),
-            read_timeout: Some(Duration::from_secs(60)),
-            user_agent: concat!("trimtab/", env!("CARGO_PKG_VERSION")),
-            ..ClientConfig::default()
-        };
-        let client = oci_client::Client::try_from(config)
-            .map_err(|error| anyhow!("cannot set up TLS: {}", root_cause(&error)))?;
-        let auth = access.credentials.for_registry(&reference).unwrap_or(RegistryAuth::Anonymous);
-        Ok(Self { client, reference, auth })
+        let logins = access.credentials.logins_for(&reference);
+        Ok(Self { reference, authorities, plain_http: access.plain_http, logins, accepted: OnceLock::new() })
+    }
+
+    /// The manifest's digest, if the reference names one. Such an artifact cannot change.
+    pub fn pinned_digest(&self) -> Option<&str> {
+        self.reference.digest()
+    }
+
+    /// Asks for the manifest's digest by HEAD, which registries do not count as a pull.
+    pub async fn manifest_digest(&self) -> Result<String> {
+        let ask = |client: Client, auth| async move { client.fetch_manifest_digest(&self.reference, &auth).await };
+        self.send(RegistryOperation::Pull, ask).await
     }
 
     /// Reads the manifest, which is verified if the reference has a digest.
     pub async fn locate(&self) -> Result<Located> {
-        let manifest = self.client.pull_manifest(&self.reference, &self.auth).await;
-        let (OciManifest::Image(manifest), digest) = manifest.map_err(|error| self.failure("pull", &error))? else {
+        let read = |client: Client, auth| async move { client.pull_manifest(&self.reference, &auth).await };
+        let (OciManifest::Image(manifest), digest) = self.send(RegistryOperation::Pull, read).await? else {
             bail!("{} is an index of images, not a Wasm artifact; push one with `trimtab push`", self.reference);
         };
         let is_wasm = |layer: &&OciDescriptor| {
@@ -132,8 +104,8 @@ impl Registry {
 
     /// Downloads the component, and verifies it against the manifest.
     pub async fn download(&self, Located { layer, .. }: &Located) -> Result<Vec<u8>> {
-        let stream = self.client.pull_blob_stream(&self.reference, layer).await;
-        let mut stream = stream.map_err(|error| self.failure("pull", &error))?;
+        let open = |client: Client, _| async move { client.pull_blob_stream(&self.reference, layer).await };
+        let mut stream = self.send(RegistryOperation::Pull, open).await?;
         let mut bytes = Vec::new();
         while let Some(chunk) = stream.try_next().await.with_context(|| format!("cannot pull {}", self.reference))? {
             bytes.extend_from_slice(&chunk);
@@ -158,16 +130,18 @@ impl Registry {
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(WASM_MANIFEST_MEDIA_TYPE.to_owned());
 
-        self.client.store_auth_if_needed(self.reference.resolve_registry(), &self.auth).await;
-        for blob in [&layers[0].data, &config.data] {
-            match self.client.push_blob(&self.reference, blob.clone(), &trimtab_sandbox::digest(blob)).await {
-                // Some registries, crane's among them, store a blob without saying where.
-                Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
-                Err(error) => return Err(self.failure("push", &error)),
+        let (blobs, manifest) = ([&layers[0].data, &config.data], &OciManifest::from(manifest));
+        let push = |client: Client, _| async move {
+            for blob in blobs {
+                match client.push_blob(&self.reference, blob.clone(), &trimtab_sandbox::digest(blob)).await {
+                    // Some registries, crane's among them, store a blob without saying where.
+                    Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
+                    Err(error) => return Err(error),
+                }
             }
-        }
-        let pushed = self.client.push_manifest(&self.reference, &manifest.into()).await;
-        pushed.map_err(|error| self.failure("push", &error))?;
+            client.push_manifest(&self.reference, manifest).await
+        };
+        self.send(RegistryOperation::Push, push).await?;
         // Reading it back shows that the registry has it after all.
         let located = self.locate().await?;
         self.download(&located).await.map(|_| located.reference)
@@ -178,11 +152,60 @@ impl Registry {
         self.reference.repository().rsplit('/').next().unwrap_or_default()
     }
 
-    fn failure(&self, verb: &str, error: &(dyn std::error::Error + 'static)) -> anyhow::Error {
-        anyhow!(
-            "cannot {verb} {}: {}; check the reference, the registry and the login",
-            self.reference,
-            root_cause(error)
-        )
+    /// Makes a request with each login until one works. The error is that of the first.
+    async fn send<T, F>(&self, operation: RegistryOperation, request: impl Fn(Client, RegistryAuth) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T, OciDistributionError>>,
+    {
+        let (mut failure, accepted) = (None, self.accepted.get());
+        for (place, Login { auth, account }) in self.logins.iter().enumerate() {
+            let client = match accepted {
+                Some((chosen, client)) if *chosen == place => client.clone(),
+                Some(_) => continue,
+                // A client keeps its first login for good.
+                None => self.client()?,
+            };
+            client.store_auth_if_needed(self.reference.resolve_registry(), auth).await;
+            let error = match request(client.clone(), auth.clone()).await {
+                Ok(answer) => {
+                    self.accepted.get_or_init(|| (place, client));
+                    return Ok(answer);
+                }
+                Err(error) => error,
+            };
+            let mut cause = root_cause(&error);
+            let is_unreachable = matches!(error, OciDistributionError::RequestError(_));
+            // The client goes on without a token if it gets none, and tells why only when asked.
+            if failure.is_none()
+                && !is_unreachable
+                && let Err(error) = client.auth(&self.reference, auth, operation).await
+            {
+                cause = format!("its token server gave no token ({})", root_cause(&error).trim());
+            }
+            let verb = if operation == RegistryOperation::Push { "push" } else { "pull" };
+            failure.get_or_insert_with(|| {
+                anyhow!(
+                    "cannot {verb} {}: {cause:.500}; {account}; check the reference, the registry and the login",
+                    self.reference
+                )
+            });
+            if is_unreachable {
+                break;
+            }
+        }
+        Err(failure.context("there is no login to try")?)
+    }
+
+    fn client(&self) -> Result<Client> {
+        let config = ClientConfig {
+            protocol: if self.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
+            extra_root_certificates: self.authorities.clone(),
+            use_monolithic_push: true,
+            connect_timeout: Some(Duration::from_secs(10)),
+            read_timeout: Some(Duration::from_secs(60)),
+            user_agent: concat!("trimtab/", env!("CARGO_PKG_VERSION")),
+            ..ClientConfig::default()
+        };
+        Client::try_from(config).map_err(|error| anyhow!("cannot set up TLS: {}", root_cause(&error)))
     }
 }
