@@ -16,8 +16,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use crate::conformance::brief;
-use crate::engine;
 use crate::load_error::LoadError;
+use crate::{cgroup, engine};
 
 const PROTOCOL: u64 = 1;
 /// The child's exit code when the fault is the component's (`EX_DATAERR`).
@@ -30,7 +30,7 @@ const THREADS: usize = 4;
 pub struct CompileLimits {
     /// Wall time for one component, not counting its wait for the compiler.
     pub time: Duration,
-    /// The child's heap and stacks, in bytes.
+    /// The child's heap and stacks, in bytes. It gets less where the host's cgroup has less to spare.
     pub memory_bytes: u64,
     /// The written cache directory, in bytes. The files that were loaded longest ago go first.
     pub cache_bytes: u64,
@@ -45,6 +45,9 @@ impl Default for CompileLimits {
 /// Compiles `wasm` into a file that has no name. Dropping the future kills the child.
 pub(crate) async fn compile(command: &[OsString], wasm: &[u8], limits: &CompileLimits) -> Result<File, LoadError> {
     let failed = |error: io::Error| LoadError::Compiler(format!("cannot run {:?}: {error}", command[0]));
+    // The rest is for the compiled code, and for what the host gains meanwhile.
+    let spare = cgroup::free_memory().map(|free| free / 8 * 7).filter(|spare| *spare < limits.memory_bytes);
+    let memory_bytes = spare.unwrap_or(limits.memory_bytes);
     let code = scratch_file().map_err(failed)?;
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(THREADS));
     let mut child = Command::new(&command[0])
@@ -56,26 +59,35 @@ pub(crate) async fn compile(command: &[OsString], wasm: &[u8], limits: &CompileL
         .kill_on_drop(true)
         .spawn()
         .map_err(failed)?;
-    let Ok(ending) = tokio::time::timeout(limits.time, converse(&mut child, wasm, limits)).await else {
+    let Ok(ending) = tokio::time::timeout(limits.time, converse(&mut child, wasm, memory_bytes)).await else {
         child.kill().await.map_err(failed)?;
         return Err(LoadError::TooSlow(limits.time));
     };
     let (status, complaint) = ending.map_err(failed)?;
+    let mib = memory_bytes >> 20;
+    let memory = match spare {
+        Some(_) => format!(
+            "the container's memory limit leaves it {mib} MiB, so raise that limit or make the component smaller"
+        ),
+        None => format!("it may use {mib} MiB, so make the component smaller or give the host more memory"),
+    };
     match status.code() {
         Some(0) if code.metadata().map_err(failed)?.len() > 0 => Ok(code),
         Some(REJECTED) => Err(LoadError::Invalid(complaint)),
-        Some(_) => Err(LoadError::Compiler(format!("{:?} left no code ({status}): {complaint}", command[0]))),
+        // With very little memory, it cannot even start its threads.
+        Some(_) => Err(LoadError::Compiler(format!(
+            "{:?} left no code ({status}): {complaint}. If it lacked memory: {memory}",
+            command[0]
+        ))),
         None => Err(LoadError::Compiler(format!(
-            "it was ended ({status}), most likely for lack of memory, of which it may use {} bytes; \
-             make the component smaller or give the host more memory. {complaint}",
-            limits.memory_bytes
+            "it was ended ({status}), most likely for lack of memory: {memory}. {complaint}"
         ))),
     }
 }
 
-async fn converse(child: &mut Child, wasm: &[u8], limits: &CompileLimits) -> io::Result<(ExitStatus, String)> {
+async fn converse(child: &mut Child, wasm: &[u8], memory_bytes: u64) -> io::Result<(ExitStatus, String)> {
     let (mut stdin, mut stderr) = child.stdin.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-    let header = [PROTOCOL, limits.memory_bytes, wasm.len() as u64].map(u64::to_le_bytes);
+    let header = [PROTOCOL, memory_bytes, wasm.len() as u64].map(u64::to_le_bytes);
     let send = async {
         stdin.write_all(header.as_flattened()).await?;
         stdin.write_all(wasm).await

@@ -9,6 +9,7 @@
 mod bindings;
 mod cache;
 mod call;
+mod cgroup;
 mod compiler;
 mod component;
 mod conformance;

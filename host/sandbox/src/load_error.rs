@@ -22,7 +22,10 @@ pub enum LoadError {
     )]
     CoreModule,
     /// The compiler rejected the bytes.
-    #[error("the component is damaged or uses a WebAssembly feature that this host lacks ({0}); build it again")]
+    #[error(
+        "the component is damaged or uses a WebAssembly feature that this host lacks ({0}); \
+         build it again, without exception handling, garbage-collected types, threads or the async of WASI 0.3"
+    )]
     Invalid(String),
     /// The exports are not those of `reconciler`.
     #[error("the component is not a Trimtab plugin: {0}; build it for the `reconciler` world of trimtab:plugin@0.1.0")]

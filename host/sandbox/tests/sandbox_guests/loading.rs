@@ -37,6 +37,20 @@ async fn invalid_code_is_refused_with_the_compilers_reason() {
 }
 
 #[tokio::test]
+async fn a_feature_that_is_off_is_named_with_the_remedy() {
+    for (items, cause, remedy) in [
+        ("(core module (tag))", "exception", "exception handling"),
+        ("(core module (type (struct)))", "gc", "garbage-collected types"),
+        ("(core module (memory 1 1 shared))", "threads", "threads"),
+        ("(type (stream u8))", "async", "WASI 0.3"),
+    ] {
+        let error = refusal(&wat::parse_str(format!("(component {items})")).unwrap()).await;
+        assert!(matches!(&error, LoadError::Invalid(why) if why.contains(cause)), "{error}");
+        assert!(error.to_string().split_once("build it again, without").unwrap().1.contains(remedy), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn another_world_is_refused() {
     let error = refusal(&wat::parse_str("(component)").unwrap()).await;
     assert_eq!(error, LoadError::WrongWorld("it does not export `describe`".into()));
