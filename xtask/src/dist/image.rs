@@ -107,7 +107,11 @@ pub fn archive(root: &Path, layout: &Path, file: &Path) -> Result<()> {
     let media_type = "application/vnd.oci.image.manifest.v1+json";
     let manifest = json!({"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]});
     let (mut manifest, _) = keep(media_type, manifest)?;
-    manifest["annotations"] = json!({"org.opencontainers.image.ref.name": VERSION});
+    // containerd stores the first as it is, and its CRI looks a Pod's image up by the full name. skopeo reads the second.
+    manifest["annotations"] = json!({
+        "io.containerd.image.name": format!("docker.io/library/{}", name()),
+        "org.opencontainers.image.ref.name": VERSION,
+    });
 
     write(&layout.join("oci-layout"), json!({"imageLayoutVersion": "1.0.0"}).to_string())?;
     write(&layout.join("index.json"), json!({"schemaVersion": 2, "manifests": [manifest]}).to_string())?;
