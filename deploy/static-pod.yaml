@@ -24,6 +24,7 @@ spec:
         # Keep those that are switched off in kube-controller-manager.
         - --controllers=daemonset,deployment,disruption,endpoints,endpointslice,job,podgc,replicaset,replicationcontroller
         - --leader-elect-resource-namespace=trimtab-system
+        # For Prometheus to reach the metrics, use 0.0.0.0.
         - --listen=127.0.0.1:10273
       livenessProbe:
         httpGet: {host: 127.0.0.1, path: /healthz, port: 10273}
@@ -42,5 +43,6 @@ spec:
         - {name: kubeconfig, mountPath: /etc/kubernetes/trimtab.conf, readOnly: true}
         - {name: cache, mountPath: /var/cache/trimtab}
   volumes:
+    # kubeadm's certificate lasts a year, and nothing renews it. Overwrite this file in place: a mount misses a rename.
     - {name: kubeconfig, hostPath: {path: /etc/kubernetes/trimtab.conf, type: File}}
     - {name: cache, emptyDir: {}}

@@ -52,13 +52,22 @@ apiServer:
   port: 6443
 networkNeedsDaemonSets: true
 
-# The limit leaves room for compiling a plugin. See "Sizing" in docs/operating.md.
+# A plugin is compiled in what the host leaves of this limit. See "Sizing" in docs/operating.md.
 resources:
   requests:
     cpu: 100m
     memory: 128Mi
   limits:
     memory: 2Gi
+
+# The image runs as any user. Set both to null where the cluster assigns them, as OpenShift does.
+runAsUser: 65532
+runAsGroup: 65532
+
+# Give the host's requests the API server's priority levels that kube-controller-manager's have.
+# FlowSchemas are cluster-wide, so "auto" makes them unless `namespaces` is set.
+flowSchemas:
+  enabled: auto
 
 priorityClassName: system-cluster-critical
 nodeSelector:

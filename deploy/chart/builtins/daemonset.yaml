@@ -59,6 +59,12 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - daemonsets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
   - daemonsets/status
   verbs:
   - patch

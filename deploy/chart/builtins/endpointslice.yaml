@@ -43,6 +43,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - services/finalizers
+  verbs:
+  - update
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices

@@ -34,6 +34,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - replicationcontrollers/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
   - replicationcontrollers/status
   verbs:
   - patch

@@ -1,5 +1,5 @@
 {{- if .Values.serviceMonitor.enabled }}
-{{- if .Values.rbac.user }}{{ fail "serviceMonitor: with rbac.user there is no workload to select; scrape the static Pods instead" }}{{ end }}
+{{- if .Values.rbac.user }}{{ fail "serviceMonitor: with rbac.user there is no workload to select, and the static Pods listen on loopback; to scrape them, give them --listen=0.0.0.0:10273, and Prometheus a job named trimtab for that port of their nodes" }}{{ end }}
 # Only Prometheus uses this Service.
 apiVersion: v1
 kind: Service

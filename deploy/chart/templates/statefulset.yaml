@@ -40,8 +40,11 @@ spec:
       {{- end }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        {{- range $id, $value := pick .Values "runAsUser" "runAsGroup" }}
+        {{- if not (kindIs "invalid" $value) }}
+        {{ $id }}: {{ int64 $value }}
+        {{- end }}
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: trimtab

@@ -164,8 +164,8 @@ spec:
       priorityClassName: "system-cluster-critical"
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
         runAsGroup: 65532
+        runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: trimtab
@@ -219,3 +219,50 @@ spec:
                   matchLabels:
                     app.kubernetes.io/name: trimtab
                     app.kubernetes.io/instance: "trimtab"
+---
+# The priority levels that kube-controller-manager has, so that a renewal never waits behind the host's own writes.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "trimtab-leases"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 210
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: trimtab
+            namespace: trimtab-system
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          verbs: [get, create, update]
+          namespaces: ["trimtab-system"]
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "trimtab-controllers"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+spec:
+  priorityLevelConfiguration: {name: workload-high}
+  matchingPrecedence: 810
+  # As one flow, a busy host cannot crowd out the scheduler, which shares this level.
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: trimtab
+            namespace: trimtab-system
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: ["*"]}

@@ -35,6 +35,12 @@ rules:
   - apiGroups:
     - apps
     resources:
+    - deployments/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - apps
+    resources:
     - deployments/status
     verbs:
     - patch

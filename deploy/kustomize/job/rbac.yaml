@@ -27,6 +27,12 @@ rules:
     - patch
     - watch
   - apiGroups:
+    - ""
+    resources:
+    - pods/finalizers
+    verbs:
+    - update
+  - apiGroups:
     - batch
     resources:
     - jobs
@@ -34,6 +40,12 @@ rules:
     - get
     - list
     - watch
+  - apiGroups:
+    - batch
+    resources:
+    - jobs/finalizers
+    verbs:
+    - update
   - apiGroups:
     - batch
     resources:

@@ -37,6 +37,12 @@ rules:
   - apiGroups:
     - apps
     resources:
+    - replicasets/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - apps
+    resources:
     - replicasets/status
     verbs:
     - patch

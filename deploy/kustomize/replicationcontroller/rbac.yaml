@@ -37,6 +37,12 @@ rules:
   - apiGroups:
     - ""
     resources:
+    - replicationcontrollers/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
     - replicationcontrollers/status
     verbs:
     - patch

@@ -54,7 +54,6 @@ impl Image {
         let (spec, container) = (&pod["spec"], &pod["spec"]["containers"][0]);
         let dir = tempfile::tempdir().unwrap();
         let ids = ["runAsUser", "runAsGroup"].map(|member| spec["securityContext"][member].to_string());
-        assert_eq!(self.config["User"], ids.join(":"));
         assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
 
         let mut bwrap = tool("bwrap");

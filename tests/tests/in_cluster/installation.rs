@@ -17,9 +17,11 @@ use crate::tools::NAMESPACE;
 pub const ACCOUNT: &str = "system:serviceaccount:trimtab-system:trimtab";
 
 /// A cluster whose only controller is the real one for StatefulSets, and whose namespace admits only restricted Pods.
+/// As on OpenShift, owner references take rights of their own.
 pub async fn cluster() -> (TestCluster, Node) {
-    let mut cluster =
-        TestCluster::start_with(Options { audited_users: vec![ACCOUNT.into()], ..Options::default() }).await;
+    let api_server_flags = vec!["--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into()];
+    let options = Options { audited_users: vec![ACCOUNT.into()], api_server_flags, ..Options::default() };
+    let mut cluster = TestCluster::start_with(options).await;
     cluster.start_controller_manager(&["statefulset"], &[]).unwrap();
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     cluster.create(NAMESPACES, json!({"metadata": {"name": NAMESPACE, "labels": labels}})).await;

@@ -8,6 +8,7 @@ use trimtab_tests::{Kind, kinds};
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
 use crate::container::{items, text};
+use crate::fairness::assert_ranks_as_a_controller_manager;
 use crate::installation::{ACCOUNT, cluster, may, pod};
 use crate::tools::{helm, source, tool, xtask};
 
@@ -38,6 +39,8 @@ fn the_chart_refuses_values_that_cannot_work() {
         ("extraArgs={--controllers=job}", "the chart decides --controllers"),
         ("extraArgs={--leader-elect=false}", "the chart decides --leader-elect"),
         (&controls("statefulsets"), "static Pod"),
+        ("rbac.user=trimtab,serviceMonitor.enabled=true", "--listen=0.0.0.0"),
+        ("runAsUser=0", "runAsUser"),
         (&daemons, "hostNetwork"),
         (&format!("{daemons},hostNetwork=true"), "apiServer.host"),
     ] {
@@ -55,6 +58,16 @@ fn the_chart_refuses_values_that_cannot_work() {
 fn controllers_of_namespaced_kinds_need_nothing_cluster_wide() {
     let rendered = stdout(&mut template("controllers={replicaset,job,endpoints},namespaces={shop,bank}"));
     assert!(rendered.contains("kind: Role\n") && !rendered.contains("ClusterRole"), "{rendered}");
+    assert!(!rendered.contains("FlowSchema"), "{rendered}");
+}
+
+#[test]
+fn the_flow_schemas_and_the_user_can_be_left_to_the_cluster() {
+    let has = |values, part| stdout(&mut template(values)).contains(part);
+    assert!(!has("flowSchemas.enabled=false", "FlowSchema"));
+    // What an upgrade with --reuse-values leaves of a value that the earlier chart lacked.
+    assert!(has("flowSchemas=null", "FlowSchema"));
+    assert!(has("runAsUser=1000680000,runAsGroup=0", "runAsGroup: 0\n        runAsUser: 1000680000\n"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -112,4 +125,6 @@ async fn each_kustomize_component_adds_its_flag_and_its_roles() {
     let named: Vec<_> = arguments.filter_map(|argument| argument.strip_prefix("--controllers=")).collect();
     assert_eq!(named, BUILTIN_PLUGINS);
     assert!(may(&cluster, ACCOUNT, "patch jobs --subresource=status") && !may(&cluster, ACCOUNT, "list secrets"));
+    assert!(may(&cluster, ACCOUNT, "update jobs --subresource=finalizers"));
+    assert_ranks_as_a_controller_manager(&cluster, ACCOUNT).await;
 }

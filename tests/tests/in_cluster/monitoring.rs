@@ -86,6 +86,8 @@ fn each_alert_fires_on_its_fault_and_none_on_a_healthy_pair() {
     let faults = [
         ("PluginHasNoLeader", vec![series("leader_election_master_status", r#"name="y""#, zero)]),
         ("PluginNotReady", vec![series("trimtab_plugin_info", r#"state="RolledBack""#, one)]),
+        ("PluginNotReady", vec![series("trimtab_plugin_info", r#"state="WaitingForKinds""#, one)]),
+        ("RequestsFailing", vec![series("rest_client_requests_total", r#"code="401""#, rising)]),
         ("PluginTraps", vec![series("trimtab_traps_total", r#"plugin="y""#, rising)]),
         ("PluginDenied", vec![series("trimtab_denials_total", "", rising)]),
         ("KeysFailing", vec![series("trimtab_failing_keys", r#"plugin="y""#, one)]),
@@ -101,7 +103,8 @@ fn each_alert_fires_on_its_fault_and_none_on_a_healthy_pair() {
     };
     let mut tests = vec![test(&healthy, None), test(&healthy[1..2], Some("Down"))];
     tests.extend(faults.iter().map(|(alert, fault)| test(&[&healthy[..], fault].concat(), Some(alert))));
-    assert_eq!(tests.len() - 1, fs::read_to_string(source(ALERTS)).unwrap().matches("- alert:").count());
+    let tested: BTreeSet<_> = faults.iter().map(|(alert, _)| *alert).chain(["Down"]).collect();
+    assert_eq!(tested.len(), fs::read_to_string(source(ALERTS)).unwrap().matches("- alert:").count());
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, json!({"rule_files": [source(ALERTS)], "tests": tests}).to_string()).unwrap();
     stdout(promtool(&["test", "rules"]).arg(file.path()));

@@ -8,28 +8,38 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 use trimtab_local::{ClusterBinaries, Port};
 use trimtab_tests::kinds::{CLUSTER_ROLE, NAMESPACE as NAMESPACES, POD, REPLICA_SET};
-use trimtab_tests::plugins::{PLUGIN, stdout, trimtab};
+use trimtab_tests::plugins::{PLUGIN, complaint, stdout, trimtab};
 use trimtab_tests::workloads::{self, with};
 use trimtab_tests::{RESTRICTED_USER, TestCluster, eventually};
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
 use crate::container::{Container, Image, Token, items, text};
+use crate::fairness::{assert_level, assert_ranks_as_a_controller_manager};
 use crate::installation::{ACCOUNT, assert_nothing_was_denied, cluster, converge, may, pod, scale_web};
 use crate::monitoring;
 use crate::tools::{NAMESPACE, helm, released, source};
+
+const ASSIGNED_USER: u32 = 1_000_680_000;
 
 /// Installs the packaged chart with every built-in plugin. Only the address differs from what a user would set.
 fn install(cluster: &TestCluster, port: &Port, values: Value) {
     let listen = json!({"address": "127.0.0.1", "port": port.address().port()});
     let common = json!({"controllers": BUILTIN_PLUGINS, "networkNeedsDaemonSets": false, "listen": listen});
     let file = cluster.dir().join("values.json");
-    fs::write(&file, with(common, values).to_string()).unwrap();
+    // A null must reach Helm, so this is no merge patch.
+    let merged: serde_json::Map<_, _> =
+        [common, values].iter().flat_map(|it| it.as_object().unwrap().clone()).collect();
+    fs::write(&file, json!(merged).to_string()).unwrap();
     stdout(helm(cluster, &["lint", "--strict"]).arg(released(".tgz")).arg("--values").arg(&file));
     stdout(helm(cluster, &["install", "trimtab", "--wait"]).arg(released(".tgz")).arg("--values").arg(&file));
 }
 
 async fn start(cluster: &TestCluster, image: &Image) -> (Container, Token, Value) {
-    let pod = pod(cluster, "trimtab-0").await;
+    let mut pod = pod(cluster, "trimtab-0").await;
+    // As OpenShift does where a Pod names no user.
+    let context = pod["spec"]["securityContext"].as_object_mut().unwrap();
+    context.entry("runAsUser").or_insert(ASSIGNED_USER.into());
+    context.entry("runAsGroup").or_insert(0.into());
     assert_eq!(pod["spec"]["containers"][0]["image"], concat!("trimtab:", env!("CARGO_PKG_VERSION")));
     let token = Token::issue(cluster, &pod, "first");
     let mut host = image.start(cluster, &pod, &[("token", token.dir())]);
@@ -50,6 +60,9 @@ async fn the_image_runs_as_the_chart_says_and_outlives_its_token() {
     let (cluster, _node) = cluster().await;
     install(&cluster, &port, json!({}));
     let (mut host, token, pod) = start(&cluster, &image).await;
+    let ids = ["runAsUser", "runAsGroup"].map(|member| pod["spec"]["securityContext"][member].to_string());
+    assert_eq!(image.config["User"], ids.join(":"));
+    assert_ranks_as_a_controller_manager(&cluster, ACCOUNT).await;
     let first = fs::read_to_string(token.dir().join("token")).unwrap();
     token.replace(&cluster, &pod, "second");
     // The Pod collector works on a period, which passes while the token is awaited.
@@ -103,8 +116,14 @@ async fn roles_in_one_namespace_and_an_account_for_each_plugin_suffice() {
     cluster.create(NAMESPACES, json!({"metadata": {"name": "other"}})).await;
     let elsewhere = with(workloads::replica_set("web", 1), json!({"metadata": {"namespace": "other"}}));
     cluster.create(REPLICA_SET, elsewhere).await;
-    install(&cluster, &port, json!({"namespaces": ["default"], "useServiceAccountCredentials": true}));
-    let (_host, _token, _) = start(&cluster, &image).await;
+    let values = json!({
+        "namespaces": ["default"], "useServiceAccountCredentials": true, "flowSchemas": {"enabled": true},
+        "runAsUser": null, "runAsGroup": null,
+    });
+    install(&cluster, &port, values);
+    let (_host, _token, pod) = start(&cluster, &image).await;
+    assert_eq!(pod["spec"]["securityContext"]["runAsUser"], ASSIGNED_USER);
+    assert_level(&cluster, &format!("{ACCOUNT}-plugin-job"), "GET /api/v1/nodes", "workload-high").await;
 
     converge(&cluster).await;
     assert_nothing_was_denied(&cluster);
@@ -133,6 +152,38 @@ async fn the_static_pod_runs_on_the_roles_that_the_chart_gives_its_user() {
 
     converge(&cluster).await;
     assert_nothing_was_denied(&cluster);
+    assert_ranks_as_a_controller_manager(&cluster, RESTRICTED_USER).await;
+}
+
+/// containerd names an imported image by this annotation, unchanged. Its CRI completes a Pod's short name as Docker does.
+#[test]
+fn the_archive_imports_under_the_name_that_the_chart_asks_for() {
+    let member = |name| -> Value {
+        serde_json::from_str(&stdout(Command::new("tar").arg("-xOf").arg(released(".oci.tar")).arg(name))).unwrap()
+    };
+    let rendered = stdout(crate::tools::tool("helm").arg("template").arg(released(".tgz")));
+    let asked = rendered.lines().find_map(|line| line.trim().strip_prefix("image: ")).unwrap().trim_matches('"');
+    let name = &member("index.json")["manifests"][0]["annotations"]["io.containerd.image.name"];
+    assert_eq!(*name, format!("docker.io/library/{asked}"));
+    assert_eq!(member("manifest.json")[0]["RepoTags"], json!([asked]));
+}
+
+/// The files stand for a container's cgroup. What stops the compiler is its real rlimit.
+#[test]
+fn the_compiler_gets_only_what_the_containers_limit_leaves() {
+    let inspect = |held_mib: u64| {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("memory.max"), format!("{}\n", 2u64 << 30)).unwrap();
+        fs::write(dir.path().join("memory.stat"), format!("anon {}\nfile {}\n", held_mib << 20, 1 << 30)).unwrap();
+        let mut bwrap = crate::tools::tool("bwrap");
+        bwrap.args(["--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", "--ro-bind"]).arg(dir.path());
+        bwrap.arg("/sys/fs/cgroup").arg(trimtab_tests::host_binary()).arg("inspect");
+        bwrap.arg(source("tests/frozen/0.1.0/plugins/expiry.wasm")).arg("--cache-dir").arg(dir.path().join("cache"));
+        (bwrap, dir)
+    };
+    stdout(&mut inspect(100).0);
+    let complaint = complaint(&mut inspect(2040).0);
+    assert!(complaint.contains("the container's memory limit leaves it 7 MiB"), "{complaint}");
 }
 
 #[test]

@@ -23,6 +23,7 @@ spec:
         # Keep those that are switched off in kube-controller-manager.
         - --controllers={controllers}
         - --leader-elect-resource-namespace={namespace}
+        # For Prometheus to reach the metrics, use 0.0.0.0.
         - --listen=127.0.0.1:10273
       livenessProbe:
         httpGet: {host: 127.0.0.1, path: /healthz, port: 10273}
@@ -41,5 +42,6 @@ spec:
         - {name: kubeconfig, mountPath: /etc/kubernetes/trimtab.conf, readOnly: true}
         - {name: cache, mountPath: /var/cache/trimtab}
   volumes:
+    # kubeadm's certificate lasts a year, and nothing renews it. Overwrite this file in place: a mount misses a rename.
     - {name: kubeconfig, hostPath: {path: /etc/kubernetes/trimtab.conf, type: File}}
     - {name: cache, emptyDir: {}}

@@ -36,6 +36,7 @@ pub fn guess(kind: &Kind) -> Resource {
         namespaced: !CLUSTER_SCOPED.split_whitespace().any(|known| known == plural),
         plural,
         short_names: Vec::new(),
+        is_watchable: true,
     }
 }
 
@@ -51,7 +52,12 @@ pub fn objects(
     let mut needs: BTreeMap<(bool, &str, String), BTreeSet<String>> = BTreeMap::new();
     let reads = manifest.reads.iter().map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
     let writes = manifest.writes.iter().map(|ask| (&ask.api_version, &ask.kind, &ask.subresource, &ask.verbs[..]));
-    for (api_version, kind, subresource, verbs) in reads.chain(writes) {
+    // Where OwnerReferencesPermissionEnforcement is on, a child that blocks its owner's deletion takes this right.
+    let finalizers = Some("finalizers".to_owned());
+    let targets = manifest.controllers.iter().filter_map(|controller| controller.target.as_ref());
+    let owners = targets.filter(|_| may_set_owners(manifest));
+    let owners = owners.map(|owner| (&owner.api_version, &owner.kind, &finalizers, &[Permission::Update][..]));
+    for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(owners) {
         let Resource { kind, plural, namespaced, .. } = resources[&Kind::new(api_version, kind)];
         let group = if kind.api_version == "*" { "*" } else { kind.group() };
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
@@ -91,6 +97,11 @@ pub fn objects(
         }));
     }
     objects
+}
+
+fn may_set_owners(manifest: &Manifest) -> bool {
+    let mut verbs = manifest.writes.iter().filter(|ask| ask.subresource.is_none()).flat_map(|ask| &ask.verbs);
+    verbs.any(|verb| matches!(verb, Permission::Create | Permission::Update | Permission::Patch))
 }
 
 #[cfg(test)]
