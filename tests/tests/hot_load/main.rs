@@ -2,6 +2,7 @@
 
 mod folder;
 mod grants;
+mod logins;
 mod objects;
 mod registry;
 mod support;
