@@ -8,7 +8,7 @@ use trimtab_core::names::validate_label;
 use trimtab_toolchain::Language;
 
 use crate::plugin::document::API_VERSION;
-use crate::yaml;
+use crate::yaml::{self, Limit, Node};
 
 /// The file that makes a folder a project.
 pub const FILE: &str = "trimtab.yaml";
@@ -44,9 +44,9 @@ impl Project {
             "{} has no {FILE}; name a project's folder, or start one with `trimtab new`",
             dir.display()
         );
-        let describe = |mut documents: Vec<Description>| {
+        let describe = |mut documents: Vec<Node>| {
             let description = documents.pop().filter(|_| documents.is_empty()).context("it must hold one document")?;
-            let Description { api_version, kind, name, language, cases, manifests } = description;
+            let Description { api_version, kind, name, language, cases, manifests } = description.into_typed()?;
             ensure!(
                 api_version == API_VERSION && kind == "Project",
                 "it must have apiVersion {API_VERSION} and kind Project"
@@ -67,7 +67,7 @@ impl Project {
                 manifests: manifests.map_or_else(usual, |files| files.iter().map(|file| dir.join(file)).collect()),
             })
         };
-        describe(yaml::read(&file)?).with_context(|| format!("cannot use {}", file.display()))
+        describe(yaml::read(&file, Limit::DOCUMENT)?).with_context(|| format!("cannot use {}", file.display()))
     }
 
     /// Where `trimtab build` leaves the component.

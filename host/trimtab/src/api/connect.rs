@@ -1,105 +1,152 @@
 //! Finding the API server, and waiting for it.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use http::Uri;
+use jiff::Timestamp;
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
+use serde_json::json;
 use tracing::warn;
 
-use super::{Api, ApiRequest, root_cause};
+use super::{Api, ApiRequest, credentials, kubeconfig, root_cause};
 use crate::backoff::Backoff;
 use crate::logging::one_line;
-use crate::yaml;
+
+/// An API server, the credentials for it, and where to look for newer ones.
+#[derive(Clone)]
+pub struct Login {
+    /// With the credentials themselves, in place of files and plugins.
+    pub config: Config,
+    pub(super) source: Source,
+    /// Of the settings before any plugin had run.
+    pub(super) digest: String,
+    /// When an exec plugin's credentials end.
+    pub(super) expires: Option<Timestamp>,
+}
+
+/// Where the settings are read from.
+#[derive(Clone)]
+pub(super) struct Source {
+    /// None stands for the Pod's service account.
+    files: Vec<PathBuf>,
+    /// What they held when they were last read.
+    merged: Arc<Kubeconfig>,
+    /// The one that was first used, so that `kubectl config use-context` does not move a running host.
+    context: Option<String>,
+    master: Option<Uri>,
+}
 
 /// As [`configure`], with `master` for the address if it is given.
-pub async fn locate(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Config> {
-    let mut config = configure(kubeconfig).await?;
-    if let Some(master) = master {
-        let url = if master.contains("://") { master.to_owned() } else { format!("https://{master}") };
-        config.cluster_url = url.parse().context("--master is not a URL such as https://example.com:6443")?;
-    }
-    Ok(config)
+pub async fn locate(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Login> {
+    let master = master.map(kubeconfig::url).transpose().context("cannot use --master")?;
+    let mut source = Source { files: files(kubeconfig)?, merged: Arc::default(), context: None, master };
+    source.read_kubeconfigs()?;
+    let config = source.config()?;
+    source.log_in(config).await
 }
 
 /// Reads the first of: this file, `KUBECONFIG`, the Pod's service account, `~/.kube/config`.
-pub async fn configure(kubeconfig: Option<&Path>) -> Result<Config> {
+pub async fn configure(kubeconfig: Option<&Path>) -> Result<Login> {
+    locate(kubeconfig, None).await
+}
+
+fn files(kubeconfig: Option<&Path>) -> Result<Vec<PathBuf>> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let files: Vec<PathBuf> = match (kubeconfig, listed) {
+    Ok(match (kubeconfig, listed) {
         (Some(file), _) => vec![file.to_owned()],
         (None, Some(list)) => {
             // Like kubectl, pass over listed files that are missing, unless they all are.
             let (present, missing): (Vec<_>, _) = std::env::split_paths(&list).partition(|file| file.exists());
             if present.is_empty() { missing } else { present }
         }
-        (None, None) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
-            return Config::incluster().map_err(|error| {
-                anyhow!(
-                    "cannot use the Pod's service account: {}; mount its token, or pass --kubeconfig",
-                    root_cause(&error)
-                )
-            });
-        }
+        (None, None) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => Vec::new(),
         (None, None) => match std::env::home_dir().map(|home| home.join(".kube/config")).filter(|file| file.exists()) {
             Some(file) => vec![file],
             None => bail!(
                 "found no kubeconfig; pass --kubeconfig, set KUBECONFIG, or try `trimtab dev` for a local cluster"
             ),
         },
-    };
-    let unusable = |file: &Path, error: &(dyn std::error::Error + 'static)| {
-        // Only the first line: a parser's further lines quote the file, credentials included.
-        let cause = root_cause(error);
-        let cause = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        anyhow!("cannot use the kubeconfig {}: {cause}; correct it, or pass another with --kubeconfig", file.display())
-    };
-    let mut merged = Kubeconfig::default();
-    for file in &files {
-        // The client library panics on UTF-16 that was cut short.
-        let text = std::fs::read(file).and_then(|bytes| yaml::decode(&bytes).map_err(std::io::Error::other));
-        text.map_err(|error| unusable(file, &error))?;
-        let next = Kubeconfig::read_from(file).map_err(|error| unusable(file, &error))?;
-        for field in unknown_fields(&next) {
-            // No error, since a later kubectl may have written it. Not every command has a log.
-            let message =
-                format!("the kubeconfig {} has the unknown field {field}, which has no effect", file.display());
-            if tracing::dispatcher::has_been_set() { warn!("{message}") } else { eprintln!("warning: {message}") }
-        }
-        merged = merged.merge(next).map_err(|error| unusable(file, &error))?;
-    }
-    let first = files.first().context("KUBECONFIG names no file")?;
-    Config::from_custom_kubeconfig(merged, &KubeConfigOptions::default()).await.map_err(|error| unusable(first, &error))
+    })
 }
 
-/// The fields that the client library passes over, such as `clusters.cluster.sever`.
-fn unknown_fields(config: &Kubeconfig) -> BTreeSet<String> {
-    let mut places = vec![("", &config.other)];
-    places.extend(config.preferences.iter().map(|preferences| ("preferences.", &preferences.other)));
-    for named in &config.clusters {
-        places.push(("clusters.", &named.other));
-        places.extend(named.cluster.iter().map(|cluster| ("clusters.cluster.", &cluster.other)));
-    }
-    for named in &config.contexts {
-        places.push(("contexts.", &named.other));
-        places.extend(named.context.iter().map(|context| ("contexts.context.", &context.other)));
-    }
-    for named in &config.auth_infos {
-        places.push(("users.", &named.other));
-        for user in named.auth_info.iter() {
-            places.push(("users.user.", &user.other));
-            places.extend(user.exec.iter().map(|exec| ("users.user.exec.", &exec.other)));
-            places.extend(user.auth_provider.iter().map(|provider| ("users.user.auth-provider.", &provider.other)));
+impl Source {
+    /// Takes in what the kubeconfigs say now.
+    pub(super) fn read_kubeconfigs(&mut self) -> Result<()> {
+        let is_first = self.context.is_none();
+        // A pipe can be read only once.
+        if !is_first && self.files.iter().any(|file| file.exists() && !file.is_file()) {
+            return Ok(());
         }
+        let mut merged = Kubeconfig::default();
+        for file in &self.files {
+            let next = kubeconfig::read(file).map_err(|error| unusable(Some(file), &error))?;
+            for field in kubeconfig::unknown_fields(&next).iter().filter(|_| is_first) {
+                // No error, since a later kubectl may have written it. Not every command has a log.
+                let message =
+                    format!("the kubeconfig {} has the unknown field {field}, which has no effect", file.display());
+                if tracing::dispatcher::has_been_set() { warn!("{message}") } else { eprintln!("warning: {message}") }
+            }
+            merged = merged.merge(next).map_err(|error| unusable(Some(file), &error.into()))?;
+        }
+        self.merged = Arc::new(merged);
+        Ok(())
     }
-    // Only the first word: without its space, `token:SECRET` is all one name.
-    let word =
-        |name: &str| name.chars().take_while(|c| c.is_alphanumeric() || "-_".contains(*c)).take(32).collect::<String>();
-    places
-        .into_iter()
-        .flat_map(|(place, other)| other.keys().map(move |name| format!("{place}{}", word(name))))
-        .collect()
+
+    /// The client's settings, with what the files of tokens and certificates hold now.
+    pub(super) fn config(&mut self) -> Result<Config> {
+        self.settings().map_err(|error| self.unusable(&error))
+    }
+
+    fn settings(&mut self) -> Result<Config> {
+        let merged = &self.merged;
+        let mut config = if self.files.is_empty() {
+            let mut config = Config::incluster().map_err(|error| anyhow!(root_cause(&error)))?;
+            config.cluster_url = self.master.clone().unwrap_or(config.cluster_url);
+            config
+        } else {
+            let first = self.context.clone().filter(|name| kubeconfig::context(merged, name).is_some());
+            let name = first.or(merged.current_context.clone()).context("it has no current-context")?;
+            kubeconfig::settings(merged, self.context.insert(name), self.master.as_ref())?
+        };
+        credentials::read_files(&mut config.auth_info)?;
+        Ok(config)
+    }
+
+    /// Runs the exec plugin of its [settings](Self::config), if it has one.
+    pub(super) async fn log_in(self, mut config: Config) -> Result<Login> {
+        let digest = digest(&config);
+        let expires = credentials::run_plugin(&mut config.auth_info).await.map_err(|error| self.unusable(&error))?;
+        Ok(Login { config, source: self, digest, expires })
+    }
+
+    /// The error that names it as the cause.
+    pub(super) fn unusable(&self, error: &anyhow::Error) -> anyhow::Error {
+        unusable(self.files.first(), error)
+    }
+}
+
+fn unusable(file: Option<&PathBuf>, error: &anyhow::Error) -> anyhow::Error {
+    let cause = one_line(&format!("{error:#}"));
+    match file.map(|file| file.display()) {
+        Some(file) => {
+            anyhow!("cannot use the kubeconfig {file}: {cause}; correct it, or pass another with --kubeconfig")
+        }
+        None => anyhow!("cannot use the Pod's service account: {cause}; mount its token, or pass --kubeconfig"),
+    }
+}
+
+/// Differs whenever a client would.
+pub(super) fn digest(config: &Config) -> String {
+    let Config { cluster_url, proxy_url, root_cert, tls_server_name, accept_invalid_certs, auth_info, .. } = config;
+    let urls = format!("{cluster_url} {proxy_url:?}");
+    let mut settings = json!([urls, root_cert, tls_server_name, accept_invalid_certs, auth_info]);
+    // Some are hash maps, whose order changes from one reading to the next.
+    settings.sort_all_objects();
+    trimtab_sandbox::digest(settings.to_string().as_bytes())
 }
 
 /// Returns once the API server is ready, or with what waiting will not mend.

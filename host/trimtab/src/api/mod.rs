@@ -1,15 +1,19 @@
 //! Talking to the API server.
 
 mod channel;
+mod client;
 pub mod connect;
+mod credentials;
 mod discovery;
+mod kubeconfig;
+mod proxy;
 mod request;
 mod throttle;
 
 use std::error::Error;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http::{Response, StatusCode};
 use kube::client::Body;
 use trimtab_core::wire::{Refusal, Reply};
@@ -27,7 +31,7 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 
 /// The connection to one API server.
 pub struct Api {
-    client: kube::Client,
+    client: client::Client,
     /// Where it is, for messages.
     pub url: String,
     discovery: Discovery,
@@ -35,18 +39,11 @@ pub struct Api {
 
 impl Api {
     /// Prepares the client; nothing is sent yet.
-    pub fn new(mut config: kube::Config) -> Result<Self> {
-        // The library would repeat a create that was answered 504, and so may have been stored.
-        config.default_retry = false;
-        config.connect_timeout = Some(Duration::from_secs(10));
-        config.read_timeout = None;
-        let agent = concat!("trimtab/", env!("CARGO_PKG_VERSION"));
-        config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(agent)));
-        let address = &config.cluster_url;
+    pub fn new(login: connect::Login) -> Result<Self> {
+        let address = &login.config.cluster_url;
         let port = address.port().map(|port| format!(":{port}")).unwrap_or_default();
         let url = format!("{}://{}{port}", address.scheme_str().unwrap_or("https"), address.host().unwrap_or_default());
-        let client =
-            kube::Client::try_from(config).context("the kubeconfig's credentials or certificates cannot be used")?;
+        let client = client::Client::new(login)?;
         Ok(Self { client, url, discovery: Discovery::default() })
     }
 

@@ -3,55 +3,48 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use trimtab_core::outcome::Outcome;
 
 use super::Case;
 use crate::plugin::document::API_VERSION;
-use crate::yaml;
+use crate::yaml::{self, Limit, Node};
 
-fn is_case(document: &Value) -> bool {
-    document["kind"] == "Case"
-        && document["apiVersion"].as_str().is_none_or(|version| version.starts_with("trimtab.dev/"))
+fn is_case(document: &Node) -> bool {
+    document.text("kind") == Some("Case")
+        && document.text("apiVersion").is_none_or(|version| version.starts_with("trimtab.dev/"))
 }
 
 impl Case {
     /// Reads a case with all of its objects. A file that has only objects is no case.
     pub fn read(file: &Path) -> Result<Option<Self>> {
-        let (mut cases, further): (Vec<_>, Vec<_>) = yaml::read::<Value>(file)?.into_iter().partition(is_case);
+        let documents = yaml::documents(file, Limit::OBJECTS)?;
         let read = || {
-            let Some(document) = cases.pop() else {
-                ensure!(!further.is_empty(), "it is empty; write a case in it, or remove it");
-                let is_object = |document: &Value| document["metadata"].is_object() || document["items"].is_array();
+            ensure!(!documents.is_empty(), "it is empty; write a case in it, or remove it");
+            let (mut cases, further): (Vec<_>, Vec<_>) =
+                documents.into_iter().flat_map(Node::into_objects).partition(is_case);
+            let Some(mut document) = cases.pop() else {
+                let is_object = |document: &Node| document.get("metadata").is_some();
                 ensure!(further.iter().all(is_object), "it needs apiVersion {API_VERSION} and kind Case");
                 return Ok(None);
             };
             ensure!(cases.is_empty(), "it holds more than one Case; give each a file");
-            ensure!(document["apiVersion"] == API_VERSION, "this Trimtab reads cases with apiVersion {API_VERSION}");
-            let mut case = parse(document)?;
+            let version = document.text("apiVersion");
+            ensure!(version == Some(API_VERSION), "this Trimtab reads cases with apiVersion {API_VERSION}");
+            let listed = document.list_mut("objects").map(std::mem::take).unwrap_or_default();
+            let mut objects: Vec<_> = listed.into_iter().flat_map(Node::into_objects).chain(further).collect();
+            let mut case: Case = document.into_typed()?;
             case.limits.validate().map_err(anyhow::Error::msg)?;
             case.outcomes.iter().try_for_each(check_outcome)?;
-            let mut documents = [std::mem::take(&mut case.objects), further].concat();
             for other in std::mem::take(&mut case.objects_from) {
-                documents.extend(yaml::read::<Value>(&file.with_file_name("").join(other))?);
+                objects.extend(yaml::read(&file.with_file_name("").join(other), Limit::OBJECTS)?);
             }
-            case.objects = documents.into_iter().flat_map(objects_of).collect();
+            case.objects = objects.into_iter().map(Value::from).collect();
             Ok(Some(case))
         };
         read().with_context(|| format!("cannot use {}", file.display()))
     }
-}
-
-/// A member without a value counts as left out, and an error names its member.
-fn parse(mut document: Value) -> Result<Case> {
-    document.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
-    Case::deserialize(&document).map_err(|error| {
-        let mut members = document.as_object().into_iter().flatten();
-        let culprit = members.find(|(name, value)| Case::deserialize(json!({*name: value})).is_err());
-        anyhow!("in `{}`: {error}", culprit.map_or("", |(name, _)| name))
-    })
 }
 
 /// A plugin would pass over a misspelt member, since outcomes may gain members.
@@ -62,26 +55,19 @@ fn check_outcome(outcome: &Value) -> Result<()> {
     unknown.map_or(Ok(()), |member| bail!("in `outcomes`: unknown field `{member}`"))
 }
 
-/// A document itself or, if it is a list, its items.
-fn objects_of(mut document: Value) -> Vec<Value> {
-    let item_kind = document["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
-    let (Some(item_kind), Some(Value::Array(items))) = (item_kind, document.get_mut("items")) else {
-        return vec![document];
-    };
-    let mut items = std::mem::take(items);
-    // The API server's own lists name the kind only once.
-    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !item_kind.is_empty()) {
-        item.entry("apiVersion").or_insert_with(|| document["apiVersion"].clone());
-        item.entry("kind").or_insert_with(|| item_kind.as_str().into());
-    }
-    items.into_iter().flat_map(objects_of).collect()
-}
-
 impl Case {
     /// The text of a case file with another `expect`. Everything else stays as it was written.
     pub fn with_expectation(text: &str, expect: &Value) -> Result<String> {
-        let mut documents: Vec<Value> = yaml::parse(text).map_err(anyhow::Error::msg)?;
-        documents.iter_mut().filter(|document| is_case(document)).for_each(|case| case["expect"] = expect.clone());
+        let with_expect = |document: Node| {
+            let (is_case, mut document) = (is_case(&document), Value::from(document));
+            if is_case {
+                document["expect"] = expect.clone();
+            }
+            document
+        };
+        let documents = yaml::parse(text, Limit::OBJECTS).map_err(anyhow::Error::msg)?;
+        ensure!(documents.iter().any(is_case), "its Case is inside a List; make it a document of its own");
+        let documents: Vec<_> = documents.into_iter().map(with_expect).collect();
         if let ([only], true) = (&documents[..], text.trim_start().starts_with('{')) {
             return Ok(format!("{only:#}\n"));
         }
@@ -100,7 +86,8 @@ impl Case {
         let ends = (0..=lines.len()).filter(|at| lines.get(*at).is_none_or(|line| line.starts_with("---")));
         for place in old.chain(ends.map(|at| at..at)) {
             let updated = [&lines[..place.start], &[block.as_str()], &lines[place.end..]].concat().concat();
-            if yaml::parse::<Value>(&updated).is_ok_and(|parsed| parsed == documents) {
+            let is_right = |parsed: Vec<Node>| parsed.into_iter().map(Value::from).collect::<Vec<_>>() == documents;
+            if yaml::parse(&updated, Limit::OBJECTS).is_ok_and(is_right) {
                 return Ok(updated);
             }
         }

@@ -51,7 +51,7 @@ impl<'a> Trial<'a> {
                 let deletions = check(plan.clone(), &mut snapshot)?.deletions();
                 Deletions::default().take(deletions, snapshot.contract.limits.deletions_per_hour, Instant::now())?;
             }
-            Ok(plan.to_value())
+            Ok(yaml::with_whole_numbers(plan.to_value()))
         });
         Ok((plan.unwrap_or_else(|cause| json!({"failure": cause})), logs))
     }

@@ -128,7 +128,7 @@ async fn try_case(component: &Component, file: &Path, update: bool) -> Result<Op
     match &case.expect {
         Some(expected) if is_met(expected, &result) => Ok(Some("ok")),
         _ if update => {
-            let text = yaml::decode(&fs::read(file)?).map_err(anyhow::Error::msg)?;
+            let text = yaml::text_of(file, yaml::Limit::OBJECTS).map_err(anyhow::Error::msg)?;
             let (file, mode) = (file.canonicalize()?, file.metadata()?.permissions().mode());
             write_atomically(&file, Case::with_expectation(&text, &result)?.as_bytes(), mode)?;
             Ok(Some("updated"))

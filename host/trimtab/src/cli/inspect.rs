@@ -150,7 +150,9 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
 }
 
 pub(super) fn parse_config(text: &str) -> Result<Map<String, Value>> {
-    Ok(yaml::parse(text).map_err(anyhow::Error::msg)?.pop().unwrap_or_default())
+    let mut documents = yaml::parse(text, yaml::Limit::DOCUMENT).map_err(anyhow::Error::msg)?;
+    anyhow::ensure!(documents.len() <= 1, "it holds several documents; make them one");
+    Ok(documents.pop().map(yaml::Node::into_typed).transpose()?.unwrap_or_default())
 }
 
 fn parse_reference(text: &str) -> Result<Reference> {

@@ -11,7 +11,7 @@ use trimtab_core::grant::Grant;
 use trimtab_core::limits::Limits;
 use trimtab_core::names::{Key, Kind, validate_label, validate_segment};
 
-use crate::yaml;
+use crate::yaml::{self, Limit, Node};
 
 /// The version of the document's format.
 pub const API_VERSION: &str = "trimtab.dev/v1alpha1";
@@ -66,6 +66,7 @@ pub struct Spec {
     #[serde(skip_serializing_if = "Allowance::is_default")]
     pub limits: Allowance,
     /// In shadow mode the plugin runs, and what it would do is reported instead of done.
+    #[serde(deserialize_with = "mode_or_default")]
     pub mode: Mode,
 }
 
@@ -76,6 +77,11 @@ pub enum Mode {
     Active,
     Shadow,
     Paused,
+}
+
+/// `mode:` without a value counts as left out.
+fn mode_or_default<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Mode, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
 /// One of builtin, file, configMap and oci.
@@ -182,12 +188,24 @@ impl Document {
         Self { api_version, kind, metadata: Map::from_iter([("name".to_owned(), name.into())]), spec, _status: None }
     }
 
-    /// Reads the spec of the plugin `name` from its file.
+    /// Reads the spec of the plugin `name` from its file, which may hold its roles and other objects too.
     pub fn read(file: &Path, name: &str) -> Result<Spec> {
-        let mut documents: Vec<Document> = yaml::read(file)?;
-        let spec = match documents.pop() {
-            Some(document) if documents.is_empty() => document.check_metadata().and_then(|()| document.into_spec(name)),
-            _ => Err("it must hold exactly one Plugin document".to_owned()),
+        let is_foreign = |object: &Node| {
+            object.text("kind").is_some_and(|kind| kind != "Plugin")
+                && object.text("apiVersion").is_some_and(|version| !version.starts_with("trimtab.dev/"))
+        };
+        let (foreign, mut own): (Vec<_>, Vec<_>) = yaml::read(file, Limit::DOCUMENT)?.into_iter().partition(is_foreign);
+        if !foreign.is_empty() {
+            let file = crate::logging::one_line(&file.display().to_string());
+            tracing::info!("{file} also holds objects that are no Plugins; only `kubectl apply` creates those");
+        }
+        let spec = match own.pop() {
+            Some(document) if own.is_empty() => (document.into_typed::<Document>().map_err(|error| error.to_string()))
+                .and_then(|document| document.check_metadata().and_then(|()| document.into_spec(name))),
+            Some(_) => Err("it must hold exactly one Plugin document; give each a file".to_owned()),
+            None => {
+                Err(format!("it must hold exactly one Plugin document, with apiVersion {API_VERSION} and kind Plugin"))
+            }
         };
         spec.map_err(|cause| anyhow!("cannot use {}: {cause}", file.display()))
     }
@@ -203,7 +221,7 @@ impl Document {
         if Kind::new(self.api_version, self.kind) != kind() {
             return Err(format!("it must have apiVersion {API_VERSION} and kind Plugin"));
         }
-        if let Some(other) = self.metadata.get("name").filter(|other| *other != name) {
+        if let Some(other) = self.metadata.get("name").filter(|other| !other.is_null() && *other != name) {
             return Err(format!("its metadata.name is {other}, but the file is named for {name:?}; make them agree"));
         }
         let spec = self.spec;

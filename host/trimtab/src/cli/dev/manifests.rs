@@ -10,7 +10,7 @@ use trimtab_core::names::{Key, Kind};
 use trimtab_core::plan::Verb;
 
 use crate::api::{Api, ApiRequest, Unresolved};
-use crate::yaml;
+use crate::yaml::{self, Limit};
 
 /// A kind is served a moment after its CRD has been stored.
 const CRD_PATIENCE: Duration = Duration::from_secs(20);
@@ -19,18 +19,15 @@ const CRD_PATIENCE: Duration = Duration::from_secs(20);
 /// key.
 pub async fn apply(api: &Api, file: &Path) -> Result<Option<(Kind, Key)>> {
     let mut last = None;
-    for document in yaml::read::<Value>(file)? {
-        let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-        let items = document["items"].as_array().filter(|_| is_list);
-        for object in items.map_or(std::slice::from_ref(&document), Vec::as_slice) {
-            last = Some(apply_object(api, object).await.with_context(|| format!("cannot apply {}", file.display()))?);
-        }
+    for object in yaml::read(file, Limit::OBJECTS)? {
+        let applied = apply_object(api, &object.into()).await;
+        last = Some(applied.with_context(|| format!("cannot apply {}", file.display()))?);
     }
     Ok(last)
 }
 
 async fn apply_object(api: &Api, object: &Value) -> Result<(Kind, Key)> {
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
     let (Some(api_version), Some(kind), Some(name)) = (text("/apiVersion"), text("/kind"), text("/metadata/name"))
     else {
         bail!("each object needs an apiVersion, a kind and a metadata.name");

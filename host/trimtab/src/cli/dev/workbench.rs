@@ -78,10 +78,7 @@ impl Workbench {
     }
 
     async fn apply(&mut self, cluster: &Cluster) -> Result<()> {
-        let mut config = connect::configure(Some(cluster.kubeconfig(ADMIN)?)).await?;
-        // The API server is on loopback.
-        config.proxy_url = None;
-        let api = Api::new(config)?;
+        let api = Api::new(connect::configure(Some(cluster.kubeconfig(ADMIN)?)).await?)?;
         for file in &self.project.manifests {
             self.sample = manifests::apply(&api, file).await?.or(self.sample.take());
             say(&format!("Applied {}", file.display()));
