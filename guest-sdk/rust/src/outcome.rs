@@ -69,3 +69,11 @@ pub struct Refusal {
     /// The Status's `details`, with its causes.
     pub details: Option<Box<RawValue>>,
 }
+
+impl Refusal {
+    /// Whether the API server objected to this very request, as admission and validation do, so that repeating it
+    /// is unlikely to help. A conflict, a missing object, overload and a server's fault are no denials.
+    pub fn is_denial(&self) -> bool {
+        (400..500).contains(&self.code) && !matches!(self.code, 401 | 404 | 408 | 409 | 410 | 429)
+    }
+}

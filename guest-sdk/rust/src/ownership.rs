@@ -1,10 +1,17 @@
 //! Children: making them, adopting them and letting them go.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::metadata_patch::Change;
-use crate::{Filter, Object, ObjectRef, OwnerReference, Plan, Query, Request, Result, Selector, Snapshot, Step, Verb};
+use crate::{
+    Filter, Object, ObjectRef, OwnerReference, Plan, Query, Request, Result, Selector, Snapshot, State, Step, Verb,
+};
+
+/// How long until an adoption that was denied is tried again, if nothing wakes the key sooner.
+const DENIED_ADOPTION_PAUSE: Duration = Duration::from_secs(60);
 
 impl Plan {
     /// Applies a `T` that `owner` controls, taking back fields that others have edited. The child is
@@ -65,12 +72,13 @@ pub struct Claim<'a, O> {
     selector: &'a Selector,
     among: Filter,
     finalizer: Option<&'a str>,
+    despite_denials: bool,
 }
 
 impl<'a, O: Object> Claim<'a, O> {
     /// A claim to the objects beside `owner` that `selector` matches.
     pub fn new(owner: &'a O, selector: &'a Selector) -> Self {
-        Self { owner, selector, among: Filter::new(), finalizer: None }
+        Self { owner, selector, among: Filter::new(), finalizer: None, despite_denials: false }
     }
 
     /// Leaves alone, and leaves out, the objects that do not pass this filter.
@@ -84,6 +92,13 @@ impl<'a, O: Object> Claim<'a, O> {
         Self { finalizer: Some(finalizer), ..self }
     }
 
+    /// Goes on without an orphan whose adoption was [denied](crate::Refusal::is_denial), as if it were somebody
+    /// else's. That is recorded as the Warning `FailedAdopt`, and the adoption is tried again on every run, and at
+    /// least once a minute.
+    pub fn despite_denials(self) -> Self {
+        Self { despite_denials: true, ..self }
+    }
+
     /// Plans the releases and adoptions, and returns the children.
     ///
     /// While there are adoptions, who the children are is open and the answer is `None`: return
@@ -93,7 +108,7 @@ impl<'a, O: Object> Claim<'a, O> {
         snapshot: &Snapshot<'s>,
         plan: &mut Plan,
     ) -> Result<Option<Vec<T>>> {
-        let Self { owner, selector, among, finalizer } = self;
+        let Self { owner, selector, among, finalizer, despite_denials } = self;
         let mut children: Vec<T> = snapshot.select(Query::controlled_by(owner).filter(among.clone()))?;
         let strays: Vec<T> = children.extract_if(.., |child| !selector.matches(child.labels())).collect();
         if owner.is_deleting() {
@@ -114,9 +129,27 @@ impl<'a, O: Object> Claim<'a, O> {
         // Adopted by an owner that is gone, they would be collected as garbage.
         let alive = plan.confirm(owner).handle();
         let reference = OwnerReference::to(owner);
+        let mut earlier = if despite_denials { snapshot.outcomes()? } else { Vec::new() };
+        earlier.retain(|outcome| outcome.kind.as_deref() == Some(&*T::KIND.kind) && outcome.subresource.is_none());
+        let mut is_open = false;
         for orphan in &orphans {
-            plan.patch_metadata(orphan, Change::Add, Some(&reference), finalizer).tolerate(404).after(alive);
+            let step = plan.patch_metadata(orphan, Change::Add, Some(&reference), finalizer).tolerate(404).after(alive);
+            let outcome = earlier.iter().find(|outcome| outcome.name.as_deref() == Some(orphan.name()));
+            let refused = outcome.and_then(|outcome| Some((outcome.state, outcome.refusal.as_ref()?)));
+            let Some((state, denial)) = refused.filter(|(_, refusal)| refusal.is_denial()) else {
+                is_open = true;
+                continue;
+            };
+            // As a failure it would put all of the owner's other work behind a growing back-off.
+            step.tolerate(denial.code).id("adoption");
+            plan.requeue_after(DENIED_ADOPTION_PAUSE);
+            if state == State::Failed {
+                plan.warning(
+                    "FailedAdopt",
+                    format!("Going on without {}: {}", ObjectRef::from(orphan), denial.message),
+                );
+            }
         }
-        Ok(None)
+        Ok((!is_open).then_some(children))
     }
 }

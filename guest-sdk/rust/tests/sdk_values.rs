@@ -1,9 +1,9 @@
-//! Times, selectors and patches.
+//! Times, quantities, selectors and patches.
 
 use trimtab_sdk::k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use trimtab_sdk::k8s_openapi::jiff::Timestamp;
-use trimtab_sdk::merge_diff;
 use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Quantity, merge_diff};
 
 #[test]
 fn times_agree_with_a_calendar_library() {
@@ -64,4 +64,28 @@ fn a_merge_diff_holds_only_what_changed() {
         Some(json!({"gone": null, "new": {}, "map": {"old": null}, "list": [1]}))
     );
     assert_eq!(merge_diff(&current, &current), None);
+}
+
+#[test]
+fn quantities_are_exact_in_every_notation() {
+    let read = |text: &str| Quantity::parse(text).unwrap_or_else(|| panic!("{text} is a quantity"));
+    for alike in [
+        &["1Gi", "1073741824", "1024Mi", "+1073741824000m", "1.073741824G", "1073741824e0", "0.0009765625Ti"][..],
+        &["1E", "1e18", "1E+18", "1000P", "001.E"],
+        &["0.5", ".5", "500m", "500000u", "5e-1"],
+        &["0", "-0", "0Ei", "0e2147483647"],
+        &["1n", "0.1n", "1e-2147483648", "0.000000000000000000000000000000000000000000000001Ki"],
+        &["8Ei", "9223372036854775807", "99999999999999999999999999999999999999999Ki"],
+        &["-1.5Ki", "-1536"],
+    ] {
+        alike.iter().for_each(|text| assert_eq!(read(text), read(alike[0]), "{text}"));
+    }
+    // The last two are one and the same as floats.
+    let rising = ["-1", "0", "1n", "1G", "1Gi", "9007199254740992", "9007199254740993"].map(read);
+    assert!(rising.is_sorted_by(|one, other| one < other));
+    assert_eq!(["1500m", "-1500m", "2", "1n"].map(|text| read(text).units()), [2, -2, 2, 1]);
+    assert_eq!(["1.5", "100u", "1Ki"].map(|text| read(text).millis()), [1500, 1, 1_024_000]);
+    for text in ["", ".", "Gi", "1K", "1gi", "1.2.3", "1e", "1e1.5", "--1", " 1", "1é", "1e30", "1e2147483647"] {
+        assert_eq!(Quantity::parse(text), None, "{text}");
+    }
 }
