@@ -36,6 +36,12 @@ pub fn edition(number: usize) -> Value {
     json!({ "template": { "metadata": { "annotations": { "edition": note } } } })
 }
 
+/// The `spec` that gives a workload's container this limit on its memory.
+pub fn memory(limit: &str) -> Value {
+    let container = json!({ "name": "main", "image": "none", "resources": { "limits": { "memory": limit } } });
+    json!({ "template": { "spec": { "containers": [container] } } })
+}
+
 /// A ReplicationController.
 pub fn replication_controller(name: &str, replicas: u32) -> Value {
     json!({

@@ -8,11 +8,12 @@ use trimtab_workloads::template;
 
 const FIRST: Duration = Duration::from_secs(1);
 const LONGEST: Duration = Duration::from_secs(15 * 60);
-/// More would not fit the host's default limit on a memo.
-const MOST_NODES: usize = 7000;
+/// The Nodes of the largest cluster. Many more would not fit the host's default limit on a memo.
+const MOST_NODES: usize = 5000;
 
+/// What a DaemonSet remembers of its pauses.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Memo {
+pub struct Pauses {
     generation: i64,
     /// By a hash of the Node's name: when a failed Pod last went, in Unix milliseconds, and the pause in seconds.
     nodes: BTreeMap<String, (i64, u64)>,
@@ -21,18 +22,16 @@ struct Memo {
 /// The pauses of one DaemonSet. A change to its spec ends them, and so does a restart.
 pub struct BackOff {
     now: Time,
-    recalled: Memo,
-    memo: Memo,
+    memo: Pauses,
 }
 
 impl BackOff {
-    pub fn recall(snapshot: &Snapshot, generation: i64) -> Self {
-        let (now, recalled) = (snapshot.now(), snapshot.memo::<Memo>().unwrap_or_default());
+    pub fn recall(recalled: &Pauses, now: Time, generation: i64) -> Self {
         let mut nodes = recalled.nodes.clone();
         nodes.retain(|_, (at, _)| {
             recalled.generation == generation && now.since(Time::from_unix_ms(*at)) <= 2 * LONGEST
         });
-        Self { now, recalled, memo: Memo { generation, nodes } }
+        Self { now, memo: Pauses { generation, nodes } }
     }
 
     /// What is left of this Node's pause. If nothing is, the next one begins, and is twice as long.
@@ -49,9 +48,7 @@ impl BackOff {
         None
     }
 
-    pub fn keep(self, plan: &mut Plan) {
-        if self.memo.nodes != self.recalled.nodes {
-            plan.remember(self.memo);
-        }
+    pub fn into_pauses(self) -> Pauses {
+        if self.memo.nodes.is_empty() { Pauses::default() } else { self.memo }
     }
 }

@@ -1,10 +1,12 @@
 //! A DaemonSet's Nodes, each with its Pods.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::turns::Turns;
 
-use crate::objects::{DaemonSet, GENERATION_LABEL, Node, Pod};
+use crate::history::History;
+use crate::objects::{DaemonSet, Node, Pod};
 use crate::placement::{Fit, Placement};
 
 /// All that the decisions about Pods rest on.
@@ -13,7 +15,7 @@ pub struct Fleet<'a> {
     pub now: Time,
     /// By the Node's name.
     pub posts: BTreeMap<String, Post<'a>>,
-    hash: &'a str,
+    history: &'a History,
 }
 
 /// A Node that should have a Pod, or has one.
@@ -31,14 +33,24 @@ pub struct Changes<'a> {
 }
 
 impl Changes<'_> {
-    pub fn is_empty(&self) -> bool {
-        self.create_on.is_empty() && self.delete.is_empty()
+    /// Whether there are none but those that were denied.
+    pub fn are_all_denied(&self, turns: &Turns) -> bool {
+        self.create_on.iter().copied().chain(self.delete.iter().map(|pod| pod.name())).all(|name| turns.is_denied(name))
+    }
+
+    /// Adds those that it lacks.
+    pub fn include(&mut self, more: Self) {
+        let (mut nodes, mut pods) = (BTreeSet::new(), BTreeSet::new());
+        nodes.extend(self.create_on.iter().copied());
+        pods.extend(self.delete.iter().copied().map(Pod::name));
+        self.create_on.extend(more.create_on.into_iter().filter(|node| !nodes.contains(node)));
+        self.delete.extend(more.delete.into_iter().filter(|pod| !pods.contains(pod.name())));
     }
 }
 
 impl<'a> Fleet<'a> {
     /// Reads the Nodes that the node selector takes and those that have Pods, so no other wakes the DaemonSet.
-    pub fn survey(snapshot: &Snapshot, set: &'a DaemonSet, hash: &'a str, pods: &'a [Pod]) -> Result<Self> {
+    pub fn survey(snapshot: &Snapshot, set: &'a DaemonSet, history: &'a History, pods: &'a [Pod]) -> Result<Self> {
         let placement = Placement::of(&set.spec.template)?;
         let selected =
             snapshot.select::<Node>(Query::everywhere().matching(&placement.node_selector.clone().into()))?;
@@ -59,7 +71,7 @@ impl<'a> Fleet<'a> {
             }
         }
         posts.retain(|_, post| post.fit == Fit::Wanted || !post.pods.is_empty());
-        Ok(Self { set, now: snapshot.now(), posts, hash })
+        Ok(Self { set, now: snapshot.now(), posts, history })
     }
 
     /// How many Nodes should have a Pod.
@@ -69,8 +81,7 @@ impl<'a> Fleet<'a> {
 
     /// Whether the Pod was made from today's template.
     pub fn is_updated(&self, pod: &Pod) -> bool {
-        let generation = pod.labels().get(GENERATION_LABEL).map(String::as_str);
-        pod.hash() == Some(self.hash) || (generation.is_some() && generation == self.set.template_generation())
+        self.history.is_current(self.set, pod)
     }
 
     pub fn is_available(&self, pod: &Pod) -> bool {

@@ -4,12 +4,13 @@ use serde::Deserialize;
 use serde_json::value::to_raw_value;
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::scaling::{self, Scaler, Template, TemplateMeta};
+use trimtab_workloads::turns::Turns;
 
 use crate::objects::{DaemonSet, GENERATION_LABEL, HASH_LABEL};
 use crate::placement::{self, Placement};
 
 /// Creates a Pod for each of these Nodes, or one burst of them. The scheduler binds them.
-pub fn create(scaler: &mut Scaler, set: &DaemonSet, hash: &str, nodes: &[&str]) -> Result {
+pub fn create(scaler: &mut Scaler, turns: &mut Turns, set: &DaemonSet, hash: &str, nodes: &[&str]) -> Result {
     if nodes.is_empty() {
         return Ok(());
     }
@@ -26,6 +27,7 @@ pub fn create(scaler: &mut Scaler, set: &DaemonSet, hash: &str, nodes: &[&str]) 
     for node in nodes.iter().take(scaling::burst(&template.to_string())) {
         placement::pin(&mut spec, node);
         let pinned = to_raw_value(&spec)?;
+        scaler.in_turn(turns.take(node));
         scaler.create(set, &prefix, &Template { metadata: metadata.clone(), spec: Some(&pinned) }, 1)?;
     }
     Ok(())

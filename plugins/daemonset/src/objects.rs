@@ -11,6 +11,8 @@ use crate::status::Status;
 
 /// On a revision, and on the Pods made from it.
 pub const HASH_LABEL: &str = "controller-revision-hash";
+/// On a DaemonSet, and on a revision as it was when that was made.
+pub const GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 /// On a Pod: the [`DaemonSet::template_generation`] that it was made from.
 pub const GENERATION_LABEL: &str = "pod-template-generation";
 
@@ -22,7 +24,7 @@ pub struct DaemonSet {
     pub status: Status,
 }
 
-object!(DaemonSet, "apps/v1", ["metadata.annotations", "spec"]);
+object!(DaemonSet, "apps/v1", ["metadata.annotations", "metadata.creationTimestamp", "spec"]);
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -37,7 +39,7 @@ pub struct Spec {
 impl DaemonSet {
     /// The API server counts the changes of the template here.
     pub fn template_generation(&self) -> Option<&str> {
-        self.annotation("deprecated.daemonset.template.generation")
+        self.annotation(GENERATION_ANNOTATION)
     }
 
     /// None if Pods are replaced only as somebody deletes them.
@@ -97,6 +99,14 @@ impl Pod {
     /// The Node that it is on, or is pinned to.
     pub fn node(&self) -> Option<&str> {
         if self.is_scheduled() { Some(&self.spec.node_name) } else { self.spec.affinity.pinned_to() }
+    }
+
+    /// Whether it was made by this very DaemonSet, at today's template generation. A namesake also counted from 1.
+    pub fn has_generation_of(&self, set: &DaemonSet) -> bool {
+        let generation = self.labels().get(GENERATION_LABEL).map(String::as_str);
+        generation.is_some()
+            && generation == set.template_generation()
+            && self.metadata.creation_timestamp >= set.metadata.creation_timestamp
     }
 
     pub fn hash(&self) -> Option<&str> {

@@ -1,6 +1,8 @@
-//! The next step of a rolling update. Where there is a choice, Nodes take turns by name.
+//! The next step of a rolling update. Where there is a choice, Nodes take turns by name, and those that were
+//! denied come last.
 
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::turns::Turns;
 
 use crate::fleet::{Changes, Fleet, Post};
 use crate::objects::Pod;
@@ -30,20 +32,20 @@ fn stage<'a>(fleet: &Fleet, post: &Post<'a>) -> Stage<'a> {
     }
 }
 
-pub fn decide<'a>(fleet: &'a Fleet) -> Result<Changes<'a>> {
+pub fn decide<'a>(fleet: &'a Fleet, turns: &Turns) -> Result<Changes<'a>> {
     let Some(update) = fleet.set.rolling_update() else { return Ok(Changes::default()) };
     let wanted = i32::try_from(fleet.wanted())?;
     let surge = usize::try_from(update.max_surge.rounded_up(wanted)?)?;
     let unavailable = usize::try_from(update.max_unavailable.rounded_up(wanted)?)?;
     Ok(match surge {
         // With neither allowance, the update could never begin.
-        0 => make_room(fleet, unavailable.max(usize::from(wanted > 0))),
-        _ => overlap(fleet, surge),
+        0 => make_room(fleet, turns, unavailable.max(usize::from(wanted > 0))),
+        _ => overlap(fleet, turns, surge),
     })
 }
 
 /// Deletes the old Pods that do not serve, and as many others as may be missed. Upkeep then fills their places.
-fn make_room<'a>(fleet: &'a Fleet, max_unavailable: usize) -> Changes<'a> {
+fn make_room<'a>(fleet: &'a Fleet, turns: &Turns, max_unavailable: usize) -> Changes<'a> {
     let (mut delete, mut serving, mut unavailable) = (Vec::new(), Vec::new(), 0);
     for post in fleet.posts.values() {
         match stage(fleet, post) {
@@ -56,12 +58,13 @@ fn make_room<'a>(fleet: &'a Fleet, max_unavailable: usize) -> Changes<'a> {
             _ => unavailable += 1,
         }
     }
+    turns.sort(&mut serving, |&pod| pod.name());
     delete.extend(serving.into_iter().take(max_unavailable.saturating_sub(unavailable)));
     Changes { delete, ..Changes::default() }
 }
 
 /// Starts a new Pod beside each old one that does not serve, and beside as many others as the surge allows.
-fn overlap<'a>(fleet: &'a Fleet, max_surge: usize) -> Changes<'a> {
+fn overlap<'a>(fleet: &'a Fleet, turns: &Turns, max_surge: usize) -> Changes<'a> {
     let mut changes = Changes::default();
     let (mut waiting, mut leaving) = (Vec::new(), Vec::new());
     let (mut surging, mut available) = (0, 0_usize);
@@ -82,6 +85,8 @@ fn overlap<'a>(fleet: &'a Fleet, max_surge: usize) -> Changes<'a> {
             },
         }
     }
+    turns.sort(&mut waiting, |&node| node);
+    turns.sort(&mut leaving, |&pod| pod.name());
     changes.create_on.extend(waiting.into_iter().take(max_surge.saturating_sub(surging)));
     // A Pod that will have no successor on its Node goes only once enough others serve.
     changes.delete.extend(leaving.into_iter().take(available.saturating_sub(fleet.wanted())));

@@ -16,7 +16,7 @@ pub struct Status {
     number_ready: usize,
     number_available: usize,
     number_unavailable: usize,
-    observed_generation: i64,
+    pub observed_generation: i64,
     pub collision_count: i32,
 }
 

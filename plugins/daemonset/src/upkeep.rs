@@ -10,9 +10,8 @@ use crate::objects::Pod;
 use crate::placement::Fit;
 
 /// The missing Pods, and those that have ended, are misplaced or are one too many.
-pub fn decide<'a>(snapshot: &Snapshot, plan: &mut Plan, fleet: &'a Fleet) -> Changes<'a> {
+pub fn decide<'a>(plan: &mut Plan, back_off: &mut BackOff, fleet: &'a Fleet) -> Changes<'a> {
     let mut changes = Changes::default();
-    let mut back_off = BackOff::recall(snapshot, fleet.set.generation());
     let surges = fleet.set.surges();
     for (node, post) in &fleet.posts {
         match post.fit {
@@ -22,7 +21,7 @@ pub fn decide<'a>(snapshot: &Snapshot, plan: &mut Plan, fleet: &'a Fleet) -> Cha
             Fit::Wanted | Fit::Closed => {
                 let (ended, live): (Vec<_>, Vec<_>) = post.staying().partition(|pod| pod.status.phase.is_terminal());
                 for pod in ended {
-                    if changes.delete.len() < BURST && clears(plan, &mut back_off, pod, node) {
+                    if changes.delete.len() < BURST && clears(plan, back_off, pod, node) {
                         changes.delete.push(pod);
                     }
                 }
@@ -35,7 +34,6 @@ pub fn decide<'a>(snapshot: &Snapshot, plan: &mut Plan, fleet: &'a Fleet) -> Cha
             }
         }
     }
-    back_off.keep(plan);
     changes
 }
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 use trimtab_plugin_daemonset::DaemonSets;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_workloads::fixtures::{self, But, ago, controlled_by, deleting, ready};
+use trimtab_sdk::testing::{Action, NOW, Planned, Scenario};
+use trimtab_workloads::fixtures::{self, But, after_denying, ago, controlled_by, deleting, ready};
 use trimtab_workloads::template;
 
 const STATUS: &str = "merge-patch DaemonSet default/web status";
@@ -67,12 +67,29 @@ fn run(scenario: &Scenario) -> Planned {
 
 /// `+NODE` for each Pod that it creates, and `-NAME` for each that it deletes.
 fn changes(scenario: &Scenario) -> Vec<String> {
-    let change = |action: &trimtab_sdk::testing::Action| {
-        let term = &action.body["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0];
-        let created = term["matchFields"][0]["values"][0].as_str().map(|node| format!("+{node}"));
-        created.or_else(|| Some(format!("-{}", action.summary.strip_prefix("delete Pod default/")?)))
-    };
     run(scenario).actions.iter().filter_map(change).collect()
+}
+
+fn change(action: &Action) -> Option<String> {
+    let term = &action.body["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0];
+    let created = term["matchFields"][0]["values"][0].as_str().map(|node| format!("+{node}"));
+    created.or_else(|| Some(format!("-{}", action.summary.strip_prefix("delete Pod default/")?)))
+}
+
+/// The scenario after so many runs in which these changes were denied.
+fn denying(start: &Scenario, denied: &[&str], runs: usize) -> Scenario {
+    let denies = |action: &Action| change(action).is_some_and(|change| denied.contains(&change.as_str()));
+    let (mut remembering, mut scenario) = (start.clone(), start.clone());
+    for _ in 0..runs {
+        let planned = run(&scenario);
+        remembering = remembering.remembering(&planned);
+        scenario = after_denying(&remembering, &planned, denies);
+    }
+    scenario
+}
+
+fn at_generation(number: &str) -> Value {
+    json!({"metadata": {"annotations": {"deprecated.daemonset.template.generation": number}}})
 }
 
 #[test]
@@ -190,4 +207,102 @@ fn the_pause_between_failed_pods_doubles_up_to_fifteen_minutes_for_each_node() {
     }
     assert_eq!(changes(&scenario.clone().with(failed("b"))), ["-b-new"]);
     assert_eq!(changes(&scenario.with(set().but(json!({"metadata": {"generation": 2}})))), ["-a-new"]);
+}
+
+#[test]
+fn nodes_whose_pods_are_denied_go_last_and_take_turns() {
+    let after = |runs| denying(&cluster(set(), "abc"), &["+a", "+b"], runs);
+    assert_eq!(changes(&after(2)), ["+b", "+c", "+a"]);
+    assert_eq!(changes(&after(3)), ["+c", "+a", "+b"]);
+    assert!(run(&after(3)).requeue_after.is_some(), "c does not wait for the back-off");
+
+    let served = |runs| denying(&cluster(set(), "abc").with(pod("c", "new")), &["+a", "+b"], runs);
+    assert_eq!([changes(&served(3)), changes(&served(4))], [["+a", "+b"], ["+b", "+a"]]);
+    assert_eq!(run(&served(4)).requeue_after, None, "what was denied does wait for it");
+    assert_eq!(changes(&served(4).with(node("d")))[0], "+d");
+    assert!(run(&served(4).at(NOW + Duration::from_secs(300))).requeue_after.is_some(), "a new round begins");
+}
+
+#[test]
+fn a_full_quota_is_no_nodes_fault_and_is_left_to_the_back_off() {
+    let status = json!({"code": 403, "message": "pods \"web-x\" is forbidden: exceeded quota: small"});
+    let full = cluster(set(), "ab").outcome(json!({"verb": "create", "state": "failed", "status": status}));
+    assert_eq!((run(&full).memo, run(&full).requeue_after), (None, None));
+}
+
+#[test]
+fn a_denied_pod_holds_up_no_other_nodes_update() {
+    let update = |unavailable: i32, surge: i32| {
+        cluster(rolling(json!(unavailable), json!(surge)), "abc").with_all([pod("b", "old"), pod("c", "old")])
+    };
+    assert_eq!(changes(&denying(&update(2, 0), &["+a"], 2)), ["+a", "-b-old"]);
+    assert_eq!(changes(&denying(&update(1, 0), &["+a"], 2)), ["+a"], "the empty Node is unavailable");
+    assert_eq!(changes(&denying(&update(1, 0).with(pod("a", "old")), &["-a-old"], 2)), ["-b-old"]);
+    assert_eq!(changes(&denying(&update(0, 1).with(pod("a", "old")), &["+a"], 2)), ["+b"]);
+}
+
+#[test]
+fn a_denied_revision_stops_the_rollout_but_not_the_upkeep_or_the_status() {
+    let changed = cluster(set(), "ab").with(with_pod_spec(json!({"hostPID": true}))).with(pod("a", "new"));
+    let denied = |scenario: &Scenario| after_denying(scenario, &run(scenario), |_| true);
+    assert_eq!(changes(&denied(&changed)), ["+b"]);
+    let full = denied(&changed.with(pod("b", "new")));
+    assert!(changes(&full).is_empty());
+    assert_eq!(run(&full).action(STATUS).body["status"]["numberReady"], 2);
+    run(&full).action("warning FailedCreateRevision");
+}
+
+#[test]
+fn a_pod_that_may_not_be_relabelled_holds_up_nothing_and_is_up_to_date() {
+    let twice = cluster(set(), "ab").with(revision(&set(), "twin", 1)).with(pod("a", "twin"));
+    let denied = after_denying(&twice, &run(&twice), |_| true);
+    assert_eq!(changes(&denied), ["+b"]);
+    assert!(changes(&denied.with(pod("b", "new"))).is_empty());
+}
+
+#[test]
+fn another_spelling_of_a_quantity_is_the_same_revision() {
+    let sized = |size: &str| with_pod_spec(json!({"volumes": [{"emptyDir": {"sizeLimit": size}}]}));
+    let running = cluster(sized("1Gi"), "a").with(pod("a", "new"));
+    assert_eq!(run(&running.clone().with(sized("1073741824"))).summary(), [STATUS]);
+    run(&running.with(sized("1G"))).action("create ControllerRevision");
+}
+
+#[test]
+fn a_revision_that_takes_no_patch_is_replaced_by_a_copy_with_its_hash() {
+    let later = revision(&with_pod_spec(json!({"hostPID": true})), "later", 10);
+    let back = cluster(set(), "a").with(later).with(pod("a", "later"));
+    assert_eq!(run(&back).action("merge-patch ControllerRevision default/web-new").body["revision"], 11);
+    assert_eq!(changes(&back), ["-a-later"]);
+    run(&after_denying(&back, &run(&back), |_| true)).action("warning FailedUpdateRevision");
+
+    let status = json!({"code": 422, "details": {"causes": [{"field": "data"}]}});
+    let failed = json!({"verb": "merge-patch", "kind": "ControllerRevision", "name": "web-new", "state": "failed"});
+    let planned = run(&back.clone().outcome(failed.but(json!({"status": status}))));
+    let copy = &planned.action("create ControllerRevision").body;
+    assert_eq!((&copy["revision"], &copy["metadata"]["labels"][HASH]), (&json!(11), &json!("new")));
+    let copied = back.with(revision(&set(), "new", 11).but(json!({"metadata": {"name": "web-copy"}})));
+    run(&copied).action("delete ControllerRevision default/web-new");
+}
+
+#[test]
+fn the_generation_of_a_namesake_does_not_make_a_pod_up_to_date() {
+    let image = |image: &str| with_pod_spec(json!({"containers": [{"name": "main", "image": image}]}));
+    let adopted = pod("a", "old").but(json!({"metadata": {"labels": {"pod-template-generation": "1"}}}));
+    let made = |seconds| {
+        let set = image("two").but(at_generation("1")).but(json!({"metadata": {"creationTimestamp": ago(seconds)}}));
+        cluster(set, "a").with(&adopted)
+    };
+    assert_eq!(changes(&made(60)), ["-a-old"], "the Pod is the older");
+    assert_eq!(changes(&made(3600).with(revision(&image("one"), "old", 1))), ["-a-old"], "its revision differs");
+    assert!(changes(&made(3600).with(revision(&set(), "old", 1))).is_empty(), "its revision only lacks a default");
+}
+
+#[test]
+fn a_revision_that_admission_changed_is_reported_and_not_made_again() {
+    let set = set().but(at_generation("1")).but(json!({"spec": {"revisionHistoryLimit": 0}}));
+    let hash = template::hash(&set["spec"]["template"], 0);
+    let altered = revision(&with_pod_spec(json!({"hostPID": true})), &hash, 1).but(at_generation("1"));
+    let planned = run(&Scenario::new().with(set).with(altered).with(node("a")));
+    assert_eq!(planned.summary(), ["warning RevisionAltered", "create Pod default/"]);
 }

@@ -10,13 +10,16 @@ use crate::sets::{HASH_LABEL, ReplicaSet, Set, Sets};
 use crate::status::{CREATE_ERROR, Report};
 use crate::{history, rolling};
 
-const CREATE: &str = "create";
+/// The id of the create.
+pub const CREATE: &str = "create";
 const LONGEST_NAME: usize = 253;
 
 pub enum Creation {
     Planned(Handle),
-    /// Nothing is created in this run, and the report says why.
-    Hindered,
+    /// The previous attempt failed, so the status does not wait for another.
+    Refused,
+    /// The name is taken, and the report has the count that gives another.
+    Collided,
 }
 
 pub fn attempt(
@@ -27,24 +30,19 @@ pub fn attempt(
     limits: Limits,
     report: &mut Report,
 ) -> Result<Creation> {
-    let hash = template::hash(&deployment.spec.template, deployment.status.collision_count.unwrap_or(0));
-    let name = name(deployment.name(), &hash);
+    let (name, hash) = name_and_hash(deployment);
     // Were it this Deployment's and of this template, it would be the current set.
     if snapshot.get::<ReplicaSet>(deployment.namespace(), &name)?.is_some() {
         report.note_collision();
-        return Ok(Creation::Hindered);
+        return Ok(Creation::Collided);
     }
     let failure = format!("Failed to create new replica set {name:?}");
     let failed = snapshot.outcome(CREATE)?.filter(|outcome| outcome.state == State::Failed);
     // A namesake that the cache has yet to show is no error.
-    if let Some(refusal) = failed.and_then(|outcome| outcome.refusal).filter(|refusal| refusal.code != 409) {
-        if refusal.details.is_some_and(|details| details.get().contains("NamespaceTerminating")) {
-            return Ok(Creation::Hindered);
-        }
-        if report.note_refusal(&format!("{failure}: {}", refusal.message)) {
-            plan.retry(failure);
-            return Ok(Creation::Hindered);
-        }
+    let refusal = failed.and_then(|outcome| outcome.refusal).filter(|refusal| refusal.code != 409);
+    let details = refusal.as_ref().and_then(|refusal| refusal.details.as_ref());
+    if details.is_some_and(|details| details.get().contains("NamespaceTerminating")) {
+        return Ok(Creation::Refused);
     }
 
     let mut set = Set::from(ReplicaSet::default());
@@ -57,15 +55,21 @@ pub fn attempt(
         .id(CREATE)
         .on_failure(Notice::new(CREATE_ERROR, format!("{failure}: {{error}}")));
     let create = set.notice().into_iter().fold(step, |step, notice| step.on_success(notice)).handle();
+    if let Some(refusal) = refusal {
+        report.note_refusal(&format!("{failure}: {}", refusal.message));
+        return Ok(Creation::Refused);
+    }
     report.note_created(&set);
     sets.planned = Some(set);
     Ok(Creation::Planned(create))
 }
 
-fn name(deployment: &str, hash: &str) -> String {
-    let kept = deployment.get(..LONGEST_NAME - 1 - hash.len()).unwrap_or(deployment);
+/// Of the set that today's template is to get.
+pub fn name_and_hash(deployment: &Deployment) -> (String, String) {
+    let hash = template::hash(&deployment.spec.template, deployment.status.collision_count.unwrap_or(0));
+    let kept = deployment.name().get(..LONGEST_NAME - 1 - hash.len()).unwrap_or(deployment.name());
     // No part of a name may start with a dash.
-    format!("{}-{hash}", kept.trim_end_matches('.'))
+    (format!("{}-{hash}", kept.trim_end_matches('.')), hash)
 }
 
 fn body(deployment: &Deployment, set: &Set, hash: &str) -> Value {

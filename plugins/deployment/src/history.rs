@@ -2,7 +2,9 @@
 
 use trimtab_sdk::prelude::*;
 
-use crate::deployment::Deployment;
+use crate::altered::ALTERED;
+use crate::deployment::{Deployment, Limits};
+use crate::recreate;
 use crate::rollback::ROLLBACK_TO;
 use crate::sets::{CEILING, DESIRED, Set, Sets};
 
@@ -14,7 +16,7 @@ const LONGEST_FORMER: usize = 2000;
 /// Whether an annotation passes between a Deployment and its current set, as a change cause does.
 pub fn is_shared(annotation: &str) -> bool {
     let applied = "kubectl.kubernetes.io/last-applied-configuration";
-    ![applied, REVISION, FORMER, DESIRED, CEILING, ROLLBACK_TO].contains(&annotation)
+    ![applied, REVISION, FORMER, DESIRED, CEILING, ROLLBACK_TO, ALTERED].contains(&annotation)
 }
 
 /// Gives the set the Deployment's annotations, and a revision above that of every old one.
@@ -40,14 +42,18 @@ pub fn revision(set: &Set) -> i64 {
 }
 
 /// Deletes the lowest revisions beyond the limit, unless they may still have Pods.
-pub fn prune(sets: &Sets, limit: Option<usize>, plan: &mut Plan) {
+pub fn prune(snapshot: &Snapshot, deployment: &Deployment, sets: &Sets, limits: Limits, plan: &mut Plan) -> Result {
     let mut kept: Vec<&Set> = sets.old.iter().filter(|set| !set.seen.is_deleting()).collect();
     kept.sort_by_key(|set| revision(set));
-    let excess = limit.map_or(0, |limit| kept.len().saturating_sub(limit));
+    let excess = deployment.spec.revision_history_limit.map_or(0, |limit| kept.len().saturating_sub(limit));
     for Set { seen, size, .. } in kept.into_iter().take(excess) {
         let is_empty = *size == 0 && seen.spec.replicas == 0 && seen.status.replicas == 0;
-        if is_empty && seen.status.observed_generation >= seen.generation() {
+        if is_empty
+            && seen.status.observed_generation >= seen.generation()
+            && (limits.rolling || recreate::have_ended(snapshot, deployment, [seen.uid()])?)
+        {
             plan.delete(seen);
         }
     }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 //! A run reads the Deployment's ReplicaSets, changes them in memory by one step of a rollout or of scaling, and then
 //! writes what differs, followed by the status.
 
+mod altered;
 mod creation;
 mod deployment;
 mod history;
@@ -15,6 +16,7 @@ mod status;
 
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::failures::Failures;
 
 use self::creation::Creation;
 use self::deployment::{Deployment, Limits};
@@ -43,30 +45,39 @@ impl Plugin for Deployments {
         // The garbage collector removes the ReplicaSets of a Deployment that is gone.
         let Some(deployment) = snapshot.target::<Deployment>()? else { return Ok(()) };
         let selector = deployment.selector()?;
-        let Some(owned) = Claim::new(&deployment, &selector).settle(snapshot, plan)? else { return Ok(()) };
-        let limits = deployment.limits()?;
-        let mut sets = Sets::new(owned, &deployment);
+        let claim = Claim::new(&deployment, &selector).despite_denials();
+        let Some(owned) = claim.settle(snapshot, plan)? else { return Ok(()) };
+        let (limits, failures) = (deployment.limits()?, Failures::previous(snapshot)?);
+        let mut sets = Sets::new(owned, &deployment, &failures);
         let mut report = Report::new(&deployment, limits, snapshot.now());
-        let paused = deployment.spec.paused;
+        let (lives, paused) = (!deployment.is_deleting(), deployment.spec.paused);
 
-        if !deployment.is_deleting() {
-            if !paused && rollback::requested(&deployment, &sets, plan) {
-                return Ok(());
-            }
+        let rollback = rollback::requested(&deployment).filter(|_| lives && !paused);
+        if let Some(revision) = rollback.filter(|_| failures.of::<Deployment>(deployment.name()).is_none()) {
+            rollback::carry_out(&deployment, revision, &sets, plan);
+            return Ok(());
+        }
+        if lives {
             report.note_pause();
         }
-        if let Some(current) = &sets.current {
-            report.note_current(current);
+        let altered = if lives && sets.current.is_none() { altered::find(snapshot, plan, &deployment)? } else { None };
+        if let Some(message) = altered.as_ref().filter(|_| !paused) {
+            report.note_altered(message, plan);
         }
 
-        let rolls_out = !deployment.is_deleting() && !paused && !scaling::is_due(&sets, limits);
-        let mut written = Vec::new();
+        let may_roll = lives && !paused && rollback.is_none() && altered.is_none();
+        if may_roll {
+            scaling::pass_over_denied(&mut sets, limits);
+        }
+        let rolls_out = may_roll && !scaling::is_due(&sets, limits);
+        let (mut written, mut is_refused) = (Vec::new(), false);
         let starts = rolls_out && may_start(snapshot, &deployment, &mut sets, limits)?;
         if starts {
             if sets.current.is_none() {
                 match creation::attempt(snapshot, plan, &deployment, &mut sets, limits, &mut report)? {
                     Creation::Planned(create) => written.push(create),
-                    Creation::Hindered => {
+                    Creation::Refused => is_refused = true,
+                    Creation::Collided => {
                         report.write(plan, Vec::new());
                         return Ok(());
                     }
@@ -76,20 +87,27 @@ impl Plugin for Deployments {
             } else if let Some(current) = &mut sets.current {
                 current.resize(limits.replicas, limits);
             }
-        } else if !rolls_out && !deployment.is_deleting() {
+        } else if !rolls_out && lives {
             scaling::step(&mut sets, limits, deployment.status.replicas);
         }
         written.extend(sets.write(plan));
 
+        if let Some(current) = &sets.current {
+            report.note_current(current);
+        }
         report.count(&sets);
-        if rolls_out {
+        if rolls_out && !is_refused {
             report.judge_progress(&sets, plan);
         }
         // While Recreate waits, the old sets are how it finds the Pods that it waits for.
-        if !deployment.is_deleting() && (paused || (starts && report.is_complete())) {
-            history::prune(&sets, deployment.spec.revision_history_limit, plan);
+        if lives && (paused || (starts && !is_refused && report.is_complete())) {
+            history::prune(snapshot, &deployment, &sets, limits, plan)?;
         }
         report.write(plan, written);
+        // Writes to one object keep their order, so one that has failed before goes after the status.
+        if let Some(revision) = rollback {
+            rollback::carry_out(&deployment, revision, &sets, plan);
+        }
         Ok(())
     }
 }

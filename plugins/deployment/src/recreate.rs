@@ -20,9 +20,18 @@ pub fn clear(snapshot: &Snapshot, deployment: &Deployment, sets: &mut Sets, limi
     if occupied || sets.old.is_empty() {
         return Ok(!occupied);
     }
-    // A set does not count its terminating Pods, whose containers may still run.
+    have_ended(snapshot, deployment, sets.old.iter().map(|set| set.seen.uid()))
+}
+
+/// Whether all Pods of the sets with these uids have ended. A set does not count its terminating Pods, whose
+/// containers may still run.
+pub fn have_ended<'a>(
+    snapshot: &Snapshot,
+    deployment: &Deployment,
+    sets: impl IntoIterator<Item = &'a str>,
+) -> Result<bool> {
     let unfinished = Query::beside(deployment)
-        .field("controller.uid", Is::one_of(sets.old.iter().map(|set| set.seen.uid())))
+        .field("controller.uid", Is::one_of(sets))
         .field("status.phase", Is::none_of(["Succeeded", "Failed"]));
     Ok(snapshot.select::<Pod>(unfinished)?.is_empty())
 }

@@ -9,11 +9,13 @@ use crate::sets::{HASH_LABEL, Sets};
 
 pub const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
 
-/// Whether the Deployment asks for a rollback. If so, plans it and the end of the request.
-pub fn requested(deployment: &Deployment, sets: &Sets, plan: &mut Plan) -> bool {
-    let Some(asked) = deployment.annotation(ROLLBACK_TO).and_then(|text| text.parse::<i64>().ok()) else {
-        return false;
-    };
+/// The revision that the Deployment asks to go back to.
+pub fn requested(deployment: &Deployment) -> Option<i64> {
+    deployment.annotation(ROLLBACK_TO)?.parse().ok()
+}
+
+/// Plans the rollback and the end of the request.
+pub fn carry_out(deployment: &Deployment, asked: i64, sets: &Sets, plan: &mut Plan) {
     let mut revisions: Vec<i64> = sets.all().map(revision).collect();
     revisions.sort_unstable();
     // 0 asks for the last but one.
@@ -24,23 +26,26 @@ pub fn requested(deployment: &Deployment, sets: &Sets, plan: &mut Plan) -> bool 
     annotations.remove(ROLLBACK_TO);
     let mut template = deployment.spec.template.clone();
     let name = deployment.name();
+    let mut done = None;
     match target {
-        None => plan.warning("DeploymentRollbackRevisionNotFound", "There is no such revision to roll back to"),
+        None => _ = plan.warning("DeploymentRollbackRevisionNotFound", "There is no such revision to roll back to"),
         Some(set) if template::same(&set.seen.spec.template, &template, HASH_LABEL) => {
-            plan.warning("DeploymentRollbackTemplateUnchanged", format!("{name:?} has that revision's template"))
+            plan.warning("DeploymentRollbackTemplateUnchanged", format!("{name:?} has that revision's template"));
         }
         Some(set) => {
             template.clone_from(&set.seen.spec.template);
             template.pointer_mut("/metadata/labels").and_then(|labels| labels.as_object_mut()?.remove(HASH_LABEL));
             annotations.retain(|key, _| !is_shared(key));
             annotations.extend(set.annotations.clone().into_iter().filter(|(key, _)| is_shared(key)));
-            plan.event("DeploymentRollback", format!("Rolled back deployment {name:?} to revision {}", revision(set)))
+            done = Some(format!("Rolled back deployment {name:?} to revision {}", revision(set)));
         }
-    };
+    }
     let replace = |path: &str, value| json!({"op": "replace", "path": path, "value": value});
-    plan.json_patch(
-        deployment,
-        [replace("/metadata/annotations", json!(annotations)), replace("/spec/template", template)],
-    );
-    true
+    let patch = [replace("/metadata/annotations", json!(annotations)), replace("/spec/template", template)];
+    let step = plan
+        .json_patch(deployment, patch)
+        .on_failure(Notice::new("DeploymentRollbackError", "Failed to roll back: {error}"));
+    if let Some(message) = done {
+        step.on_success(Notice::new("DeploymentRollback", message));
+    }
 }

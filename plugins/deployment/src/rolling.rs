@@ -7,15 +7,19 @@ use crate::sets::{Set, Sets};
 pub fn step(sets: &mut Sets, limits: Limits) {
     let total = sets.sum(|set| set.size);
     let Some(current) = &mut sets.current else { return };
-    let size = next_size(current.size, total, limits);
+    let (size, old_total) = (next_size(current.size, total, limits), total - current.size);
     if size != current.size {
-        return current.resize(size, limits);
+        current.resize(size, limits);
+        if !current.is_denied() {
+            return;
+        }
     }
 
     // New Pods that are not available yet must not stand in for old ones.
-    let old_total = total - current.size;
     let allowance = old_total + current.available() - limits.floor;
     let mut old: Vec<&mut Set> = sets.old.iter_mut().filter(|set| set.size > 0).collect();
+    // One that may not shrink must not use up the allowance of the others.
+    old.sort_by_key(|set| set.is_denied());
     // Such a count includes Pods that are on their way out. The set's next status brings another run.
     if allowance <= 0 || old.iter().any(|set| set.available() > set.size) {
         return;

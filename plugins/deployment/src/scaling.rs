@@ -8,6 +8,13 @@ pub fn is_due(sets: &Sets, limits: Limits) -> bool {
     sets.all().any(|set| set.size > 0 && is_outdated(set, limits))
 }
 
+/// Keeps a set that may not be resized from holding up the rollout, by way of scaling that is due for ever.
+pub fn pass_over_denied(sets: &mut Sets, limits: Limits) {
+    for set in sets.active().into_iter().filter(|set| set.is_denied() && is_outdated(set, limits)) {
+        set.stamp(limits);
+    }
+}
+
 fn is_outdated(set: &Set, limits: Limits) -> bool {
     set.number(DESIRED).is_some_and(|desired| desired != limits.replicas)
 }

@@ -1,9 +1,12 @@
 //! A Deployment's ReplicaSets, as they are and as this run wants them.
 
+use std::cmp::Reverse;
+
 use serde::Deserialize;
 use serde_json::Value;
-use trimtab_sdk::merge_diff;
 use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Refusal, merge_diff};
+use trimtab_workloads::failures::Failures;
 use trimtab_workloads::template;
 
 use crate::deployment::{Deployment, Limits};
@@ -65,18 +68,37 @@ pub struct Set {
     pub size: i64,
     pub annotations: Labels,
     min_ready_seconds: u32,
+    /// Why the previous plan's write to it failed.
+    failure: Option<Refusal>,
 }
 
 impl From<ReplicaSet> for Set {
     fn from(seen: ReplicaSet) -> Self {
         let (size, min_ready_seconds) = (seen.spec.replicas, seen.spec.min_ready_seconds);
-        Self { size, min_ready_seconds, annotations: seen.metadata.annotations.clone(), seen }
+        Self { size, min_ready_seconds, annotations: seen.metadata.annotations.clone(), seen, failure: None }
     }
 }
 
 impl Set {
     pub fn available(&self) -> i64 {
         self.seen.status.available_replicas
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.failure.as_ref().is_some_and(Refusal::is_denial)
+    }
+
+    /// Whether it is to be resized, and the last write to it failed.
+    pub fn is_stuck(&self) -> bool {
+        self.expected().0 != self.size
+    }
+
+    /// The size and the annotations that the status goes by. It does not count on a write that has failed before.
+    pub fn expected(&self) -> (i64, &Labels) {
+        match self.failure {
+            None => (self.size, &self.annotations),
+            Some(_) => (self.seen.spec.replicas, &self.seen.metadata.annotations),
+        }
     }
 
     /// An annotation that holds a number.
@@ -115,7 +137,13 @@ impl Set {
         let patch = merge_diff(&before, &shape(&self.annotations, self.size, self.min_ready_seconds))?;
         // The size was worked out from the set's own size and availability.
         let step = plan.merge_patch(&self.seen, patch).if_unchanged();
-        Some(self.notice().into_iter().fold(step, |step, notice| step.on_success(notice)).handle())
+        let write = self.notice().into_iter().fold(step, |step, notice| step.on_success(notice)).handle();
+        let Some(Refusal { message, .. }) = &self.failure else { return Some(write) };
+        plan.warning(
+            "ReplicaSetUpdateError",
+            format!("Failed to update replica set {:?}: {message}", self.seen.name()),
+        );
+        None
     }
 }
 
@@ -131,11 +159,15 @@ pub struct Sets {
 
 impl Sets {
     /// Finds the current set by its template, whoever hashed it, and makes it the latest revision.
-    pub fn new(mut owned: Vec<ReplicaSet>, deployment: &Deployment) -> Self {
+    pub fn new(mut owned: Vec<ReplicaSet>, deployment: &Deployment, failures: &Failures) -> Self {
         owned.sort_by(|one, other| one.age().cmp(&other.age()));
-        let at = owned.iter().position(|set| template::same(&set.spec.template, &deployment.spec.template, HASH_LABEL));
-        let mut current = at.map(|at| Set::from(owned.remove(at)));
-        let old: Vec<Set> = owned.into_iter().map(Set::from).collect();
+        let with_failure =
+            |seen: ReplicaSet| Set { failure: failures.of::<ReplicaSet>(seen.name()).cloned(), ..seen.into() };
+        let mut old: Vec<Set> = owned.into_iter().map(with_failure).collect();
+        let matches = |at: &usize| template::same(&old[*at].seen.spec.template, &deployment.spec.template, HASH_LABEL);
+        // Of several, the one that was current last has the Pods.
+        let at = (0..old.len()).filter(matches).min_by_key(|at| Reverse(history::revision(&old[*at])));
+        let mut current = at.map(|at| old.remove(at));
         if let Some(current) = &mut current {
             current.min_ready_seconds = deployment.spec.min_ready_seconds;
             history::promote(current, &old, deployment);
@@ -157,7 +189,7 @@ impl Sets {
         self.current.iter_mut().chain(&mut self.old).filter(|set| set.size > 0).collect()
     }
 
-    /// Plans one patch for each set that has changed.
+    /// Plans one patch for each set that has changed, and returns those that the status is to wait for.
     pub fn write(&self, plan: &mut Plan) -> Vec<Handle> {
         self.current.iter().chain(&self.old).filter_map(|set| set.write(plan)).collect()
     }

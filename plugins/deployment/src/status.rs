@@ -15,6 +15,7 @@ const UPDATED_AT: &str = "lastUpdateTime";
 const COMPLETE: &str = "NewReplicaSetAvailable";
 const PAUSED: &str = "DeploymentPaused";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
+const ALTERED: &str = "ReplicaSetAltered";
 pub const CREATE_ERROR: &str = "ReplicaSetCreateError";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,8 +71,8 @@ impl<'a> Report<'a> {
     }
 
     pub fn note_current(&mut self, set: &Set) {
-        self.revision = set.annotations.get(REVISION).cloned();
-        if self.status.conditions.get(PROGRESSING).is_none() {
+        self.revision = set.expected().1.get(REVISION).cloned().or(self.revision.take());
+        if self.status.conditions.get(PROGRESSING).is_none_or(|held| [CREATE_ERROR, ALTERED].contains(&held.reason())) {
             let message = format!("Found new replica set {:?}", set.seen.name());
             self.progress(Condition::new(PROGRESSING, true, "FoundNewReplicaSet", &message));
         }
@@ -86,9 +87,16 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Tells whether the refusal is news.
-    pub fn note_refusal(&mut self, message: &str) -> bool {
-        self.progress(Condition::new(PROGRESSING, false, CREATE_ERROR, message))
+    pub fn note_refusal(&mut self, message: &str) {
+        self.progress(Condition::new(PROGRESSING, false, CREATE_ERROR, message));
+    }
+
+    /// With or without a deadline, since the condition is what keeps the Warning from being repeated.
+    pub fn note_altered(&mut self, message: &str, plan: &mut Plan) {
+        if self.set(Condition::new(PROGRESSING, false, ALTERED, message)) {
+            plan.warning(ALTERED, message);
+        }
+        plan.terminal(message);
     }
 
     pub fn note_collision(&mut self) {
@@ -102,7 +110,7 @@ impl<'a> Report<'a> {
         status.updated_replicas = sets.current.as_ref().map_or(0, |set| set.seen.status.replicas);
         status.ready_replicas = sets.sum(|set| set.seen.status.ready_replicas);
         status.available_replicas = sets.sum(Set::available);
-        status.unavailable_replicas = (sets.sum(|set| set.size) - status.available_replicas).max(0);
+        status.unavailable_replicas = (sets.sum(|set| set.expected().0) - status.available_replicas).max(0);
         let holds = status.available_replicas >= self.limits.floor;
         let (reason, message) = match holds {
             true => ("MinimumReplicasAvailable", "Deployment has minimum availability."),
@@ -131,9 +139,11 @@ impl<'a> Report<'a> {
         };
         let progressing =
             |holds, reason, what| Condition::new(PROGRESSING, holds, reason, &format!("{subject} {what}."));
+        // A rollout whose very first write fails would otherwise never start the deadline's clock.
+        let is_stuck_at_start = self.progress_reason() == COMPLETE && sets.all().any(Set::is_stuck);
         if self.is_complete() {
             self.set(progressing(true, COMPLETE, "has successfully progressed"));
-        } else if self.status.is_ahead_of(&self.deployment.status) {
+        } else if self.status.is_ahead_of(&self.deployment.status) || is_stuck_at_start {
             self.renew(progressing(true, "ReplicaSetUpdated", "is progressing"), self.now);
         }
         match self.last_progress().map(|at| at + deadline) {
@@ -176,8 +186,10 @@ impl<'a> Report<'a> {
     }
 
     /// Only a Deployment with a deadline reports its progress.
-    fn progress(&mut self, condition: Condition) -> bool {
-        self.deployment.deadline().is_some() && self.set(condition)
+    fn progress(&mut self, condition: Condition) {
+        if self.deployment.deadline().is_some() {
+            self.set(condition);
+        }
     }
 
     /// Sets a condition if its status or its reason is new, and tells whether one is.

@@ -5,7 +5,7 @@ use trimtab_plugin_deployment::Deployments;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_workloads::fixtures::{But, ago, controlled_by, deleting, pod};
+use trimtab_workloads::fixtures::{But, after_denying, ago, controlled_by, deleting, pod};
 
 const STATUS: &str = "merge-patch Deployment default/web status";
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -74,6 +74,15 @@ fn resized(planned: &Planned) -> Vec<(u64, i64)> {
         Some((revision.parse().ok()?, action.body["spec"]["replicas"].as_i64()?))
     };
     planned.actions.iter().filter_map(resize).collect()
+}
+
+/// The plan that follows one whose actions of this summary were denied.
+fn after_denial(objects: impl IntoIterator<Item = Value>, denied: &str) -> Planned {
+    let scenario = Scenario::new().with_all(objects);
+    let first = scenario.reconcile::<Deployments>("default/web");
+    first.action(denied);
+    after_denying(&scenario, &first, |action| action.summary.starts_with(denied))
+        .reconcile::<Deployments>("default/web")
 }
 
 fn progress(planned: &Planned) -> &Value {
@@ -198,14 +207,15 @@ fn the_longest_name_is_cut_to_fit_the_hash() {
 }
 
 #[test]
-fn a_refused_set_is_reported_once_and_tried_again() {
-    let refused = json!({"id": "create", "state": "failed", "status": {"code": 403, "message": "no room"}});
-    let after_refusal =
-        |web| Scenario::new().with(web).outcome(refused.clone()).reconcile::<Deployments>("default/web");
-    let reported = after_refusal(web(1, 1, 0));
-    assert!(matches!(reported.verdict, Verdict::Retry(_)));
+fn a_refused_set_is_reported_beside_true_counts_and_tried_again() {
+    let reported = after_denial([web(2, 1, 0), set(1, 2, 1)], "create");
+    let status = reported.action(STATUS);
+    assert!(reported.summary()[0].starts_with("create") && status.after.is_empty());
     assert_eq!(progress(&reported)["reason"], "ReplicaSetCreateError");
-    assert!(after_refusal(web(1, 1, 0).but(reported.action(STATUS).body.clone())).summary()[0].starts_with("create"));
+    assert_eq!([&status.body["status"]["readyReplicas"], &status.body["status"]["unavailableReplicas"]], [1, 1]);
+    let refused = web(2, 1, 0).but(status.body.clone());
+    assert_eq!(after_denial([refused.clone(), set(1, 2, 1)], "create").summary().len(), 1);
+    assert_eq!(progress(&decide([refused, set(1, 2, 1), set(CURRENT, 0, 0)]))["reason"], "FoundNewReplicaSet");
 }
 
 #[test]
@@ -237,4 +247,102 @@ fn only_empty_sets_beyond_the_history_limit_are_deleted() {
     let unobserved = set(2, 0, 0).but(json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}));
     let planned = decide([limited, set(1, 0, 0), unobserved, set(3, 0, 0), set(CURRENT, 1, 1)]);
     assert_eq!(planned.summary(), ["delete ReplicaSet default/web-1", STATUS]);
+}
+
+const OLDEST: &str = "merge-patch ReplicaSet default/web-1";
+
+#[test]
+fn a_set_that_may_not_be_updated_leaves_the_status_true_and_the_deadline_running() {
+    let counts = json!({"status": {"replicas": 3, "updatedReplicas": 1, "readyReplicas": 3, "availableReplicas": 3}});
+    let stuck = web(2, 1, 0).but(counts).but(progressing("ReplicaSetUpdated", 601));
+    let planned = after_denial([stuck, set(1, 2, 2), set(CURRENT, 1, 1)], OLDEST);
+    assert_eq!(planned.summary(), [OLDEST, "warning ReplicaSetUpdateError", STATUS]);
+    assert!(planned.action(STATUS).after.is_empty());
+    assert_eq!(progress(&planned)["reason"], "ProgressDeadlineExceeded");
+
+    let grown = after_denial([web(5, 1, 0), set(CURRENT, 2, 1)], "merge-patch ReplicaSet");
+    assert_eq!(grown.action(STATUS).body["status"]["unavailableReplicas"], 1, "it still asks for 2");
+}
+
+#[test]
+fn a_rollout_whose_first_write_is_denied_still_has_a_deadline() {
+    let counts = json!({"status": {"replicas": 2, "readyReplicas": 2, "availableReplicas": 2}});
+    let rested = recreated_without_history(2).but(counts).but(progressing("NewReplicaSetAvailable", 9000));
+    assert_eq!(after_denial([rested, set(1, 2, 2)], OLDEST).requeue_after, Some(Duration::from_secs(600)));
+}
+
+#[test]
+fn a_set_that_may_not_be_updated_holds_up_no_other() {
+    let three = [web(3, 1, 0), set(1, 1, 1), set(2, 2, 2), set(CURRENT, 1, 1)];
+    assert_eq!(resized(&after_denial(three, OLDEST)), [(2, 1)]);
+    let scaled = after_denial([web(4, 1, 0), set(1, 2, 2).but(sized_for(2, 3))], OLDEST);
+    assert_eq!(scaled.action("create").body["spec"]["replicas"], 3);
+    let current = [web(3, 2, 0), set(1, 3, 3), set(CURRENT, 1, 1)];
+    assert_eq!(resized(&after_denial(current, "merge-patch ReplicaSet default/web-9")), [(CURRENT, 2), (1, 2)]);
+}
+
+#[test]
+fn a_denied_rollback_leaves_the_status_true() {
+    let asking = web(2, 1, 0).but(json!({"metadata": {"annotations": {"deprecated.deployment.rollback.to": "1"}}}));
+    let planned = after_denial([asking, set(1, 0, 0), set(CURRENT, 2, 2)], "json-patch");
+    assert_eq!(planned.summary(), [STATUS, "json-patch Deployment default/web"]);
+}
+
+fn with_memory(object: Value, size: &str) -> Value {
+    let containers = json!([{"name": "main", "resources": {"limits": {"memory": size}}}]);
+    object.but(json!({"spec": {"template": {"spec": {"containers": containers}}}}))
+}
+
+#[test]
+fn another_spelling_of_a_quantity_rolls_nothing() {
+    let running = with_memory(set(2, 2, 2), "1Gi");
+    assert_eq!(decide([with_memory(web(2, 1, 0), "1073741824"), running.clone()]).summary(), [STATUS]);
+    decide([with_memory(web(2, 1, 0), "1G"), running.clone()]).action("create");
+    // An earlier release made a set for each spelling.
+    let earlier = with_memory(set(1, 0, 0), "1073741824");
+    assert_eq!(decide([with_memory(web(2, 1, 0), "1Gi"), earlier, running]).summary(), [STATUS]);
+}
+
+/// The set that this Deployment creates, as admission leaves it.
+fn admitted(deployment: &Value, change: Value) -> Value {
+    let planned = decide([deployment.clone()]);
+    let create = planned.action("create");
+    let name = create.summary.rsplit('/').next().unwrap();
+    let metadata = json!({"namespace": "default", "name": name, "uid": "made", "generation": 1});
+    create.body.clone().but(json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata})).but(change)
+}
+
+#[test]
+fn a_set_that_was_altered_as_it_was_made_stops_the_rollout() {
+    let decide = |objects: [Value; 2]| Scenario::new().with_all(objects).reconcile::<Deployments>("default/web");
+    for deployment in [web(2, 1, 0), recreated_without_history(2)] {
+        let altered = admitted(&deployment, json!({"spec": {"template": {"spec": {"hostname": "other"}}}}));
+        let stopped = decide([deployment.clone(), altered.clone()]);
+        assert!(matches!(&stopped.verdict, Verdict::Terminal(why) if why.contains("spec.template.spec.hostname")));
+        assert_eq!(stopped.summary()[1..], ["warning ReplicaSetAltered", STATUS]);
+        assert_eq!(progress(&stopped)["reason"], "ReplicaSetAltered");
+
+        let deployment = deployment.but(stopped.action(STATUS).body.clone());
+        let resized = altered.but(json!({"metadata": {"generation": 2}}));
+        let marked = resized.clone().but(stopped.actions[0].body.clone());
+        assert_eq!(decide([deployment.clone(), marked]).summary(), [""; 0]);
+        assert_eq!(decide([deployment, resized]).verdict, Verdict::Done, "without the mark, it may have been edited");
+    }
+}
+
+#[test]
+fn a_set_that_lost_its_labels_as_it_was_made_stops_the_rollout() {
+    let altered = admitted(&web(2, 1, 0), json!({"metadata": {"labels": {"app": "other"}}}));
+    let answer = json!({"id": "create", "state": "succeeded", "object": altered});
+    let scenario = Scenario::new().with_all([web(2, 1, 0), altered]).outcome(answer);
+    let planned = scenario.reconcile::<Deployments>("default/web");
+    assert!(matches!(planned.verdict, Verdict::Terminal(why) if why.contains("metadata.labels")));
+}
+
+#[test]
+fn a_pause_keeps_the_set_whose_pods_recreate_waits_for() {
+    let paused = recreated_without_history(0).but(json!({"spec": {"paused": true}}));
+    let last = pod("last").but(controlled_by(&set(1, 0, 0))).but(deleting());
+    assert_eq!(decide([paused.clone(), set(1, 0, 0), last]).summary(), [STATUS]);
+    assert_eq!(decide([paused, set(1, 0, 0)]).summary(), ["delete ReplicaSet default/web-1", STATUS]);
 }

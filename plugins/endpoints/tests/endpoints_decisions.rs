@@ -107,7 +107,7 @@ fn readiness_decides_the_list_unless_the_service_publishes_everything() {
 
 #[test]
 fn only_the_first_family_is_served_in_canonical_form() {
-    let pods = [at("both", &["010.0.0.1", "FD00:0:0::01"]), at("four", &["::ffff:10.0.0.2"])];
+    let pods = [at("both", &["010.0.0.1", "FD00:0:0::01"]), at("four", &["::ffff:010.0.0.2"])];
     let with = |families| outline(pods.iter().cloned().chain([service(json!({"ipFamilies": families}))]));
     assert_eq!(with(["IPv6", "IPv4"]), json!([[[8080], ["fd00::1"], []]]));
     assert_eq!(with(["IPv4", "IPv6"]), json!([[[8080], ["10.0.0.1", "10.0.0.2"], []]]));

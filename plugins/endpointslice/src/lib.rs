@@ -6,6 +6,7 @@
 mod balance;
 mod hints;
 mod members;
+mod moves;
 mod news;
 mod nodes;
 mod packing;
@@ -14,11 +15,14 @@ mod slice;
 
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::failures::Failures;
 use trimtab_workloads::service::{Backend, Service};
 use trimtab_workloads::trigger_time::TriggerTime;
+use trimtab_workloads::turns::Turns;
 
 use self::hints::Routing;
 use self::members::Members;
+use self::moves::Moves;
 use self::news::{Memo, News};
 use self::nodes::{Node, Zones};
 use self::publish::Changes;
@@ -69,24 +73,33 @@ impl Plugin for EndpointSlices {
         let routing = Routing::of(snapshot, &service)?;
         let labels = slice::labels_for(&service);
         let mut held = slice::held_for(snapshot, &service)?;
+        let moves = if Failures::previous(snapshot)?.is_empty() { Moves::unfollowed() } else { Moves::out_of(&held) };
+        let remembered = snapshot.memo_bytes();
+        let before = Memo::read(&remembered);
+        let denied = before.as_ref().map(|memo| memo.denials.clone()).unwrap_or_default();
+        let mut turns = Turns::resume(snapshot, &denied)?;
 
         let (mut changes, mut news) = (Changes::default(), Vec::new());
         for &family in &service.spec.ip_families {
             let own = held.extract_if(.., |slice| slice.address_type == family.name() && slice.belongs_to(&service));
             let members = Members::of(&service, family, &pods, &zones);
             news.extend(members.stranded.first().map(|pod| News::node_is_missing(&service, pod)));
-            let mut packed = packing::pack(members.by_ports, own.collect(), &labels, self.max_endpoints_per_slice);
+            let mut packed =
+                packing::pack(members.by_ports, own.collect(), &labels, self.max_endpoints_per_slice, &turns);
             news.extend(routing.hint(&mut packed.drafts).map(|result| News::of_balancing(result, family)));
             changes.add(family, packed);
         }
         changes.remove(held);
 
-        let remembered = snapshot.memo_bytes();
-        let before = Memo::read(&remembered);
         let trigger = TriggerTime::observe(before.as_ref().map_or(&[], |memo| memo.trigger), &service, &pods);
-        let writes = changes.publish(plan, &service, &labels, trigger.time);
+        let writes = changes.publish(plan, &service, &labels, trigger.time, moves, &mut turns);
         news::announce(plan, &news, before.as_ref(), &writes);
-        let memo = Memo { news, trigger: &trigger.memo }.write()?;
+        let denials = turns.finish(plan);
+        if denials != denied {
+            // Unlike the rest of the memo, these matter just when the writes fail.
+            plan.remember_bytes(Memo { denials: denials.clone(), ..before.unwrap_or_default() }.write()?);
+        }
+        let memo = Memo { news, denials, trigger: &trigger.memo }.write()?;
         if memo != remembered {
             plan.remember_bytes(memo).after(writes);
         }

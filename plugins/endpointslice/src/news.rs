@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::service::{Backend, Family, Service};
+use trimtab_workloads::turns::Denials;
 
 pub const FAILED: &str = "FailedToUpdateEndpointSlices";
 const ENABLED: &str = "TopologyAwareHintsEnabled";
@@ -52,19 +53,28 @@ pub fn announce(plan: &mut Plan, news: &[News], before: Option<&Memo>, writes: &
     }
 }
 
-/// What a key remembers: a line of JSON, then the trigger time's bytes.
+/// What a key remembers: a line of JSON, then the trigger time's bytes. Any denials follow the news after a tab.
+#[derive(Default)]
 pub struct Memo<'a> {
     pub news: Vec<News>,
+    pub denials: Denials,
     pub trigger: &'a [u8],
 }
 
 impl<'a> Memo<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let end = bytes.iter().position(|byte| *byte == b'\n')?;
-        Some(Self { news: serde_json::from_str(str::from_utf8(&bytes[..end]).ok()?).ok()?, trigger: &bytes[end + 1..] })
+        let mut parts = str::from_utf8(&bytes[..end]).ok()?.split('\t');
+        let news = serde_json::from_str(parts.next()?).ok()?;
+        let denials = parts.next().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        Some(Self { news, denials, trigger: &bytes[end + 1..] })
     }
 
     pub fn write(&self) -> Result<Vec<u8>> {
-        Ok([serde_json::to_string(&self.news)?.as_bytes(), b"\n", self.trigger].concat())
+        let mut line = serde_json::to_string(&self.news)?;
+        if !self.denials.is_empty() {
+            line = format!("{line}\t{}", serde_json::to_string(&self.denials)?);
+        }
+        Ok([line.as_bytes(), b"\n", self.trigger].concat())
     }
 }

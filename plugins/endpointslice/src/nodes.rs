@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use trimtab_sdk::Quantity;
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::service::Backend;
 
@@ -69,21 +70,11 @@ pub fn zone_shares(snapshot: &Snapshot) -> Result<Option<BTreeMap<String, f64>>>
     let mut shares = BTreeMap::<String, f64>::new();
     for mut node in snapshot.select::<Node>(workers)? {
         let zone = node.metadata.labels.remove(ZONE).filter(|zone| !zone.is_empty());
-        let cpu = millicores(&node.status.allocatable.cpu).filter(|cpu| cpu.is_normal() && *cpu > 0.0);
+        let cpu = Quantity::parse(&node.status.allocatable.cpu).map(|cpu| cpu.millis() as f64).filter(|cpu| *cpu > 0.0);
         let (Some(zone), Some(cpu)) = (zone, cpu) else { return Ok(None) };
         *shares.entry(zone).or_default() += cpu;
     }
     let total: f64 = shares.values().sum();
     shares.values_mut().for_each(|cpu| *cpu /= total);
     Ok(Some(shares))
-}
-
-/// Reads a quantity, such as `4`, `3920m` or `1k`.
-fn millicores(quantity: &str) -> Option<f64> {
-    let number = quantity.trim_end_matches(char::is_alphabetic);
-    let suffix = &quantity[number.len()..];
-    let power = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
-    let decimal = power(&["m", "", "k", "M", "G", "T", "P", "E"]).map(|power| 1000_f64.powi(power));
-    let binary = power(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|power| 1000.0 * 1024_f64.powi(power));
-    Some((number.parse::<f64>().ok()? * decimal.or(binary)?).round())
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::service::{HEADLESS_LABEL, Port};
+use trimtab_workloads::turns::Turns;
 
 use crate::members::Group;
 use crate::slice::{Endpoint, Slice};
@@ -34,6 +35,7 @@ pub fn pack<'a>(
     mut held: Vec<Slice<'a>>,
     labels: &Labels,
     size: usize,
+    turns: &Turns,
 ) -> Packed<'a> {
     let mut packed = Packed::default();
     if wanted.is_empty() {
@@ -53,14 +55,15 @@ pub fn pack<'a>(
                 drafts.push(draft);
             }
         }
-        place(group, &mut drafts, &ports, size);
+        place(group, &mut drafts, &ports, size, turns);
         packed.drafts.extend(drafts);
     }
     packed.spare.extend(held.into_iter().map(|slice| slice.metadata));
 
     // One update does the work of a create and a delete.
     for draft in packed.drafts.iter_mut().filter(|draft| draft.held.is_none()) {
-        draft.held = packed.spare.pop();
+        let usable = packed.spare.iter().rposition(|spare| !turns.is_denied(&spare.name));
+        draft.held = usable.map(|at| packed.spare.remove(at));
     }
     packed
 }
@@ -80,9 +83,11 @@ fn refresh<'a>(slice: Slice<'a>, unplaced: &mut Group<'a>, labels: &Labels) -> D
 }
 
 /// New endpoints go to slices that are written anyway, then to one that takes all the rest, else to new ones.
-fn place<'a>(unplaced: Group<'a>, drafts: &mut Vec<Draft<'a>>, ports: &[Port<'a>], size: usize) {
+/// A slice that may not be updated gets none.
+fn place<'a>(unplaced: Group<'a>, drafts: &mut Vec<Draft<'a>>, ports: &[Port<'a>], size: usize, turns: &Turns) {
     let mut unplaced = unplaced.into_values();
-    let room = |draft: &Draft| size.saturating_sub(draft.endpoints.len());
+    let is_denied = |draft: &Draft| draft.held.as_ref().is_some_and(|held| turns.is_denied(&held.name));
+    let room = |draft: &Draft| if is_denied(draft) { 0 } else { size.saturating_sub(draft.endpoints.len()) };
     drafts.sort_by_key(|draft| Reverse(draft.endpoints.len()));
     for draft in drafts.iter_mut().filter(|draft| draft.changed) {
         draft.endpoints.extend(unplaced.by_ref().take(room(draft)));

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use trimtab_sdk::merge_diff;
 use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Request, Step, merge_diff};
 use trimtab_workloads::service::{Family, Port, Service};
 use trimtab_workloads::trigger_time::ANNOTATION;
+use trimtab_workloads::turns::Turns;
 
+use crate::moves::Moves;
 use crate::news::{FAILED, failure_message};
 use crate::packing::{Draft, Packed};
 use crate::slice::{Endpoint, Slice};
@@ -21,8 +23,8 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Value>,
     address_type: &'static str,
-    ports: Vec<Port<'a>>,
-    endpoints: Vec<Endpoint<'a>>,
+    ports: &'a [Port<'a>],
+    endpoints: &'a [Endpoint<'a>],
 }
 
 /// The slices to write and to delete.
@@ -49,6 +51,8 @@ impl<'a> Changes<'a> {
         service: &Service,
         labels: &Labels,
         trigger: Option<Time>,
+        mut moves: Moves,
+        turns: &mut Turns,
     ) -> Vec<Handle> {
         let annotations = Labels::from_iter(trigger.map(|time| (ANNOTATION.to_owned(), time.to_string())));
         let wanted = json!({"labels": labels, "annotations": annotations});
@@ -59,26 +63,39 @@ impl<'a> Changes<'a> {
         let failure = Notice::new(FAILED, failure_message(service, "{error}"));
 
         self.written.retain(|(_, draft)| draft.held.is_some() || !service.is_deleting());
+        turns.sort(&mut self.written, |(family, draft)| (family.name(), draft.ports.clone()));
         self.written.sort_by_key(|(_, draft)| draft.held.is_some());
         let (mut creates, mut updates) = (Vec::new(), Vec::new());
         for (family, Draft { held, ports, endpoints, .. }) in self.written.into_iter().take(BURST) {
-            let body = |metadata| Body { metadata, address_type: family.name(), ports, endpoints };
+            let body = |metadata| Body { metadata, address_type: family.name(), ports: &ports, endpoints: &endpoints };
             let Some(mut held) = held else {
                 let step = plan.create(place(""), body(Some(fresh.clone()))).tolerate_reason("NamespaceTerminating");
-                creates.push(step.on_failure(failure.clone()).handle());
+                let create = in_turn(step, turns.take((family.name(), &ports))).on_failure(failure.clone()).handle();
+                moves.note(create, &endpoints);
+                creates.push(create);
                 continue;
             };
             held.annotations.retain(|key, _| key == ANNOTATION);
             let metadata = merge_diff(&json!({"labels": held.labels, "annotations": held.annotations}), &wanted);
             let step = plan.merge_patch(place(&held.name), body(metadata)).tolerate(404);
-            updates.push(step.on_failure(failure.clone()).after(creates.iter().copied()).handle());
+            let step = in_turn(step, turns.take(&held.name)).on_failure(failure.clone());
+            let update = step.after(moves.awaited(&creates, &held.name, &endpoints)).handle();
+            moves.note(update, &endpoints);
+            updates.push(update);
         }
         let mut writes = [creates, updates].concat();
         let delete = |slice: &Meta| {
-            plan.delete(place(&slice.name)).on_failure(failure.clone()).after(writes.iter().copied()).handle()
+            plan.delete(place(&slice.name))
+                .on_failure(failure.clone())
+                .after(moves.awaited(&writes, &slice.name, &[]))
+                .handle()
         };
         let deletes: Vec<Handle> = self.deleted.iter().take(BURST - writes.len()).map(delete).collect();
         writes.extend(deletes);
         writes
     }
+}
+
+fn in_turn(step: Step<'_, Request>, id: Option<String>) -> Step<'_, Request> {
+    id.into_iter().fold(step, Step::id)
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::failures::Failures;
 use trimtab_workloads::pod::Pod;
 use trimtab_workloads::removal::{self, Order};
 use trimtab_workloads::scaling::{BURST, Scaler};
+use trimtab_workloads::turns::Turns;
 
 use crate::backoff::Backoff;
 use crate::indexed::index_of;
@@ -14,11 +16,20 @@ use crate::ledger::Ledger;
 use crate::template;
 
 /// Creates or removes Pods of a Job that has no verdict.
-pub fn scale(job: &Job, ledger: &Ledger, backoff: Backoff, now: Time, scaler: &mut Scaler) -> Result {
+pub fn scale(
+    job: &Job,
+    ledger: &Ledger,
+    backoff: Backoff,
+    now: Time,
+    failures: &Failures,
+    turns: &mut Turns,
+    scaler: &mut Scaler,
+) -> Result {
     let wanted = wanted(job, ledger);
     let unwanted = unwanted(job, ledger, wanted);
-    if !unwanted.is_empty() {
-        unwanted.into_iter().take(BURST).for_each(|pod| remove(pod, scaler));
+    unwanted.iter().take(BURST).for_each(|pod| remove(pod, scaler));
+    // One that may not be removed counts towards the parallelism, but holds up nothing else.
+    if unwanted.iter().any(|pod| !failures.is_denied(*pod)) {
         return Ok(());
     }
     let awaited = if job.replaces_terminating_pods() { 0 } else { ledger.terminating };
@@ -38,9 +49,14 @@ pub fn scale(job: &Job, ledger: &Ledger, backoff: Backoff, now: Time, scaler: &m
     }
     // An index that waits keeps its place, so that later ones do not crowd it out.
     let progress = &ledger.progress;
-    let due = progress.pending(job).take(missing).filter(|&index| is_over(progress.backoff(index)));
+    let mut next: Vec<_> = progress.pending(job).filter(|index| !turns.is_denied(index)).take(missing).collect();
+    if next.len() < missing {
+        next.extend(progress.pending(job).filter(|index| turns.is_denied(index)));
+        turns.sort(&mut next, |&index| index);
+    }
+    let due = next.into_iter().take(missing).filter(|&index| is_over(progress.backoff(index)));
     let due: Vec<_> = due.take(BURST).map(|index| (index, progress.history(index))).collect();
-    template::create_indexed(job, &due, scaler)
+    template::create_indexed(job, &due, turns, scaler)
 }
 
 fn wanted(job: &Job, ledger: &Ledger) -> usize {

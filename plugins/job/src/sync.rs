@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
+use trimtab_workloads::failures::Failures;
 use trimtab_workloads::pod::Pod;
 use trimtab_workloads::scaling::{Attempt, BURST, Scaler};
+use trimtab_workloads::turns::{Denials, Turns};
 
 use crate::backoff::Backoff;
 use crate::failure_policy::Rulings;
@@ -24,6 +26,8 @@ struct Memo {
     pace: Pace,
     /// When the Job started or resumed, until the status says so.
     started: Option<Time>,
+    #[serde(default, skip_serializing_if = "Denials::is_empty")]
+    denials: Denials,
 }
 
 impl Memo {
@@ -35,12 +39,12 @@ impl Memo {
 }
 
 pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
-    let claim = Claim::new(job, &job.spec.selector).with_finalizer(FINALIZER);
+    let claim = Claim::new(job, &job.spec.selector).with_finalizer(FINALIZER).despite_denials();
     let Some(pods) = claim.settle::<Pod>(snapshot, plan)? else { return Ok(()) };
     let ledger = Ledger::new(job, &pods, Rulings::read(job, snapshot)?);
     let now = snapshot.now();
     let recovered = || Memo { backoff: Backoff::recover(job, &ledger), ..Memo::default() };
-    let memo = snapshot.memo().unwrap_or_else(recovered);
+    let mut memo = snapshot.memo().unwrap_or_else(recovered);
 
     let start = match job.status.start_time {
         _ if job.spec.suspend => None,
@@ -56,7 +60,13 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
     let running = verdict.is_none() && !job.is_deleting();
     if running {
         let mut scaler = Scaler::new(plan);
-        scale(job, &ledger, memo.backoff_with(&ledger.fresh), now, &mut scaler)?;
+        let (failures, mut turns) = (Failures::previous(snapshot)?, Turns::resume(snapshot, &memo.denials)?);
+        scale(job, &ledger, memo.backoff_with(&ledger.fresh), now, &failures, &mut turns, &mut scaler)?;
+        let denials = turns.finish(scaler.plan);
+        if denials != memo.denials {
+            memo.denials = denials;
+            scaler.plan.remember(&memo);
+        }
         if scaler.has_acted() && Attempt::previous(snapshot)?.lets_status_wait(scaler) {
             if start != job.status.start_time && start != memo.started {
                 plan.remember(Memo { started: start, ..memo });
@@ -92,7 +102,7 @@ pub fn sync(job: &Job, snapshot: &Snapshot, plan: &mut Plan) -> Result {
         let backoff = memo.backoff_with(&[&settlement.listed[..], &settlement.unlisted[..]].concat());
         let unlisted = settlement.unlisted.iter().map(|(pod, _)| pod.uid().to_owned()).collect();
         let pace = if written.is_some() { memo.pace.after_write(urgency, now) } else { memo.pace };
-        plan.remember(Memo { backoff, unlisted, pace, started: None }).after(written);
+        plan.remember(Memo { backoff, unlisted, pace, started: None, denials: memo.denials }).after(written);
     }
     if let Some((reason, message)) = suspension {
         plan.event(reason, message).after(written);

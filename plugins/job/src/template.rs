@@ -4,6 +4,7 @@ use serde_json::Value;
 use serde_json::value::to_raw_value;
 use trimtab_sdk::prelude::*;
 use trimtab_workloads::scaling::{Scaler, Template, name_prefix};
+use trimtab_workloads::turns::Turns;
 
 use crate::indexed::{History, INDEX};
 use crate::job::{FINALIZER, Job, STOCK_MANAGER};
@@ -21,7 +22,7 @@ pub fn create(job: &Job, count: usize, scaler: &mut Scaler) -> Result {
 }
 
 /// Creates a Pod for each index, or for as many as fit into a plan.
-pub fn create_indexed(job: &Job, indexes: &[(usize, History)], scaler: &mut Scaler) -> Result {
+pub fn create_indexed(job: &Job, indexes: &[(usize, History)], turns: &mut Turns, scaler: &mut Scaler) -> Result {
     let common = tracked(job);
     let mut spec: Value = serde_json::from_str(common.spec.map_or("{}", |spec| spec.get()))?;
     for list in ["initContainers", "containers"] {
@@ -39,6 +40,7 @@ pub fn create_indexed(job: &Job, indexes: &[(usize, History)], scaler: &mut Scal
         let suffix = format!("-{index}-");
         let name = job.name().get(..LONGEST_PREFIX - suffix.len()).unwrap_or(job.name());
         let spec = to_raw_value(&spec)?;
+        scaler.in_turn(turns.take(index));
         scaler.create(job, &format!("{name}{suffix}"), &Template { metadata, spec: Some(&spec) }, 1)?;
     }
     Ok(())

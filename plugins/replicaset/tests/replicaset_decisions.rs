@@ -5,7 +5,7 @@ use trimtab_plugin_replicaset::ReplicaSets;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_workloads::fixtures::{But, ago, controlled_by, deleting, pod, ready};
+use trimtab_workloads::fixtures::{But, after_denying, ago, controlled_by, deleting, pod, ready};
 
 const STATUS: &str = "merge-patch ReplicaSet default/web status";
 const CREATE: &str = "create Pod default/";
@@ -220,4 +220,18 @@ fn even_the_longest_name_gets_its_dash() {
     let scenario = Scenario::new().with(set(1, 0).but(json!({"metadata": {"name": name}})));
     let planned = scenario.reconcile::<ReplicaSets>(&format!("default/{name}"));
     assert_eq!(planned.action(CREATE).body["metadata"]["generateName"], name + "-");
+}
+
+#[test]
+fn an_orphan_that_may_not_be_adopted_holds_up_nothing() {
+    let start = Scenario::new().with_all([set(1, 0), pod("orphan")]);
+    let adoption = ["confirm ReplicaSet default/web", "strategic-patch Pod default/orphan"];
+    assert_eq!(run(&start).summary(), adoption);
+    let denied = run(&after_denying(&start, &run(&start), |action| action.summary == adoption[1]));
+    assert_eq!(denied.summary(), [adoption[0], adoption[1], "warning FailedAdopt", CREATE]);
+    assert_eq!(denied.action(adoption[1]).options["tolerate"], json!([404, 422]));
+
+    let again = |code: u16| json!({"kind": "Pod", "name": "orphan", "state": "tolerated", "status": {"code": code}});
+    assert_eq!(run(&start.clone().outcome(again(422))).summary(), [adoption[0], adoption[1], CREATE]);
+    assert_eq!(run(&start.outcome(again(503))).summary(), adoption, "an outage may pass");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::testing::NOW;
+use trimtab_sdk::testing::{Action, NOW, Planned, Scenario};
 
 /// Derives one object from another.
 pub trait But {
@@ -65,4 +65,28 @@ pub fn controlled_by(owner: &Value) -> Value {
         "controller": true,
         "blockOwnerDeletion": true,
     }]}})
+}
+
+/// The scenario as it is after a plan of which admission denied these actions, and which changed no object. As under
+/// the host, generated creates after a denied one are skipped.
+pub fn after_denying(scenario: &Scenario, planned: &Planned, denies: impl Fn(&Action) -> bool) -> Scenario {
+    let (mut next, mut skipping) = (scenario.clone(), false);
+    if planned.actions.iter().any(|action| action.summary == "remember" && action.after.is_empty()) {
+        next = next.remembering(planned);
+    }
+    for action in &planned.actions {
+        let [verb, kind, key] = action.summary.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let name = key.rsplit('/').next().unwrap_or_default();
+        let outcome = json!({"id": action.id, "verb": verb, "kind": kind, "name": name});
+        if name.is_empty() && skipping {
+            continue;
+        } else if denies(action) {
+            skipping |= name.is_empty();
+            let status = json!({"code": 422, "reason": "Invalid", "message": "not now"});
+            next = next.outcome(outcome.but(json!({"state": "failed", "status": status})));
+        } else if action.id.is_some() {
+            next = next.outcome(outcome.but(json!({"state": "succeeded"})));
+        }
+    }
+    next
 }

@@ -3,6 +3,7 @@
 
 pub mod address;
 pub mod amount;
+pub mod failures;
 #[cfg(not(target_family = "wasm"))]
 pub mod fixtures;
 pub mod pod;
@@ -13,3 +14,4 @@ pub mod service;
 pub mod strategy;
 pub mod template;
 pub mod trigger_time;
+pub mod turns;

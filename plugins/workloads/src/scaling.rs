@@ -6,6 +6,7 @@ use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Outcome, Request, State, Step, Verb};
 
 use crate::pod::Pod;
+use crate::turns;
 
 /// The most Pods that one plan creates or deletes.
 pub const BURST: usize = 500;
@@ -70,12 +71,19 @@ pub struct Scaler<'p> {
     /// The plan that they go into.
     pub plan: &'p mut Plan,
     marked: bool,
+    next_id: Option<String>,
 }
 
 impl<'p> Scaler<'p> {
     /// A scaler that has planned nothing yet.
     pub fn new(plan: &'p mut Plan) -> Self {
-        Self { plan, marked: false }
+        Self { plan, marked: false, next_id: None }
+    }
+
+    /// Gives the next create or delete the id of its [turn](turns::Turns::take).
+    pub fn in_turn(&mut self, id: Option<String>) -> &mut Self {
+        self.next_id = id;
+        self
     }
 
     /// Whether it has planned a create or a delete.
@@ -93,7 +101,7 @@ impl<'p> Scaler<'p> {
         let body = to_raw_value(&NewPod { metadata, spec: template.spec })?;
         for _ in 0..count.min(burst(body.get())) {
             let step = self.plan.create(ObjectRef::to::<Pod>(owner.namespace(), ""), &body);
-            mark(step, &mut self.marked)
+            mark(step, &mut self.marked, self.next_id.take())
                 .tolerate_reason("NamespaceTerminating")
                 .on_success(Notice::new("SuccessfulCreate", "Created pod: {name}"))
                 .on_failure(Notice::new("FailedCreate", "Error creating: {error}"));
@@ -103,14 +111,18 @@ impl<'p> Scaler<'p> {
 
     /// Deletes one Pod.
     pub fn delete(&mut self, pod: &impl Object) -> Step<'_, Request> {
-        mark(self.plan.delete(pod), &mut self.marked)
+        mark(self.plan.delete(pod), &mut self.marked, self.next_id.take())
             .on_success(Notice::new("SuccessfulDelete", "Deleted pod: {name}"))
             .on_failure(Notice::new("FailedDelete", "Error deleting: {error}"))
     }
 }
 
-fn mark<'a>(step: Step<'a, Request>, marked: &mut bool) -> Step<'a, Request> {
-    if std::mem::replace(marked, true) { step } else { step.id(ATTEMPT) }
+fn mark<'a>(step: Step<'a, Request>, marked: &mut bool, id: Option<String>) -> Step<'a, Request> {
+    match (id, std::mem::replace(marked, true)) {
+        (Some(id), _) => step.id(id),
+        (None, false) => step.id(ATTEMPT),
+        (None, true) => step,
+    }
 }
 
 /// How the previous plan's scaling went.
@@ -141,12 +153,13 @@ impl Attempt {
                 Some(Verb::Delete) => "FailedDelete",
                 _ => continue,
             };
+            let is_marked = id.is_some_and(|id| id == ATTEMPT || id.starts_with(turns::ID));
             match (state, refusal) {
                 (State::Failed, Some(refusal)) if refusal.code != 409 => {
                     return Ok(Attempt::Failed { reason, message: refusal.message });
                 }
                 (State::Failed | State::Skipped, _) => attempt = Attempt::Inconclusive,
-                _ if attempt == Attempt::None && id.as_deref() == Some(ATTEMPT) => attempt = Attempt::Succeeded,
+                _ if attempt == Attempt::None && is_marked => attempt = Attempt::Succeeded,
                 _ => {}
             }
         }

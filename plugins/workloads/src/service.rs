@@ -93,7 +93,7 @@ enum Target {
 }
 
 /// A Service's port as one Pod serves it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Port<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -275,11 +275,16 @@ impl Backend {
     }
 }
 
-/// The API server accepts leading zeros in IPv4 addresses, and the standard library does not.
+/// The API server accepts any number of leading zeros in any part of an address, and the standard library does not.
 fn parse_ip(text: &str) -> Option<IpAddr> {
-    let padded = || {
-        let octets: Option<Vec<u8>> = text.split('.').map(|octet| octet.parse().ok()).collect();
-        <[u8; 4]>::try_from(octets?).ok().map(IpAddr::from)
-    };
-    text.parse().ok().or_else(padded).map(|ip| ip.to_canonical())
+    let unpadded = || text.split_inclusive(['.', ':']).map(without_leading_zeros).collect::<String>().parse();
+    text.parse().or_else(|_| unpadded()).ok().map(|ip: IpAddr| ip.to_canonical())
+}
+
+fn without_leading_zeros(mut part: &str) -> &str {
+    while let Some(rest) = part.strip_prefix('0').filter(|rest| rest.starts_with(|next: char| next.is_ascii_hexdigit()))
+    {
+        part = rest;
+    }
+    part
 }

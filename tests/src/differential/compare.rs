@@ -16,7 +16,7 @@ const OBJECTS_SHOWN: usize = 6;
 pub(super) fn faults(stage: &Stage, mut views: [View; 2]) -> Vec<String> {
     let mut faults = Vec::new();
     for (at, (side, view)) in SIDES.iter().zip(&mut views).enumerate() {
-        for expectation in &stage.expectations {
+        for expectation in stage.expectations.iter().chain(stage.divergences.iter().map(|(_, sides)| &sides[at])) {
             let found = (expectation.find)(view);
             if found != expectation.value {
                 faults.push(format!("{side}: {} is {found}, not {}", expectation.what, expectation.value));
@@ -38,6 +38,9 @@ pub(super) fn faults(stage: &Stage, mut views: [View; 2]) -> Vec<String> {
                 members(&view.0["Event"]).map(|(subject, _)| format!("/Event/{subject}/{reason}")).collect();
             pointers.iter().for_each(|pointer| cut(&mut view.0, pointer));
         }
+    }
+    if !stage.divergences.is_empty() {
+        return faults;
     }
     let [View(upstream), View(trimtab)] = &views;
     let objects: BTreeSet<(&String, &String)> = [upstream, trimtab]
@@ -103,6 +106,16 @@ mod tests {
         assert!(judge(declared(), [json!({ "active": 1 }), json!({ "active": 1 })]).starts_with("upstream: "));
         let also_ready = judge(declared(), [json!({ "ready": 0 }), json!({ "active": 1, "ready": 1 })]);
         assert!(also_ready.contains("-    \"ready\": 0\n+    \"ready\": 1"), "{also_ready}");
+    }
+
+    #[test]
+    fn a_divergence_is_checked_on_both_sides() {
+        let active = |view: &View| view.at(JOB, "pi", "/status/active").clone();
+        let faults = |counts: [u8; 2]| {
+            let declared = Scenario::new("", "").wait(0).diverges("d", "active", [0, 1], active);
+            judge(declared, counts.map(|count| json!({ "active": count }))).lines().count()
+        };
+        assert_eq!([[0, 1], [1, 1], [0, 0], [1, 0]].map(faults), [0, 1, 1, 2]);
     }
 
     #[test]

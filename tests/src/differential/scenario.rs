@@ -51,6 +51,8 @@ pub(super) struct Stage {
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     pub differences: Vec<Difference>,
+    /// Deliberate differences that reach too far for the objects to be compared, each with what either side must show.
+    pub divergences: Vec<(&'static str, [Expectation; 2])>,
     /// The reason of Events that are left out of the comparison.
     pub overlooked_event: Option<&'static str>,
 }
@@ -226,14 +228,30 @@ impl Scenario {
         self
     }
 
+    /// Declares a deliberate difference that reaches many objects. `find` must give each side's value, and the objects
+    /// are not compared at this quiet point, so it should be the scenario's last.
+    pub fn diverges<T: Into<Value>>(
+        mut self,
+        difference: &'static str,
+        what: &str,
+        [upstream, trimtab]: [impl Into<Value>; 2],
+        find: impl Fn(&View) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let find = Arc::new(move |view: &View| find(view).into());
+        let expect = |value| Expectation { what: format!("{what} ({difference})"), find: find.clone(), value };
+        self.stage().divergences.push((difference, [upstream.into(), trimtab.into()].map(expect)));
+        self
+    }
+
     /// The names of the deliberate differences that it checks.
     pub fn differences(&self) -> impl Iterator<Item = &'static str> {
-        self.stages.iter().flat_map(|stage| &stage.differences).map(|difference| difference.name)
+        let narrow = self.stages.iter().flat_map(|stage| &stage.differences).map(|difference| difference.name);
+        narrow.chain(self.stages.iter().flat_map(|stage| &stage.divergences).map(|(name, _)| *name))
     }
 
     /// Whether two idle managers could not pass it.
     pub fn expects_something(&self) -> bool {
-        self.stages.iter().any(|stage| !stage.expectations.is_empty() || !stage.differences.is_empty())
+        self.stages.iter().any(|stage| !stage.expectations.is_empty()) || self.differences().next().is_some()
     }
 
     fn step(mut self, step: Step) -> Self {

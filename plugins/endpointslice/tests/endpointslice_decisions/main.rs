@@ -1,5 +1,6 @@
 //! What the EndpointSlice plugin decides, as data in and data out.
 
+mod denials;
 mod hints;
 mod members;
 mod packing;

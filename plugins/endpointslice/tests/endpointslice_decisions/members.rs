@@ -127,3 +127,18 @@ fn the_configuration_is_checked() {
         assert_eq!(describe(json!({"maxEndpointsPerSlice": size})).is_ok(), valid, "{size}");
     }
 }
+
+#[test]
+fn leading_zeros_are_decimal_wherever_they_stand() {
+    for (written, canonical) in [
+        ("::ffff:010.9.0.3", "10.9.0.3"),
+        ("0:0:0:0:0:0FFFF:0010.09.00.3", "10.9.0.3"),
+        ("000fd00::00000a", "fd00::a"),
+        ("64:ff9b::010.9.0.3", "64:ff9b::a09:3"),
+    ] {
+        let mut world = World::new(100, "");
+        world.pods.push(pod(1, "a").but(json!({"status": {"podIPs": [{"ip": written}]}})));
+        world.edit(json!({"spec": {"ipFamilies": ["IPv4", "IPv6"]}})).settle();
+        assert_eq!(world.each("/addresses/0"), json!([canonical]), "{written}");
+    }
+}

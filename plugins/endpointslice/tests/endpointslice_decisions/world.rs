@@ -4,8 +4,8 @@ use serde_json::Value;
 use trimtab_plugin_endpointslice::EndpointSlices;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::testing::{Planned, Scenario};
-use trimtab_workloads::fixtures::{self, But, ago};
+use trimtab_sdk::testing::{Action, Planned, Scenario};
+use trimtab_workloads::fixtures::{self, But, after_denying, ago};
 
 pub const CREATE: &str = "create EndpointSlice default/";
 
@@ -63,6 +63,11 @@ impl World {
 
     pub fn plan(&self) -> Planned {
         self.plan_from(self.base.clone())
+    }
+
+    /// The plan after so many runs in which these actions were denied, and nothing changed.
+    pub fn plan_after_denying(&self, runs: usize, denies: impl Fn(&Action) -> bool) -> Planned {
+        (0..runs).fold(self.plan(), |planned, _| self.plan_from(after_denying(&self.base, &planned, &denies)))
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -1,5 +1,6 @@
 //! What the Job plugin decides, as data in and data out.
 
+mod denials;
 mod indexed;
 mod ownership;
 mod plain;

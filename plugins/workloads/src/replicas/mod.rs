@@ -71,7 +71,7 @@ pub fn reconcile<F: Flavour>(snapshot: &Snapshot, plan: &mut Plan) -> Result {
     // The garbage collector removes the Pods of an owner that is gone.
     let Some(mut owner) = snapshot.target::<Owner<F>>()? else { return Ok(()) };
     let selector = std::mem::take(&mut owner.spec.selector).into();
-    let claim = Claim::new(&owner, &selector).among(Pod::active());
+    let claim = Claim::new(&owner, &selector).among(Pod::active()).despite_denials();
     let Some(pods) = claim.settle::<Pod>(snapshot, plan)? else { return Ok(()) };
 
     let wanted = if owner.is_deleting() { pods.len() } else { owner.spec.replicas.unwrap_or(1) as usize };

@@ -32,7 +32,9 @@ pub fn scenarios() -> Vec<Scenario> {
         undo(),
         history_limit(),
         revision_lost(),
+        respelled(),
         adopts(),
+        namesake(),
         being_deleted(),
     ]
 }
@@ -357,6 +359,30 @@ fn adopts() -> Scenario {
         .on(pods("stray"), relabel(APP))
         .expect_pods(all_pods(), 1)
         .counts(json!({ "numberReady": 1 }))
+}
+
+fn respelled() -> Scenario {
+    let revisions = |view: &View| view.all(CONTROLLER_REVISION).len();
+    running("quantity-respelled", HISTORY, [only_b1(), memory("1Gi")])
+        // The new spelling alone does not raise the generation.
+        .respec(with(memory("1073741824"), json!({ "revisionHistoryLimit": 9 })))
+        .counts(json!({ "observedGeneration": 2, "updatedNumberScheduled": 1 }))
+        .expect_pods(of("h1").active(), 1)
+        .diverges("daemonset-revisions-by-meaning", "the revisions", [2, 1], revisions)
+}
+
+fn namesake() -> Scenario {
+    let orphaned = json!({ "metadata": { "ownerReferences": null } });
+    let image = pod_spec(json!({ "containers": [{ "name": "main", "image": "another" }] }));
+    let rolled = |view: &View| view.pods(&pods(APP).terminating()).len();
+    running("namesake-with-another-image", OWNERSHIP, [only_b1()])
+        .delete(DAEMON_SET, APP)
+        .on(pods(APP), edit(orphaned.clone()))
+        .and()
+        .patch(CONTROLLER_REVISION, "agent-h1", orphaned)
+        .create(DAEMON_SET, with(daemon_set(APP), json!({ "spec": with(only_b1(), image) })))
+        .counts(json!({ "observedGeneration": 1, "currentNumberScheduled": 1 }))
+        .diverges("daemonset-rolls-a-namesakes-pods", "the Pods that are being replaced", [0, 1], rolled)
 }
 
 fn being_deleted() -> Scenario {

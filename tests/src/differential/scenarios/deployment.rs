@@ -3,6 +3,7 @@
 use super::prelude::*;
 
 const REVISION: &str = "/metadata/annotations/deployment.kubernetes.io~1revision";
+const DESPITE_REFUSALS: &str = "deployment-status-despite-refusals";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -30,6 +31,9 @@ pub fn scenarios() -> Vec<Scenario> {
         no_deadline(),
         replica_failure(),
         create_refused(),
+        update_refused(),
+        respelled(),
+        paused_in_recreate(),
         adopts(),
         releases(),
         being_deleted(),
@@ -343,15 +347,53 @@ fn replica_failure() -> Scenario {
 fn create_refused() -> Scenario {
     let message = |view: &View| view.condition(DEPLOYMENT, "web", "Progressing")["message"].to_string();
     let named = move |view: &View| message(view).contains("exceeded quota");
-    (scenario("create-refused", "refused writes").exhaust("count/replicasets.apps").once_admission_knows())
-        .create(DEPLOYMENT, deployment("web", 1))
+    (scenario("create-refused", "refused writes").create(DEPLOYMENT, deployment("web", 0)))
+        .exhaust("count/replicasets.apps")
+        .once_admission_knows()
+        .release(Some("2"))
         .expect_progress("False", "ReplicaSetCreateError")
         .expect_that("whether the cause is given", true, named)
         .expect_event(DEPLOYMENT, "web", "ReplicaSetCreateError")
+        .differs(DESPITE_REFUSALS, (DEPLOYMENT, "web", "/status/observedGeneration"), 1, 2)
         .delete(RESOURCE_QUOTA, "quota")
         .once_admission_knows()
         .change(json!({ "replicas": 2 }))
+        .expect_sizes([0, 2])
+}
+
+fn update_refused() -> Scenario {
+    let timed_out =
+        |view: &View| view.condition(DEPLOYMENT, "web", "Progressing")["reason"] == "ProgressDeadlineExceeded";
+    let warned = |view: &View| view.get(EVENT, "Deployment web")["ReplicaSetUpdateError"].is_string();
+    let ready = |view: &View| view.at(DEPLOYMENT, "web", "/status/readyReplicas").clone();
+    (scenario("update-refused", "refused writes").running(web(2, recreate())).deny("UPDATE", "replicasets"))
+        .change(json!({ "progressDeadlineSeconds": 2, "template": { "spec": { "hostname": "two" } } }))
+        .and()
+        .on(all_pods().first(1), unready())
+        .and()
+        .wait(4)
         .expect_sizes([2])
+        .diverges(DESPITE_REFUSALS, "the ready Pods", [2, 1], ready)
+        .diverges(DESPITE_REFUSALS, "whether it has timed out", [false, true], timed_out)
+        .diverges(DESPITE_REFUSALS, "whether there is a Warning", [false, true], warned)
+}
+
+fn respelled() -> Scenario {
+    // The new spelling alone does not raise the generation.
+    let change = with(memory("1073741824"), json!({ "revisionHistoryLimit": 9 }));
+    (scenario("quantity-respelled", "revisions").running(web(1, memory("1Gi"))).change(change))
+        .expect_status(DEPLOYMENT, "web", json!({ "observedGeneration": 2, "updatedReplicas": 1 }))
+        .expect_sizes([1])
+        .change(memory("1G"))
+        .expect_sizes([1, 1])
+}
+
+fn paused_in_recreate() -> Scenario {
+    let spec = with(recreate(), json!({ "progressDeadlineSeconds": i32::MAX, "revisionHistoryLimit": 0 }));
+    (scenario("paused-in-recreate", "Recreate").running(web(1, spec)).release(Some("2")))
+        .change(json!({ "replicas": 0, "paused": true }))
+        .expect_pods(all_pods().terminating(), 1)
+        .diverges("recreate-keeps-its-old-sets", "the ReplicaSets", [0, 1], |view| view.all(REPLICA_SET).len())
 }
 
 fn orphan(name: &str, replicas: u32) -> Value {

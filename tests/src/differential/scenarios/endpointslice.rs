@@ -22,6 +22,7 @@ pub fn scenarios() -> Vec<Scenario> {
         repaired,
         disregarded,
         reused,
+        padded_address,
         create_refused,
         update_refused,
     ];
@@ -222,6 +223,14 @@ fn reused() -> Scenario {
             Value::Null,
             "x",
         )
+}
+
+fn padded_address() -> Scenario {
+    let padded = "::ffff:010.9.0.3";
+    (scenario("padded-address", "dual stack").create(SERVICE, service("web")))
+        .create(POD, with(pod("p", "web"), json!({ "spec": { "nodeName": "a1" } })))
+        .patch_status(POD, "p", json!({ "phase": "Running", "podIP": padded, "podIPs": [{ "ip": padded }] }))
+        .expect_endpoints("/addresses/0", json!(["10.9.0.3"]))
 }
 
 fn create_refused() -> Scenario {

@@ -11,7 +11,16 @@ const FAILURE_POLICY: &str = "Job: podFailurePolicy";
 const SUCCESS_POLICY: &str = "Job: successPolicy";
 
 pub fn scenarios() -> Vec<Scenario> {
-    [indexes(), per_index(), failure_policy(), success_policy()].concat()
+    [indexes(), per_index(), failure_policy(), success_policy(), vec![denied_index()]].concat()
+}
+
+fn denied_index() -> Scenario {
+    let running = |view: &View| view.pods(&pods("pi").active()).len();
+    Scenario::new("job-indexed-one-index-is-denied", INDEXED)
+        .deny_unless("CREATE", "pods", "object.spec.hostname != 'pi-0'")
+        .create(JOB, indexed(3, 3, json!({})))
+        .expect_event(JOB, "pi", "FailedCreate")
+        .diverges("denied-pods-go-last", "the active Pods", [0, 2], running)
 }
 
 fn indexed(completions: u32, parallelism: u32, spec: Value) -> Value {

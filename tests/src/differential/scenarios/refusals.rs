@@ -24,12 +24,17 @@ impl Scenario {
 
     /// Denies an operation, such as `DELETE`, on a resource in the scenario's namespace.
     pub(super) fn deny(self, operation: &str, resource: &str) -> Self {
+        self.deny_unless(operation, resource, "false")
+    }
+
+    /// As [`deny`](Self::deny), but for the requests of which this CEL expression holds.
+    pub(super) fn deny_unless(self, operation: &str, resource: &str, allowed: &str) -> Self {
         let name = self.name.clone();
         let rule =
             json!({ "apiGroups": ["*"], "apiVersions": ["*"], "operations": [operation], "resources": [resource] });
         let policy = json!({
             "matchConstraints": { "resourceRules": [rule], "namespaceSelector": { "matchLabels": { "denied": name } } },
-            "validations": [{ "expression": "false", "message": "not now" }],
+            "validations": [{ "expression": allowed, "message": "not now" }],
         });
         let binding = json!({ "policyName": name, "validationActions": ["Deny"] });
         self.create(POLICY, json!({ "metadata": { "name": name }, "spec": policy }))
