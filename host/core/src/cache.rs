@@ -1,39 +1,23 @@
-//! Every watched kind's store, and how far the lists and watches that feed it have come.
+//! Every watched kind's store, and the feeds that keep it current.
+//!
+//! A kind can have a cluster-wide feed and feeds of single namespaces at once, while one kind of feed takes over from
+//! the other or the cluster-wide one is refused. Each namespace is kept by one of them: the one that listed it last.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
 use crate::contract::{Contract, View};
+use crate::feed::Feed;
+pub use crate::feed::{FeedId, News, UNREADABLE_AFTER};
+use crate::grant::Scope;
 use crate::names::{Key, Kind};
-use crate::object::Object;
-use crate::projection::Projection;
+use crate::object::{Object, ResourceVersion};
+use crate::path::FieldPath;
 use crate::store::{Change, Store};
 
-/// One list-and-watch loop: a kind in one namespace or, with none, in all.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct FeedId {
-    /// The kind.
-    pub kind: Kind,
-    /// The namespace.
-    pub namespace: Option<String>,
-    /// Tells it from an earlier loop for the same objects, whose late news must not count.
-    serial: u64,
-}
-
-/// What a feed reports.
-pub enum News {
-    /// A consistent list begins. From now on this feed's objects are trimmed to these fields.
-    Listing(Arc<Projection>),
-    /// That list is complete, as of this resourceVersion.
-    Listed(Vec<Object>, u64),
-    /// An object was added or changed.
-    Applied(Object),
-    /// An object is gone.
-    Deleted(Object),
-    /// Nothing else happened up to this resourceVersion.
-    Bookmark(u64),
-}
+/// For each plugin and kind.
+const MAX_INDEXED_FIELDS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -45,99 +29,96 @@ pub(crate) struct Cache {
 struct Cached {
     store: Store,
     feeds: BTreeMap<Option<String>, Feed>,
+    /// The fields that are indexed for each plugin.
+    indexes: BTreeMap<Arc<str>, Vec<FieldPath>>,
 }
 
-pub(crate) struct Feed {
-    pub id: FeedId,
-    /// When the last complete list began.
-    pub listed_at: Option<Instant>,
-    /// The resourceVersion up to which the store is right.
-    pub progress: u64,
-    /// When it last reported anything, be it only that its watch has opened again.
-    pub heard_at: Option<Instant>,
-    /// Each projection that some stored object may have been trimmed to.
-    projections: Vec<Arc<Projection>>,
-    listing: Option<Listing>,
-}
-
-/// The watch goes on during a list, so that no plugin has to pause for another's wider fields.
-struct Listing {
-    began: Instant,
-    watched: HashMap<Arc<Key>, u64>,
-}
-
-impl Feed {
-    /// When the list that is under way began.
-    pub fn listing_since(&self) -> Option<Instant> {
-        self.listing.as_ref().map(|listing| listing.began)
-    }
-
-    pub fn listed_after(&self, time: Instant) -> bool {
-        self.listed_at.is_some_and(|began| began > time)
-    }
-}
-
+/// Feeds.
 impl Cache {
     pub fn open(&mut self, kind: &Kind, namespaced: bool, namespace: Option<String>) -> FeedId {
         self.serials += 1;
         let id = FeedId { kind: kind.clone(), namespace: namespace.clone(), serial: self.serials };
         let cached = self.kinds.entry(kind.clone()).or_default();
         cached.store.namespaced = Some(namespaced);
-        let feed = Feed {
-            id: id.clone(),
-            listed_at: None,
-            progress: 0,
-            heard_at: None,
-            projections: Vec::new(),
-            listing: None,
-        };
-        cached.feeds.insert(namespace, feed);
+        if let Some(earlier) = cached.feeds.insert(namespace, Feed::new(id.clone())) {
+            cached.abandon(&earlier);
+        }
         id
     }
 
     /// Ends a feed, and drops the objects that no other feed will keep current.
     pub fn close(&mut self, id: &FeedId) {
         let Some(cached) = self.kinds.get_mut(&id.kind) else { return };
-        cached.feeds.retain(|_, feed| &feed.id != id);
+        let Some((_, closed)) = cached.feeds.extract_if(.., |_, feed| &feed.id == id).next() else { return };
         if cached.feeds.is_empty() {
             self.kinds.remove(&id.kind);
-            return;
-        }
-        let unfed = cached.store.within(id.namespace.as_deref()).filter(|o| cached.feed(&o.key().namespace).is_none());
-        for key in unfed.map(|object| object.key.clone()).collect::<Vec<_>>() {
-            cached.store.remove(&key);
+        } else {
+            cached.abandon(&closed);
         }
     }
 
     /// Takes in news, and returns what it changed.
     pub fn absorb(&mut self, id: &FeedId, news: News, now: Instant) -> Vec<Change> {
-        let Some(Cached { store, feeds }) = self.kinds.get_mut(&id.kind) else { return Vec::new() };
-        let Some(feed) = feeds.get_mut(&id.namespace).filter(|feed| &feed.id == id) else { return Vec::new() };
+        let Some(cached) = self.kinds.get_mut(&id.kind) else { return Vec::new() };
+        let Some(feed) = cached.feeds.get_mut(&id.namespace).filter(|feed| &feed.id == id) else { return Vec::new() };
         match news {
-            News::Listing(projection) => {
-                if feed.projections.last() != Some(&projection) {
-                    feed.projections.push(projection);
-                }
-                feed.listing = Some(Listing { began: now, watched: HashMap::new() });
-            }
-            News::Listed(objects, version) => return feed.replace(store, objects, version),
-            News::Applied(object) if feed.advance(&object) => return vec![store.insert(object)],
-            News::Deleted(object) if feed.advance(&object) => return Vec::from_iter(store.remove(object.key())),
-            News::Applied(_) | News::Deleted(_) => {}
-            News::Bookmark(version) => feed.progress = feed.progress.max(version),
+            News::Listing(projection) => feed.begin_list(projection, now),
+            News::Listed(objects, version) => return cached.replace(id, objects, version),
+            News::Applied(object) => return Vec::from_iter(cached.apply(id, object, false)),
+            News::Deleted(object) => return Vec::from_iter(cached.apply(id, object, true)),
+            News::Bookmark(version) => _ = feed.advance(None, version),
+            News::Failed(cause) => feed.fail(cause, now),
+            News::Recovered => feed.recover(),
         }
         Vec::new()
     }
 
-    pub fn note_alive(&mut self, id: &FeedId, now: Instant) {
-        let feed = self.kinds.get_mut(&id.kind).and_then(|cached| cached.feeds.get_mut(&id.namespace));
-        feed.filter(|feed| &feed.id == id).into_iter().for_each(|feed| feed.heard_at = Some(now));
+    /// A kind's feeds, the cluster-wide one first.
+    pub fn feeds(&self, kind: &Kind) -> impl Iterator<Item = &Feed> + Clone {
+        self.kinds.get(kind).into_iter().flat_map(|cached| cached.feeds.values())
     }
 
-    pub fn feeds(&self) -> impl Iterator<Item = &Feed> {
-        self.kinds.values().flat_map(|cached| cached.feeds.values())
+    /// The feed that keeps this namespace, or else one that is going to.
+    pub fn feed(&self, kind: &Kind, namespace: &Option<String>) -> Option<&Feed> {
+        self.kinds.get(kind)?.feed(namespace)
     }
 
+    /// The feeds that a view needs, `None` for each that does not exist yet.
+    pub fn feeds_for(&self, view: &View) -> Vec<Option<&Feed>> {
+        let Some(cached) = self.kinds.get(&view.kind) else { return vec![None] };
+        let parts = view.scope.parts(cached.store.namespaced == Some(true));
+        let namespaced = cached.namespaced_feeds().filter(|feed| view.scope == Scope::Everywhere && feed.has_listed());
+        parts.iter().map(|part| cached.feed(part)).chain(namespaced.map(Some)).collect()
+    }
+
+    /// Whether all of a view's objects are here, with all of its fields.
+    pub fn serves(&self, view: &View) -> bool {
+        self.feeds_for(view).into_iter().all(|feed| feed.is_some_and(|feed| feed.serves(&view.projection)))
+    }
+
+    /// The feeds that a kind needs, given the namespaces that its plugins read; `None` stands for all.
+    pub fn needed_feeds(&self, kind: &Kind, mut read: BTreeSet<Option<String>>) -> BTreeSet<Option<String>> {
+        let Some(cached) = self.kinds.get(kind) else {
+            return if read.contains(&None) { [None].into() } else { read };
+        };
+        if cached.store.namespaced == Some(false) {
+            return [None].into();
+        }
+        let cluster_wide = cached.feeds.get(&None);
+        let has_listed = |namespace: &Option<String>| cached.feeds.get(namespace).is_some_and(Feed::has_listed);
+        if !read.contains(&None) {
+            if cluster_wide.is_some_and(Feed::is_healthy) && !read.iter().all(has_listed) {
+                read.insert(None);
+            }
+        } else if cluster_wide.and_then(Feed::problem).is_none() {
+            read.retain(|namespace| namespace.is_none() || has_listed(namespace));
+        }
+        read
+    }
+}
+
+/// Stores.
+impl Cache {
     pub fn store(&self, kind: &Kind) -> Option<&Store> {
         self.kinds.get(kind).map(|cached| &cached.store)
     }
@@ -147,65 +128,92 @@ impl Cache {
         contract.views.iter().map(|view| self.store(&view.kind).cloned().unwrap_or_default()).collect()
     }
 
-    pub fn store_mut(&mut self, kind: &Kind) -> Option<&mut Store> {
-        self.kinds.get_mut(kind).map(|cached| &mut cached.store)
+    /// Indexes a field for a plugin, unless it has used up its share.
+    pub fn index(&mut self, kind: &Kind, plugin: &Arc<str>, field: &FieldPath) {
+        let Some(Cached { store, indexes, .. }) = self.kinds.get_mut(kind) else { return };
+        let own = indexes.entry(plugin.clone()).or_default();
+        if !own.contains(field) && own.len() < MAX_INDEXED_FIELDS {
+            own.push(field.clone());
+            store.add_index(field);
+        }
     }
 
-    pub fn feed(&self, kind: &Kind, namespace: &Option<String>) -> Option<&Feed> {
-        self.kinds.get(kind)?.feed(namespace)
+    /// The indexes that last as long as this version of the plugin does.
+    pub fn indexes(&self, kind: &Kind, plugin: &str) -> &[FieldPath] {
+        self.kinds.get(kind).and_then(|cached| cached.indexes.get(plugin)).map_or(&[], Vec::as_slice)
     }
 
-    /// The feeds that a view needs, `None` for each that does not exist yet.
-    pub fn feeds_for(&self, view: &View) -> Vec<Option<&Feed>> {
-        let Some(cached) = self.kinds.get(&view.kind) else { return vec![None] };
-        view.scope.parts(cached.store.namespaced == Some(true)).iter().map(|part| cached.feed(part)).collect()
-    }
-
-    /// Whether all of a view's objects are here, with all of its fields.
-    pub fn serves(&self, view: &View) -> bool {
-        let complete =
-            |feed: &Feed| feed.listed_at.is_some() && feed.projections.iter().all(|kept| kept.covers(&view.projection));
-        self.feeds_for(view).into_iter().all(|feed| feed.is_some_and(complete))
+    /// Frees the indexes that only this plugin has asked for.
+    pub fn drop_indexes(&mut self, plugin: &str) {
+        for Cached { store, indexes, .. } in self.kinds.values_mut() {
+            for field in indexes.remove(plugin).unwrap_or_default() {
+                if !indexes.values().flatten().any(|other| *other == field) {
+                    store.remove_index(&field);
+                }
+            }
+        }
     }
 }
 
 impl Cached {
     fn feed(&self, namespace: &Option<String>) -> Option<&Feed> {
-        self.feeds.get(&None).or_else(|| self.feeds.get(namespace))
-    }
-}
-
-impl Feed {
-    /// Returns whether this watch event is newer than what the store shows.
-    fn advance(&mut self, object: &Object) -> bool {
-        if object.version() <= self.progress {
-            return false;
-        }
-        self.progress = object.version();
-        if let Some(listing) = &mut self.listing {
-            listing.watched.insert(object.key.clone(), object.version());
-        }
-        true
+        let choices = [self.feeds.get(namespace), self.feeds.get(&None)].into_iter().flatten();
+        choices.min_by_key(|feed| !feed.has_listed())
     }
 
-    fn replace(&mut self, store: &mut Store, objects: Vec<Object>, version: u64) -> Vec<Change> {
-        let Some(Listing { began, mut watched }) = self.listing.take() else { return Vec::new() };
-        watched.retain(|_, seen| *seen > version);
-        let listed: HashSet<&Key> = objects.iter().map(Object::key).collect();
-        let held = store.within(self.id.namespace.as_deref()).map(|object| &object.key);
-        let vanished: Vec<_> =
-            held.filter(|key| !listed.contains(&***key) && !watched.contains_key(*key)).cloned().collect();
-        drop(listed);
+    fn namespaced_feeds(&self) -> impl Iterator<Item = &Feed> {
+        self.feeds.values().filter(|feed| feed.id.namespace.is_some())
+    }
 
-        let mut changes: Vec<_> = vanished.iter().filter_map(|key| store.remove(key)).collect();
-        for object in objects {
-            if !watched.contains_key(object.key()) && store.get(object.key()).is_none_or(|held| **held != object) {
-                changes.push(store.insert(object));
-            }
+    fn apply(&mut self, id: &FeedId, object: Object, is_deleted: bool) -> Option<Change> {
+        let version = object.version();
+        let is_news = self.feeds.get_mut(&id.namespace)?.advance(Some(object.key()), version);
+        self.feed(&object.key().namespace).filter(|keeper| is_news && keeper.has_listed() && &keeper.id == id)?;
+        self.note(id, &object.key, version);
+        if is_deleted { self.store.remove(object.key()) } else { Some(self.store.insert(object)) }
+    }
+
+    fn replace(&mut self, id: &FeedId, objects: Vec<Object>, version: ResourceVersion) -> Vec<Change> {
+        let feed = self.feeds.get_mut(&id.namespace);
+        let Some(changes) = feed.and_then(|feed| feed.replace(&mut self.store, objects, version)) else {
+            return Vec::new();
+        };
+        if id.namespace.is_none() {
+            self.feeds.values_mut().filter(|feed| feed.id.namespace.is_some()).for_each(Feed::reset);
+            return changes;
         }
-        self.progress = watched.into_values().max().unwrap_or(version);
-        self.listed_at = Some(began);
-        self.projections.drain(..self.projections.len().saturating_sub(1));
+        for Change { old, new } in &changes {
+            let version = new.as_ref().map_or(version, |new| new.version());
+            new.iter().chain(old).take(1).for_each(|object| self.note(id, &object.key, version));
+        }
         changes
+    }
+
+    /// Tells every list under way that takes in this key about a change that one feed has made.
+    fn note(&mut self, by: &FeedId, key: &Arc<Key>, version: ResourceVersion) {
+        let other = if by.namespace.is_some() { &None } else { &key.namespace };
+        if other != &by.namespace && self.feeds.contains_key(other) {
+            let foreign = self.feeds.get(&by.namespace).map(|feed| feed.projections.clone()).unwrap_or_default();
+            self.feeds.get_mut(other).into_iter().for_each(|feed| feed.note(key, version, &foreign));
+        }
+        self.feeds.get_mut(&by.namespace).into_iter().for_each(|feed| feed.note(key, version, &[]));
+    }
+
+    /// Drops the objects that a feed was keeping.
+    fn abandon(&mut self, feed: &Feed) {
+        if !feed.has_listed() {
+            return;
+        }
+        // The cluster-wide feed has passed over this namespace, so it must list again before it is trusted.
+        let cluster_wide = self.feeds.get_mut(&None).filter(|cluster_wide| cluster_wide.has_listed());
+        let namespace = cluster_wide.map_or(feed.id.namespace.as_deref(), |cluster_wide| {
+            cluster_wide.reset();
+            None
+        });
+        let is_kept = |object: &&Arc<Object>| self.feed(&object.key().namespace).is_some_and(Feed::has_listed);
+        let unkept = self.store.within(namespace).filter(|object| !is_kept(object));
+        for key in unkept.map(|object| object.key.clone()).collect::<Vec<_>>() {
+            self.store.remove(&key);
+        }
     }
 }

@@ -190,7 +190,9 @@ impl Checker<'_> {
                 return Err("the plugin sees only part of the object; read the kind whole, or use a patch".to_owned());
             }
         }
-        if seen.is_none() && (verb == Verb::Delete || (conditional && follows.is_none())) {
+        // A plugin that does not watch what it evicts can name the uid from a live read.
+        let names_uid = body["deleteOptions"]["preconditions"]["uid"].as_str().is_some_and(|uid| !uid.is_empty());
+        if seen.is_none() && ((is_deletion(verb, part) && !names_uid) || (conditional && follows.is_none())) {
             return Err("the object is not in the snapshot; read it first, and act only if it is there".to_owned());
         }
         if part == Some("status") && verb != Verb::Get {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use self::feeds::Demand;
 use crate::cache::Cache;
 use crate::contract::{Contract, View};
 use crate::insight::LastRun;
@@ -106,6 +107,7 @@ impl<P: Clone> Coordinator<P> {
     pub fn install(&mut self, contract: Arc<Contract>, payload: P, listed_after: Option<Instant>, now: Instant) {
         self.generations += 1;
         let generation = self.generations;
+        self.cache.drop_indexes(&contract.name);
         let slot = self.slot(&contract.name);
         slot.lanes.iter_mut().for_each(Lane::detach);
         for (place, controller) in contract.manifest.controllers.iter().enumerate() {
@@ -120,6 +122,7 @@ impl<P: Clone> Coordinator<P> {
 
     /// Starts no more of the plugin's keys.
     pub fn uninstall(&mut self, name: &str, now: Instant) {
+        self.cache.drop_indexes(name);
         if let Some(slot) = self.plugins.get_mut(name) {
             slot.current = None;
             slot.lanes.iter_mut().for_each(Lane::detach);
@@ -190,7 +193,7 @@ impl<P: Clone> Coordinator<P> {
             let Some(Version { contract, payload, generation, .. }) = &slot.current else { continue };
             for lane in &mut slot.lanes {
                 let Some(controller) = lane.controller else { continue };
-                while let Some((key, mut memory)) = lane.pop(contract.limits.workers, now) {
+                while let Some((key, mut memory)) = lane.pop(contract, now) {
                     let stores = self.cache.stores(contract);
                     let mut snapshot = Snapshot::new(contract.clone(), controller, key, stores, moment());
                     memory.claim(
@@ -248,12 +251,16 @@ impl<P: Clone> Coordinator<P> {
         if others + weight(&reads) > snapshot.contract.limits.retained_bytes / 2 {
             return false;
         }
+        // Indexes are built as queries need them, so that authors never have to ask for one.
+        let plugin = &snapshot.contract.name;
         for read in &reads {
-            if let (Read::Query(_, selector), Some(store)) = (read, self.cache.store_mut(&views[read.view()].kind)) {
-                store.index_for(selector);
+            if let Read::Query(view, selector) = read
+                && let Some(field) = selector.wanted_index()
+            {
+                self.cache.index(&views[*view].kind, plugin, field);
             }
         }
-        lane.subscriptions.replace(&snapshot.key, reads, |view| self.cache.store(&views[view].kind));
+        lane.subscriptions.replace(&snapshot.key, reads, |view| self.cache.indexes(&views[view].kind, plugin));
 
         // What changed while the guest ran was matched only against the reads of the run before.
         for (place, (view, then)) in views.iter().zip(&snapshot.stores).enumerate() {

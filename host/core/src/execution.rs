@@ -9,7 +9,7 @@ use crate::check::{Call, Checked, Step, Work};
 use crate::events::Occurrence;
 use crate::memory::{Memory, Unsettled, fresh_name};
 use crate::names::{ObjectRef, clip};
-use crate::object::Object;
+use crate::object::{Object, ResourceVersion};
 use crate::order::Order;
 use crate::outcome::{Outcome, State};
 use crate::plan::{Notice, Verb};
@@ -49,12 +49,14 @@ struct Progress {
     /// As text, which takes a tenth of the room.
     answer: Option<String>,
     /// The object's resourceVersion as far as this plan knows, before the step and then after it.
-    version: Option<u64>,
+    version: Option<ResourceVersion>,
     /// The earlier create whose name this one took.
     borrowed: Option<Unsettled>,
     names_tried: u8,
     /// The write's own result, while a live read finds out what became of the object.
     probing: Option<Result<String, Refusal>>,
+    /// That read found the object, so a 404 was about its subresource.
+    lacks_subresource: bool,
 }
 
 impl<'a> Execution<'a> {
@@ -176,6 +178,9 @@ impl<'a> Execution<'a> {
     fn answered(&mut self, index: usize, result: Result<String, Refusal>) {
         let Work::Call(call) = &mut self.steps[index].work else { return };
         let progress = &mut self.progress[index];
+        if is_ambiguous_404(call, &result) {
+            return self.probe(index, result);
+        }
         if call.verb == Verb::Get {
             let result = match &call.confirm {
                 Some(uid) => confirmation(&call.object, uid.as_deref(), result),
@@ -194,24 +199,45 @@ impl<'a> Execution<'a> {
         let needs_probe = match &result {
             // A repeated create can be refused for its first attempt's sake in many words: quota, say.
             Err(refusal) => refusal.uncertain || progress.borrowed.is_some(),
-            // Bindings and evictions are answered without a version.
-            Ok(body) => call.verb != Verb::Delete && Receipt::of(body).version.is_none(),
+            Ok(body) => {
+                let receipt = Receipt::of(body);
+                // Bindings and evictions are answered without a version.
+                receipt.may_be_finalized() || (call.verb != Verb::Delete && receipt.version.is_none())
+            }
         };
         if needs_probe && watched_kinds(self.snapshot, &call.object).next().is_some() {
-            let (verb, object) = (Verb::Get, call.object.clone());
-            progress.probing = Some(result);
-            let (subresource, body, field_manager) = (None, Vec::new(), String::new());
-            let wants_object = self.steps[index].id.is_some();
-            let probe =
-                Outgoing { action: index, verb, object, subresource, body, field_manager, force: false, wants_object };
-            return self.follow_ups.push(probe);
+            return self.probe(index, result);
         }
         self.conclude(index, result);
     }
 
-    /// A live read has shown what became of a write whose reply did not say.
-    fn probed(&mut self, index: usize, written: Result<String, Refusal>, live: Result<String, Refusal>) {
+    /// Reads the object live, and holds the request's own result back until then.
+    fn probe(&mut self, action: usize, result: Result<String, Refusal>) {
+        let step = &self.steps[action];
+        let Some(call) = step.call() else { return };
+        self.progress[action].probing = Some(result);
+        let (verb, object, wants_object) = (Verb::Get, call.object.clone(), step.id.is_some());
+        let (subresource, body, field_manager, force) = Default::default();
+        self.follow_ups.push(Outgoing { action, verb, object, subresource, body, field_manager, force, wants_object });
+    }
+
+    /// A live read has shown what became of a request whose reply did not say.
+    fn probed(&mut self, index: usize, mut written: Result<String, Refusal>, live: Result<String, Refusal>) {
         let Some(call) = self.steps[index].call() else { return };
+        if is_ambiguous_404(call, &written) {
+            let is_same = |uid: String| call.seen.as_ref().is_none_or(|seen| seen.uid() == uid);
+            if let (Err(refusal), Some(part)) = (&mut written, &call.subresource)
+                && live.is_ok_and(|body| Receipt::of(&body).uid.is_some_and(is_same))
+            {
+                self.progress[index].lacks_subresource = true;
+                refusal.status["message"] = format!(
+                    "{} has no {part} subresource; if it is a custom resource, add that under `subresources` in its CRD",
+                    call.object.kind
+                )
+                .into();
+            }
+            return self.conclude(index, written);
+        }
         let version = live.as_ref().ok().and_then(|body| Receipt::of(body).version);
         let evidence = match (&live, version) {
             (_, Some(version)) => Some(Evidence::Reached(version)),
@@ -318,7 +344,7 @@ impl<'a> Execution<'a> {
         }
         let failure = Failure { verb: call.verb, object: call.object.clone(), refusal };
         // Deciding again from the state that was just proved stale would only repeat the mistake.
-        let gone = failure.refusal.code == 404 && failure.refusal.status["details"]["name"] == *call.object.key.name;
+        let gone = failure.refusal.is_not_found(&call.object.key.name) && !progress.lacks_subresource;
         // A precondition that the plugin made up proves nothing about the cache.
         let is_stale = failure.is_stale() && (call.conditional || call.verb == Verb::Delete);
         if let Some(seen) = call.seen.as_ref().filter(|_| gone || is_stale) {
@@ -363,6 +389,13 @@ impl<'a> Execution<'a> {
             view.map_or(Projection::of([]).into(), |view| self.snapshot.contract.views[view].projection.clone());
         Some(object?.view(kind, &fields))
     }
+}
+
+/// Whether a 404 could be about the object or about its subresource. For a mere read, that matters only to a wait.
+fn is_ambiguous_404(call: &Call, result: &Result<String, Refusal>) -> bool {
+    call.subresource.is_some()
+        && (call.verb != Verb::Get || call.seen.is_some())
+        && result.as_ref().is_err_and(|refusal| refusal.is_not_found(&call.object.key.name))
 }
 
 /// The kinds through which the plugin can see this object. Writes to others are not waited for.

@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 use crate::check::Call;
 use crate::names::ObjectRef;
+use crate::object::ResourceVersion;
+use crate::path::FieldPath;
 use crate::plan::{Propagation, Verb};
 use crate::projection::Projection;
 use crate::scan::Cursor;
 
 impl Call {
     /// The body to send. `base` is the resourceVersion that the plan last knew of the object.
-    pub fn guarded_body(&self, base: Option<u64>) -> Vec<u8> {
+    pub fn guarded_body(&self, base: Option<ResourceVersion>) -> Vec<u8> {
         let version = base.filter(|_| self.conditional).map(|version| version.to_string());
         let uid = self.seen.as_ref().map(|seen| seen.uid()).filter(|uid| !uid.is_empty());
         let parsed = || serde_json::from_str::<Value>(&self.body).unwrap_or_default();
@@ -24,9 +26,21 @@ impl Call {
                 "kind": "DeleteOptions",
                 "preconditions": {"uid": uid, "resourceVersion": version},
                 "gracePeriodSeconds": self.options.grace_period_seconds,
-                "propagationPolicy": self.options.propagation_policy.unwrap_or(Propagation::Background),
+                "propagationPolicy": self.propagation(),
             })
             .to_string(),
+            Verb::Create if self.subresource.is_some() => {
+                let mut body = parsed();
+                let path: &[&str] = match self.subresource.as_deref() {
+                    Some("eviction") => &["deleteOptions", "preconditions", "uid"],
+                    Some("binding") => &["metadata", "uid"],
+                    _ => &[],
+                };
+                if let Some(uid) = uid.filter(|_| !path.is_empty()) {
+                    set_unless_given(&mut body, path, &uid);
+                }
+                self.guarded_object(&body.to_string(), None, None)
+            }
             Verb::JsonPatch => {
                 let mut patch = parsed();
                 if let Some((operations, version)) = patch.as_array_mut().zip(version) {
@@ -42,6 +56,14 @@ impl Call {
             if text.contains(c) { text.replace(c, &format!("\\u{:04x}", u32::from(c))) } else { text }
         };
         ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body, escape).into_bytes()
+    }
+
+    /// Any policy in the request would override the one that the object's finalizers stand for.
+    fn propagation(&self) -> Option<Propagation> {
+        let field = FieldPath::of_members(["metadata", "finalizers"]);
+        let mut finalizers = self.seen.iter().flat_map(|seen| seen.values(&field));
+        let has_own = finalizers.any(|finalizer| matches!(&*finalizer, "orphan" | "foregroundDeletion"));
+        self.options.propagation_policy.or((!has_own).then_some(Propagation::Background))
     }
 
     fn guarded_object(&self, plain: &str, uid: Option<&str>, version: Option<&str>) -> String {
@@ -69,6 +91,19 @@ impl Call {
             body.0.insert("metadata", metadata.to_json().into());
         }
         body.to_json()
+    }
+}
+
+/// Whatever is in the way and is no object gives way, so that no body can shed the guard.
+fn set_unless_given(body: &mut Value, path: &[&str], text: &str) {
+    let place = path.iter().fold(body, |value, name| {
+        if !value.is_object() {
+            *value = json!({});
+        }
+        &mut value[*name]
+    });
+    if place.as_str().is_none_or(str::is_empty) {
+        *place = text.into();
     }
 }
 

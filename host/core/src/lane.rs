@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use crate::cache::Cache;
 use crate::contract::Contract;
 use crate::insight::LastRun;
+use crate::limits::shrink;
 use crate::memory::Memory;
 use crate::names::{Key, Kind};
+use crate::object::ResourceVersion;
 use crate::queue::{Ending, Queue, Woken};
 use crate::report::{Own, Report};
 use crate::store::{Change, Store};
@@ -36,7 +38,7 @@ pub(crate) struct Lane {
 }
 
 /// A changed object and, unless it is gone, its new resourceVersion.
-type Trace = (Arc<Key>, Option<u64>);
+type Trace = (Arc<Key>, Option<ResourceVersion>);
 
 /// A key whose run is over, but for the cache showing its writes.
 pub(crate) struct Waiting {
@@ -100,7 +102,9 @@ impl Lane {
             let namespaced = targets.namespaced == Some(true);
             keys.extend(objects.filter_map(|object| trigger.key_for(object, target, namespaced)).map(Arc::new));
         }
-        keys.extend(self.queue.keys().filter(|key| target.reaches(key)).cloned());
+        let (known, ungranted): (Vec<_>, Vec<_>) = self.queue.keys().cloned().partition(|key| target.reaches(key));
+        ungranted.iter().for_each(|key| self.discard(key));
+        keys.extend(known);
         keys.iter().for_each(|key| self.queue.add_to_backlog(key));
     }
 
@@ -152,8 +156,17 @@ impl Lane {
     }
 
     /// Takes the next key that is due, if a worker is free.
-    pub fn pop(&mut self, workers: usize, now: Instant) -> Option<(Arc<Key>, Memory)> {
-        let key = self.has_worker(workers).then(|| self.queue.pop(now))??;
+    pub fn pop(&mut self, contract: &Contract, now: Instant) -> Option<(Arc<Key>, Memory)> {
+        let target = contract.controllers[self.controller?].target.map(|target| &contract.views[target]);
+        let key = loop {
+            let key = self.has_worker(contract.limits.workers).then(|| self.queue.pop(now))??;
+            if target.is_none_or(|target| target.reaches(&key)) {
+                break key;
+            }
+            // It was running when its namespace left the grant.
+            self.queue.finish(&key, Ending::default(), now);
+            self.discard(&key);
+        };
         self.traces.insert(key.clone(), Vec::new());
         let memory = self.memories.remove(&key).unwrap_or_default();
         self.remembered -= remembered_bytes(&memory);
@@ -178,7 +191,7 @@ impl Lane {
             while report.waits.pop_if(|wait| wait.is_over(cache, *since)).is_some() {}
             report.waits.is_empty()
         };
-        for (key, Waiting { report, ending, unwanted, since }) in self.waiting.extract_if(over) {
+        for (key, Waiting { report, ending, unwanted, since }) in self.waiting.extract_if(over).collect::<Vec<_>>() {
             if ending.wrote {
                 self.waits = (self.waits.0 + 1, self.waits.1 + now.saturating_duration_since(since));
             }
@@ -195,11 +208,27 @@ impl Lane {
                 });
             }
             if unwanted && self.queue.forget(&key) {
-                self.subscriptions.remove(&key);
-                self.remembered -= self.memories.remove(&key).as_ref().map_or(0, remembered_bytes);
-                self.last_runs.remove(&key);
+                self.drop_state(&key);
             }
+            shrink(&mut self.waiting);
+            shrink(&mut self.traces);
         }
+    }
+
+    /// Drops a key with its timer and back-off, unless it is running.
+    fn discard(&mut self, key: &Arc<Key>) {
+        self.queue.cancel(key);
+        if self.queue.forget(key) {
+            self.drop_state(key);
+        }
+    }
+
+    fn drop_state(&mut self, key: &Arc<Key>) {
+        self.subscriptions.remove(key);
+        self.remembered -= self.memories.remove(key).as_ref().map_or(0, remembered_bytes);
+        self.last_runs.remove(key);
+        shrink(&mut self.memories);
+        shrink(&mut self.last_runs);
     }
 }
 

@@ -36,6 +36,7 @@ pub mod wait;
 pub mod wire;
 
 mod applied;
+mod feed;
 mod lane;
 mod order;
 mod partial;

@@ -1,5 +1,7 @@
 //! What one plugin may use. `docs/limits.md` lists these with the fixed limits.
 
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::time::Duration;
 
 /// What one plugin may use. Past a limit only that key fails, or that plugin slows down.
@@ -67,4 +69,11 @@ pub fn count_values(json: &str) -> usize {
         }
     }
     count
+}
+
+/// Gives back the room of a map that has mostly emptied, so that a burst leaves nothing behind.
+pub(crate) fn shrink<K: Eq + Hash, V>(map: &mut HashMap<K, V>) {
+    if map.capacity() > 64.max(8 * map.len()) {
+        map.shrink_to(2 * map.len());
+    }
 }

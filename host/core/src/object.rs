@@ -13,11 +13,14 @@ use crate::scan::{Cursor, Text, as_text};
 use crate::term::{Subject, Term};
 use crate::trim::trim;
 
+/// A resourceVersion. Kubernetes allows them to grow to 128 bits.
+pub type ResourceVersion = u128;
+
 /// An object, trimmed to the fields that some plugin declared.
 #[derive(Debug)]
 pub struct Object {
     pub(crate) key: Arc<Key>,
-    version: u64,
+    version: ResourceVersion,
     json: Box<str>,
     /// The first `indexed` are worth an index entry.
     terms: Box<[Term]>,
@@ -106,7 +109,7 @@ impl Object {
     }
 
     /// Its resourceVersion.
-    pub fn version(&self) -> u64 {
+    pub fn version(&self) -> ResourceVersion {
         self.version
     }
 
@@ -131,7 +134,7 @@ impl Object {
         self.json == other.json || self.trimmed(projection, None) == other.trimmed(projection, None)
     }
 
-    pub(crate) fn trimmed(&self, projection: &Projection, stamp: Option<(&Kind, u64)>) -> String {
+    pub(crate) fn trimmed(&self, projection: &Projection, stamp: Option<(&Kind, ResourceVersion)>) -> String {
         trim(&self.json, projection, stamp).json
     }
 
@@ -146,10 +149,12 @@ impl Object {
     /// The terms to file it under, given the indexed fields.
     pub(crate) fn index_terms(&self, fields: &[FieldPath]) -> Vec<Term> {
         let mut terms = self.terms[..self.indexed].to_vec();
-        for path in fields {
-            terms.extend(self.values(path).iter().map(|value| Term::equals(Subject::Field(path), value)));
-        }
+        terms.extend(fields.iter().flat_map(|field| self.field_terms(field)));
         terms
+    }
+
+    pub(crate) fn field_terms(&self, field: &FieldPath) -> impl Iterator<Item = Term> {
+        self.values(field).into_iter().map(move |value| Term::equals(Subject::Field(field), &value))
     }
 
     pub(crate) fn values(&self, path: &FieldPath) -> Vec<Cow<'_, str>> {
@@ -158,6 +163,6 @@ impl Object {
 }
 
 /// Reads a resourceVersion. Ordering them is how the host knows that a watch has passed a write.
-pub fn parse_version(text: &str) -> Result<u64, String> {
+pub fn parse_version(text: &str) -> Result<ResourceVersion, String> {
     text.parse().map_err(|_| format!("the resourceVersion {text:?} is not a number, so changes cannot be ordered"))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::insight::Load;
+use crate::limits::shrink;
 use crate::manifest::Retry;
 use crate::names::Key;
 
@@ -205,7 +206,18 @@ impl Queue {
     /// Drops the key's record if nothing is pending for it, and says whether it did.
     pub fn forget(&mut self, key: &Key) -> bool {
         let idle = |entry: &Entry| entry.active_since.is_none() && entry.due.is_none() && !entry.in_backlog;
-        self.entries.get(key).is_some_and(idle) && self.entries.remove(key).is_some()
+        let is_forgotten = self.entries.get(key).is_some_and(idle) && self.entries.remove(key).is_some();
+        shrink(&mut self.entries);
+        is_forgotten
+    }
+
+    /// Takes back whatever is pending for the key.
+    pub(crate) fn cancel(&mut self, key: &Key) {
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        entry.in_backlog = false;
+        if let Some(due) = entry.due.take() {
+            self.schedule.remove(&due);
+        }
     }
 
     /// When [`Queue::pop`] will next have a key, unless something changes.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::events::Occurrence;
 use crate::names::{Key, ObjectRef};
-use crate::object::Object;
+use crate::object::{Object, ResourceVersion};
 use crate::path::FieldPath;
 use crate::plan::Verb;
 use crate::projection::Projection;
@@ -45,7 +45,7 @@ pub struct Failure {
 
 #[derive(Debug, Default)]
 pub(crate) struct Own {
-    pub versions: HashSet<u64>,
+    pub versions: HashSet<ResourceVersion>,
     /// A delete can take two steps, and its reply may name neither.
     pub removed: HashSet<Key>,
 }

@@ -82,7 +82,7 @@ impl Snapshot {
     /// The target's kind and state, if there is one.
     pub(crate) fn target_object(&self) -> Option<(&View, &Arc<Object>)> {
         let view = self.contract.controllers[self.controller].target?;
-        Some((&self.contract.views[view], self.stores[view].get(&self.key)?))
+        Some(&self.contract.views[view]).filter(|view| view.reaches(&self.key)).zip(self.stores[view].get(&self.key))
     }
 
     /// The object, if the plugin could have read it here.

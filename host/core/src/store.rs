@@ -11,8 +11,6 @@ use crate::path::FieldPath;
 use crate::selector::Selector;
 use crate::term::{Term, fingerprint};
 
-const MAX_INDEXED_FIELDS: usize = 8;
-
 /// The objects of one kind.
 #[derive(Clone, Default)]
 pub struct Store {
@@ -132,21 +130,25 @@ impl Store {
         self.objects.range(first..=last).map(|(_, object)| object)
     }
 
-    /// Builds the index that this query lacks, so that authors never have to ask for one.
-    pub(crate) fn index_for(&mut self, selector: &Selector) {
-        let Some(path) = selector.wanted_index() else { return };
-        if self.indexed_fields.contains(path) || self.indexed_fields.len() >= MAX_INDEXED_FIELDS {
+    pub(crate) fn add_index(&mut self, field: &FieldPath) {
+        if self.indexed_fields.contains(field) {
             return;
         }
-        self.indexed_fields = self.indexed_fields.iter().chain([path]).cloned().collect();
+        self.indexed_fields = self.indexed_fields.iter().chain([field]).cloned().collect();
         for (place, object) in &self.objects {
-            for term in object.index_terms(std::slice::from_ref(path)) {
-                self.index.insert((term, *place));
-            }
+            self.index.extend(object.field_terms(field).map(|term| (term, *place)));
         }
     }
 
-    pub(crate) fn indexed_fields(&self) -> &[FieldPath] {
+    pub(crate) fn remove_index(&mut self, field: &FieldPath) {
+        self.indexed_fields = self.indexed_fields.iter().filter(|other| *other != field).cloned().collect();
+        for (place, object) in &self.objects {
+            object.field_terms(field).for_each(|term| _ = self.index.remove(&(term, *place)));
+        }
+    }
+
+    /// The fields that queries can look up without a scan.
+    pub fn indexed_fields(&self) -> &[FieldPath] {
         &self.indexed_fields
     }
 

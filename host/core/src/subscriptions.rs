@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use crate::limits::shrink;
 use crate::names::Key;
+use crate::path::FieldPath;
 use crate::snapshot::Read;
 use crate::store::{Change, Store};
 use crate::term::{Term, fingerprint};
@@ -41,14 +43,14 @@ struct Filed {
 }
 
 impl Subscriptions {
-    /// Replaces a key's reads. `stores` gives each view's current store.
-    pub fn replace<'s>(&mut self, key: &Arc<Key>, reads: BTreeSet<Read>, stores: impl Fn(usize) -> Option<&'s Store>) {
+    /// Replaces a key's reads. `indexes` gives each view's indexed fields, which must outlast the reads.
+    pub fn replace<'s>(&mut self, key: &Arc<Key>, reads: BTreeSet<Read>, indexes: impl Fn(usize) -> &'s [FieldPath]) {
         if self.reads(key).iter().eq(&reads) {
             return;
         }
         self.remove(key);
         self.bytes += weight(&reads);
-        let anchors: Box<[_]> = reads.iter().flat_map(|read| self.anchors_for(read, stores(read.view()))).collect();
+        let anchors: Box<[_]> = reads.iter().flat_map(|read| self.anchors_for(read, indexes(read.view()))).collect();
         self.by_anchor.extend(anchors.iter().map(|anchor| (*anchor, key.clone())));
         self.by_key.insert(key.clone(), Filed { reads: reads.into_iter().collect(), anchors });
     }
@@ -58,6 +60,7 @@ impl Subscriptions {
         for anchor in self.by_key.remove(key).iter().flat_map(|filed| &filed.anchors) {
             self.by_anchor.remove(&(*anchor, key.clone()));
         }
+        shrink(&mut self.by_key);
     }
 
     pub fn reads(&self, key: &Key) -> &[Read] {
@@ -91,12 +94,12 @@ impl Subscriptions {
     }
 
     /// Prefers the least crowded anchors: a label that all selectors share would tell nothing.
-    fn anchors_for(&self, read: &Read, store: Option<&Store>) -> Vec<Anchor> {
+    fn anchors_for(&self, read: &Read, indexed: &[FieldPath]) -> Vec<Anchor> {
         match read {
             Read::Object(view, key) => vec![anchor(*view, key.namespace.as_deref(), Term::named(&key.name))],
             Read::Query(view, selector) => {
                 let file = |term: &Term| anchor(*view, selector.namespace.as_deref(), *term);
-                let choices = selector.anchors(store.map_or(&[], Store::indexed_fields));
+                let choices = selector.anchors(indexed);
                 let choices = choices.map(|terms| terms.iter().map(file).collect::<Vec<_>>());
                 let crowd = |anchors: &Vec<Anchor>| anchors.iter().flat_map(|a| self.filed_under(*a)).take(64).count();
                 choices.min_by_key(crowd).unwrap_or_else(|| vec![file(&Term::ANY)])

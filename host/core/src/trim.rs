@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::fmt::Write;
 
 use crate::names::Kind;
+use crate::object::ResourceVersion;
 use crate::path::is_picked;
 use crate::projection::{Node, Projection};
 use crate::scan::{Cursor, as_text};
@@ -16,7 +17,7 @@ pub(crate) struct Trimmed<'a> {
 }
 
 /// Trims an object, which must be valid JSON. With a stamp, the result is a complete object again.
-pub(crate) fn trim<'a>(json: &'a str, projection: &Projection, stamp: Option<(&Kind, u64)>) -> Trimmed<'a> {
+pub(crate) fn trim<'a>(json: &'a str, projection: &Projection, stamp: Option<(&Kind, ResourceVersion)>) -> Trimmed<'a> {
     // The result is a copy of exact size: guessing its room would leave holes all over the heap.
     thread_local!(static DRAFT: Cell<String> = const { Cell::new(String::new()) });
     let mut copier = Copier { input: Cursor::new(json), output: DRAFT.take(), version: None, stamp };
@@ -41,7 +42,7 @@ struct Copier<'a, 'k> {
     input: Cursor<'a>,
     output: String,
     version: Option<Cow<'a, str>>,
-    stamp: Option<(&'k Kind, u64)>,
+    stamp: Option<(&'k Kind, ResourceVersion)>,
 }
 
 impl Copier<'_, '_> {

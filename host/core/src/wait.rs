@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::cache::Cache;
 use crate::names::ObjectRef;
+use crate::object::ResourceVersion;
 
 /// After this long, a wait has its kind listed anew, which is evidence whatever the watch does.
 pub const PATIENCE: Duration = Duration::from_secs(10);
@@ -21,11 +22,11 @@ pub struct Wait {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Evidence {
     /// The watch has reached this resourceVersion.
-    Reached(u64),
+    Reached(ResourceVersion),
     /// The object with this uid has left the cache.
     Gone(String),
     /// The object is no longer at this resourceVersion, which the API server refused as stale.
-    MovedOn(u64),
+    MovedOn(ResourceVersion),
     /// Nothing but such a list.
     Relist,
 }

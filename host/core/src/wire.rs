@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::names::ObjectRef;
+use crate::object::ResourceVersion;
 use crate::plan::{Tolerated, Verb};
 use crate::scan::{Cursor, as_text};
 
@@ -52,11 +53,12 @@ pub struct Refusal {
 /// The part of a successful reply that the host needs.
 #[derive(Default)]
 pub(crate) struct Receipt {
-    pub version: Option<u64>,
+    pub version: Option<ResourceVersion>,
     pub uid: Option<String>,
     pub is_deleting: bool,
     /// By a finalizer or a grace period.
     is_held: bool,
+    has_grace_period: bool,
 }
 
 impl Reply {
@@ -96,6 +98,11 @@ impl Refusal {
         self.status["reason"].as_str().unwrap_or_default()
     }
 
+    /// Whether it says that the object of this name does not exist. A missing subresource gets the same answer.
+    pub(crate) fn is_not_found(&self, name: &str) -> bool {
+        self.code == 404 && self.status["details"]["name"] == name
+    }
+
     /// The API server quotes a body that it cannot take, and refusals end up in logs and Events.
     pub(crate) fn without_secrets(self, object: &ObjectRef) -> Self {
         if !object.kind.holds_secrets() || !matches!(self.code, 400 | 422 | 500) {
@@ -123,7 +130,10 @@ impl Receipt {
                 "resourceVersion" => receipt.version = as_text(value).and_then(|version| version.parse().ok()),
                 "uid" => receipt.uid = as_text(value).map(Into::into),
                 "deletionTimestamp" => receipt.is_deleting = value != "null",
-                "deletionGracePeriodSeconds" => receipt.is_held |= !matches!(value, "0" | "null"),
+                "deletionGracePeriodSeconds" if value != "null" => {
+                    receipt.has_grace_period = true;
+                    receipt.is_held |= value != "0";
+                }
                 "finalizers" => receipt.is_held |= value.contains('"'),
                 _ => {}
             }
@@ -133,6 +143,12 @@ impl Receipt {
 
     /// Lifting the last finalizer removes the object, and is answered with its old version.
     pub fn is_finalized(&self) -> bool {
-        self.is_deleting && !self.is_held
+        self.is_deleting && !self.is_held && self.has_grace_period
+    }
+
+    /// A kind with a deletion of its own sets no grace period, and may be held by more than its metadata shows, as a
+    /// Namespace is by `spec.finalizers`.
+    pub fn may_be_finalized(&self) -> bool {
+        self.is_deleting && !self.is_held && !self.has_grace_period
     }
 }

@@ -1,16 +1,13 @@
 //! Questions about the state, which change nothing.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Coordinator, Slot, Version};
 use crate::insight::{Explanation, Load};
 use crate::lane::Lane;
 use crate::names::{Key, Kind};
 use crate::snapshot::{Moment, Snapshot};
-
-/// More than twice the time after which a quiet watch is opened anew.
-const DEAD_WATCH: Duration = Duration::from_secs(180);
 
 impl<P: Clone> Coordinator<P> {
     /// Where a key stands with each controller of this target kind or, with none, of this name.
@@ -47,6 +44,11 @@ impl<P: Clone> Coordinator<P> {
         Some((payload.clone(), snapshot))
     }
 
+    /// The fields of a kind that are indexed.
+    pub fn indexed_fields(&self, kind: &Kind) -> Vec<String> {
+        self.cache.store(kind).iter().flat_map(|store| store.indexed_fields()).map(ToString::to_string).collect()
+    }
+
     /// The figures of every queue.
     pub fn loads(&self, now: Instant) -> Vec<Load> {
         self.plugins.iter().flat_map(|(name, slot)| slot.lanes.iter().map(move |lane| lane.load(name, now))).collect()
@@ -58,20 +60,5 @@ impl<P: Clone> Coordinator<P> {
         let views =
             contracts.flat_map(|contract| contract.views.iter().map(|view| (contract.name.clone(), view.kind.clone())));
         views.filter_map(|(plugin, kind)| self.cache.store(&kind).map(|store| (plugin, kind, store.size()))).collect()
-    }
-
-    /// A kind that was synced, and whose feed has since gone silent for too long.
-    pub fn dead_watch(&self, now: Instant) -> Option<&Kind> {
-        self.cache
-            .feeds()
-            .find(|feed| feed.heard_at.is_some_and(|heard| now > heard + DEAD_WATCH))
-            .map(|feed| &feed.id.kind)
-    }
-
-    /// Whether any of the plugin's keys is in its guest or carrying out its plan.
-    pub fn has_turns(&self, name: &str) -> bool {
-        self.plugins
-            .get(name)
-            .is_some_and(|slot| slot.lanes.iter().any(|lane| lane.queue.active() > lane.waiting.len()))
     }
 }

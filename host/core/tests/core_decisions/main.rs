@@ -5,6 +5,8 @@ mod checks;
 mod creates;
 mod events;
 mod execution;
+mod feeds;
+mod guards;
 mod ignorance;
 mod properties;
 mod queue;

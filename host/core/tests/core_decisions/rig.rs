@@ -28,7 +28,7 @@ pub struct Rig {
     pub state: Coordinator<()>,
     pub now: Instant,
     /// The API server's latest resourceVersion.
-    pub version: u64,
+    pub version: u128,
     feeds: HashMap<Kind, FeedId>,
 }
 
@@ -114,7 +114,7 @@ pub fn plan(requests: impl IntoIterator<Item = Request>) -> Plan {
     }
 }
 
-pub fn stored(version: u64) -> Reply {
+pub fn stored(version: u128) -> Reply {
     Reply::Answer(200, json!({"metadata": {"name": "x", "resourceVersion": version.to_string()}}).to_string())
 }
 
@@ -178,6 +178,16 @@ impl Rig {
         self.feeds[&kind(kind_name)].clone()
     }
 
+    /// Opens another feed of a kind, to which all its news goes from now on. Returns the one that had it before.
+    pub fn open(&mut self, kind_name: &str, namespace: Option<&str>) -> FeedId {
+        let id = self.state.open_feed(&kind(kind_name), true, namespace.map(str::to_owned), self.now);
+        self.switch_to(id)
+    }
+
+    pub fn switch_to(&mut self, id: FeedId) -> FeedId {
+        self.feeds.insert(id.kind.clone(), id).unwrap()
+    }
+
     pub fn tell(&mut self, kind_name: &str, news: News) {
         self.state.absorb(&self.feed(kind_name), [news], self.now);
     }
@@ -193,7 +203,7 @@ impl Rig {
         self.tell(kind_name, News::Listed(objects, self.version));
     }
 
-    pub fn trim(&self, object: &Value, version: u64) -> Object {
+    pub fn trim(&self, object: &Value, version: u128) -> Object {
         let mut object = object.clone();
         object["metadata"]["resourceVersion"] = version.to_string().into();
         let projection = &self.state.demand()[&kind(object["kind"].as_str().unwrap())].projection;
@@ -249,6 +259,6 @@ impl Rig {
 
     /// Someone else changes the Widget.
     pub fn poke(&mut self) {
-        self.put(&object("Widget", "w", json!({"poked": self.version})));
+        self.put(&object("Widget", "w", json!({"poked": self.version.to_string()})));
     }
 }

@@ -237,13 +237,3 @@ fn a_new_leader_acts_only_on_lists_begun_after_it_won() {
     rig.list("Part", &[]);
     rig.take();
 }
-
-#[test]
-fn a_feed_that_only_ever_retries_its_list_counts_as_dead() {
-    let mut rig = Rig::new(&[]);
-    rig.pass(Duration::from_secs(179));
-    rig.state.absorb(&rig.feed("Widget"), [], rig.now);
-    rig.begin_list("Part");
-    assert_eq!(rig.state.dead_watch(rig.now), None);
-    assert_eq!(rig.state.dead_watch(rig.now + Duration::from_secs(2)), Some(&kind("Part")));
-}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use trimtab_core::cache::News;
 use trimtab_core::plan::{Request, Verb};
 use trimtab_core::wait::PATIENCE;
-use trimtab_core::wire::Reply;
+use trimtab_core::wire::{Outgoing, Reply};
 
 use crate::rig::*;
 
@@ -57,10 +57,55 @@ fn a_delete_without_a_version_waits_for_the_uid_to_vanish() {
 
 #[test]
 fn lifting_the_last_finalizer_waits_although_the_reply_has_the_old_version() {
-    let metadata = json!({"resourceVersion": "100", "deletionTimestamp": "2026-01-01T00:00:00Z"});
+    let metadata =
+        json!({"resourceVersion": "100", "deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": 0});
     let mut rig = held_after(resize(), &[Reply::Answer(200, json!({"metadata": metadata}).to_string())]);
     rig.remove(&part("a", 1));
     rig.take();
+}
+
+#[test]
+fn a_write_to_an_object_that_its_spec_holds_does_not_wait_for_it_to_vanish() {
+    let metadata = json!({"resourceVersion": "103", "deletionTimestamp": "2026-01-01T00:00:00Z"});
+    let reply = Reply::Answer(200, json!({"metadata": metadata}).to_string());
+    let mut rig = held_after(resize(), &[reply.clone(), reply.clone()]);
+    rig.put(&part("a", 2));
+    rig.take();
+
+    let mut rig = held_after(resize(), &[reply, refused(404, "NotFound")]);
+    rig.put(&part("b", 1));
+    rig.assert_idle();
+    rig.remove(&part("a", 1));
+    rig.take();
+}
+
+#[test]
+fn a_missing_subresource_is_named_and_only_a_missing_object_is_waited_for() {
+    let status = json!({"reason": "NotFound", "message": "widgets \"w\" not found", "details": {"name": "w"}});
+    let not_found = Reply::Answer(404, status.to_string());
+    let found = |uid: &str| Reply::Answer(200, json!({"metadata": {"uid": uid, "resourceVersion": "100"}}).to_string());
+    for (live, words, waits) in [
+        (found("uid-w"), "no status subresource", 0),
+        (found("other"), "not found", 1),
+        (not_found.clone(), "not found", 1),
+    ] {
+        let write = on("status", request(Verb::MergePatch, reference("Widget", "w"), json!({"status": {}})));
+        let server = |request: &Outgoing| if request.subresource.is_some() { not_found.clone() } else { live.clone() };
+        let (_, report) = execute(&mut Rig::new(&[]).take(), plan([write]), server);
+        assert!(report.failures[0].to_string().contains(words), "{}", report.failures[0]);
+        assert_eq!((report.failures[0].refusal.code, report.waits.len()), (404, waits));
+    }
+}
+
+#[test]
+fn a_resource_version_may_have_128_bits() {
+    let mut rig = Rig::new(&[part("a", 1)]);
+    rig.version = u128::MAX - 2;
+    rig.run(plan([resize()]), |_| stored(u128::MAX));
+    rig.poke();
+    rig.assert_idle();
+    rig.put(&part("a", 2));
+    assert_eq!(parts(&mut rig.take())[0]["metadata"]["resourceVersion"], u128::MAX.to_string());
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn a_view_equals_the_same_fields_of_the_parsed_object() {
         }
         // A case may have it without quotes.
         let version = &tree["metadata"]["resourceVersion"];
-        let version = version.as_u64().or(version.as_str().map(|text| text.parse().unwrap())).unwrap_or(0);
+        let version =
+            version.as_u64().map(u128::from).or(version.as_str().map(|text| text.parse().unwrap())).unwrap_or(0);
         tree["metadata"].as_object_mut().unwrap().shift_remove("managedFields");
         let trimmed = keep(&tree, &paths).0;
         for (view, mut expected) in views.into_iter().zip([trimmed.clone(), trimmed, tree]) {
