@@ -44,7 +44,7 @@ pub struct Cluster {
     binaries: ClusterBinaries,
     api_port: Port,
     etcd_port: Port,
-    _etcd_peer_port: Port,
+    etcd_peer_port: Port,
     folder: Folder,
 }
 
@@ -82,7 +82,7 @@ impl Cluster {
             binaries: binaries.clone(),
             api_port,
             etcd_port,
-            _etcd_peer_port: etcd_peer_port,
+            etcd_peer_port,
             folder,
         };
         if !options.defer_api_server {
@@ -128,6 +128,16 @@ impl Cluster {
     /// Kills the API server. Its port stays reserved.
     pub fn stop_api_server(&mut self) {
         self.api_server = None;
+    }
+
+    /// Restarts the control plane with an empty etcd, so that resourceVersions go back as after a restore.
+    pub async fn wipe_etcd(&mut self) -> Result<()> {
+        self.stop_api_server();
+        self.etcd.signal(rustix::process::Signal::KILL)?;
+        self.etcd.wait().await?;
+        std::fs::remove_dir_all(self.dir().join("etcd"))?;
+        self.etcd = start_etcd(&self.binaries.etcd, &self.folder, &self.etcd_port, &self.etcd_peer_port).await?;
+        self.start_api_server().await
     }
 
     /// Starts or restarts the real kube-controller-manager with only these controllers, and any further flags.

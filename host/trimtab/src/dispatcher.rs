@@ -1,7 +1,6 @@
 //! Starts a task for every key that is due.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
@@ -10,13 +9,12 @@ use trimtab_core::snapshot::Moment;
 use crate::hub::{Hub, lock, now_ms};
 use crate::runner::Turn;
 
-/// How often overdue waits are looked for.
+/// How often it shows that it is alive.
 const TICK: Duration = Duration::from_secs(1);
 
 /// Runs for as long as the host does. It ends if a key's task panics, since that key would hang.
 pub async fn run(hub: Arc<Hub>) {
     let mut turns = JoinSet::new();
-    let mut next_tick = Instant::now();
     loop {
         let now = Instant::now();
         *lock(&hub.heartbeat) = Some(now);
@@ -36,13 +34,7 @@ pub async fn run(hub: Arc<Hub>) {
             turns.spawn(async move { turn.take(&hub).await });
         }
         slowed.into_iter().for_each(|(runner, slowed)| runner.slowed(&slowed));
-        if now >= next_tick || hub.reconfigured.swap(false, Ordering::Relaxed) {
-            next_tick = now + TICK;
-            let overdue = hub.read(|state| state.overdue_feeds(now));
-            if !overdue.is_empty() {
-                hub.overdue.send_replace(overdue);
-            }
-        }
+        let next_tick = now + TICK;
         tokio::select! {
             () = hub.changed.notified() => {}
             () = tokio::time::sleep_until(due.map_or(next_tick, |due| due.min(next_tick)).into()) => {}

@@ -1,5 +1,9 @@
 //! Keeps glibc's allocator from holding on to what the host has freed.
 
+use std::time::Duration;
+
+const TRIM_EVERY: Duration = Duration::from_secs(10);
+
 /// Left alone, it makes eight arenas for each core of the node, and after the first large block is freed, keeps such
 /// blocks in them. Each arena then grows to hold the largest component that any of its threads has read.
 #[allow(unsafe_code, reason = "glibc has no other interface for this")]
@@ -8,5 +12,18 @@ pub fn keep_small() {
     for (setting, value) in [(libc::M_ARENA_MAX, 2), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
         // SAFETY: it takes two numbers, and the only thread is this one.
         unsafe { libc::mallopt(setting, value) };
+    }
+}
+
+/// Gives free pages back for as long as the host runs. By itself, glibc keeps all that lie below a block in use.
+#[allow(unsafe_code, reason = "glibc has no other interface for this")]
+pub async fn trim_regularly() {
+    loop {
+        tokio::time::sleep(TRIM_EVERY).await;
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it takes a number, and locks what it works on.
+        unsafe {
+            libc::malloc_trim(0)
+        };
     }
 }

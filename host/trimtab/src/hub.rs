@@ -1,14 +1,11 @@
 //! The coordinator behind one lock, and the signals that tell tasks to look at it.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tokio::sync::{Notify, watch};
-use trimtab_core::cache::FeedId;
-use trimtab_core::contract::View;
-use trimtab_core::coordinator::Coordinator;
+use trimtab_core::coordinator::{Coordinator, Demand};
 use trimtab_core::names::Kind;
 
 use crate::runner::{Incidents, Runner};
@@ -26,12 +23,8 @@ pub struct Hub {
     /// The state has changed, so keys may be due.
     pub changed: Notify,
     /// What the informers are to cache.
-    pub demand: watch::Sender<HashMap<Kind, View>>,
-    /// The feeds that must list anew.
-    pub overdue: watch::Sender<HashSet<FeedId>>,
-    /// The plugins have changed, so one may be waiting for a fresh list.
-    pub reconfigured: AtomicBool,
-    /// Why each kind that cannot be read cannot be.
+    pub demand: watch::Sender<HashMap<Kind, Demand>>,
+    /// Why each kind that has no feed has none.
     pub troubles: Mutex<HashMap<Kind, String>>,
     /// Recent failed reconciles.
     pub incidents: Mutex<Incidents>,
@@ -52,27 +45,22 @@ impl Hub {
         result
     }
 
-    /// Changes the plugins, and with them what is cached.
-    pub fn configure(&self, change: impl FnOnce(&mut State)) {
+    /// Changes the plugins or the feeds, and has the informers look at what is needed now.
+    pub fn configure<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         self.update(|state| {
-            change(state);
-            self.reconfigured.store(true, Ordering::Relaxed);
-            let demand = state.demand();
-            self.demand.send_if_modified(|current| std::mem::replace(current, demand) != *current);
-        });
+            let result = change(state);
+            self.demand.send_replace(state.demand());
+            result
+        })
     }
 
-    /// What only a restart is likely to mend, if there is such a thing.
-    pub fn ailment(&self) -> Option<String> {
-        // First, since a stuck dispatcher may be holding the lock.
-        if lock(&self.heartbeat).is_some_and(|beat| beat.elapsed() > STUCK) {
-            return Some("the dispatcher is stuck".to_owned());
-        }
-        self.read(|state| state.dead_watch(Instant::now()).map(|kind| format!("the watch of {kind} is dead")))
+    /// Whether only a restart is likely to help. A kind that cannot be read is no reason for one.
+    pub fn is_stuck(&self) -> bool {
+        lock(&self.heartbeat).is_some_and(|beat| beat.elapsed() > STUCK)
     }
 }
 
-/// Locks, also after a panic elsewhere: the task that panicked ends the process.
+/// Locks, without regard to poisoning: a panic ends the process.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -15,6 +15,7 @@ mod hub;
 mod informer;
 mod logging;
 mod metrics;
+mod panics;
 mod plugin;
 mod project;
 mod recorder;

@@ -57,7 +57,7 @@ impl Recorder {
             let mut backoff = Backoff::up_to(std::time::Duration::from_secs(10));
             for _ in 0..ATTEMPTS {
                 let Err(refusal) = write(&self.channel, &series).await else { break };
-                if (refusal.code == 0 || refusal.uncertain) && self.channel.fence.is_open() {
+                if (refusal.code == 0 || refusal.uncertain) && self.channel.is_open() {
                     backoff.pause().await;
                     continue;
                 }
@@ -75,8 +75,13 @@ impl Recorder {
 }
 
 async fn write(channel: &Channel, series: &Series) -> Result<String, Refusal> {
-    let events =
-        Resource { kind: Kind::new("v1", "Event"), plural: "events".to_owned(), namespaced: true, short_names: vec![] };
+    let events = Resource {
+        kind: Kind::new("v1", "Event"),
+        plural: "events".to_owned(),
+        namespaced: true,
+        short_names: vec![],
+        is_watchable: true,
+    };
     let (key, body) = event(series);
     if series.is_update {
         let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});

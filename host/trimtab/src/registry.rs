@@ -72,11 +72,6 @@ impl Registry {
         Ok(Self { reference, authorities, plain_http: access.plain_http, logins, accepted: OnceLock::new() })
     }
 
-    /// The manifest's digest, if the reference names one. Such an artifact cannot change.
-    pub fn pinned_digest(&self) -> Option<&str> {
-        self.reference.digest()
-    }
-
     /// Asks for the manifest's digest by HEAD, which registries do not count as a pull.
     pub async fn manifest_digest(&self) -> Result<String> {
         let ask = |client: Client, auth| async move { client.fetch_manifest_digest(&self.reference, &auth).await };

@@ -68,6 +68,7 @@ fn act(vice: &str) -> Vec<Action> {
         "paints-red" | "paints-blue" if read("contested")["spec"]["colour"] != vice => {
             vec![patch("contested", json!({"spec": {"colour": vice}}).to_string())]
         }
+        "follows-a-script" => follow(&parse(&snapshot::config())["script"]),
         "purges" => deletes(vice).collect(),
         "nibbles" => deletes(vice).take(1).collect(),
         _ => Vec::new(),
@@ -75,6 +76,31 @@ fn act(vice: &str) -> Vec<Action> {
 }
 
 /// A delete of each Widget with the label `prey=VICE`.
+/// Logs the target, and sends the script's requests: about the target, unless they name another kind or object.
+fn follow(script: &Value) -> Vec<Action> {
+    let Some(json) = snapshot::target() else { return Vec::new() };
+    log::log(log::Level::Info, &format!("saw {json}"));
+    let (target, key) = (parse(&json), snapshot::current_key());
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let send = |step: &Value, number: u64| {
+        let member = |name: &str| text(&step[name]).or(text(&target[name])).unwrap_or_default();
+        let kind = ResourceKind { api_version: member("apiVersion"), kind: member("kind") };
+        let name = text(&step["name"]).map_or(key.name.clone(), |prefix| format!("{prefix}{number}"));
+        let verb = match step["verb"].as_str() {
+            Some("get") => Verb::Get,
+            Some("create") => Verb::Create,
+            Some("delete") => Verb::Delete,
+            _ => Verb::MergePatch,
+        };
+        let body = step.get("body").map(Value::to_string).unwrap_or_default();
+        let (object, subresource) =
+            (ObjectRef { kind, key: ObjectKey { name, ..key.clone() } }, text(&step["subresource"]));
+        action(Effect::Request(Request { verb, object, subresource, body, options: String::new() }))
+    };
+    let steps = script.as_array().into_iter().flatten();
+    steps.flat_map(|step| (0..step["times"].as_u64().unwrap_or(1)).map(|number| send(step, number))).collect()
+}
+
 fn deletes(vice: &str) -> impl Iterator<Item = Action> {
     let prey = Requirement { key: "prey".to_owned(), operator: Operator::OneOf, values: vec![vice.to_owned()] };
     let found = snapshot::select(&widget("").kind, &Query { namespace: None, labels: vec![prey], fields: Vec::new() });

@@ -1,6 +1,7 @@
 //! What a plugin was not granted, it does not get.
 
 use serde_json::json;
+use trimtab_tests::HOST_USER;
 use trimtab_tests::kinds::{CONFIG_MAP, NAMESPACE, SECRET};
 use trimtab_tests::plugins::{PluginDir, WIDGET, stdout, trimtab};
 
@@ -60,7 +61,7 @@ async fn a_service_account_is_held_to_its_own_rbac_and_inspect_prints_enough_of_
         stdout(trimtab(&arguments).current_dir(dir.path()))
     };
     dir.put("probe.yaml", inspect("--document"));
-    let mut host = cluster.host(&[&dir.flag()]).await;
+    let mut host = cluster.spawn_host(HOST_USER, &[&dir.flag()]);
     host.wait_for_line(&["cannot load", "the service account default/probe may not list"]).await;
     assert_eq!(open_watches(&cluster, "widgets").await, 0);
 

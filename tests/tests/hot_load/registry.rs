@@ -3,8 +3,9 @@
 use std::fs;
 use std::net::SocketAddr;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use anyhow::ensure;
 use base64::Engine;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -149,4 +150,85 @@ async fn a_plugin_comes_from_a_private_registry_and_outlasts_its_failures() {
     wait_for_state(&cluster, "probe", "LoadFailed", "Connection refused").await;
     assert_running(&cluster, "two").await;
     assert!(!host.process.log().contains("hunter2"));
+}
+
+/// Forwards to the registry, and notes the method of each request for a manifest.
+async fn count_manifests(registry: SocketAddr) -> (SocketAddr, Arc<Mutex<Vec<String>>>) {
+    let (listener, methods) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::<Mutex<Vec<_>>>::default());
+    let (address, noted) = (listener.local_addr().unwrap(), methods.clone());
+    let serve = move |stream| {
+        let noted = noted.clone();
+        async move {
+            let (mut client, mut head) = (BufReader::new(stream), String::new());
+            while client.read_line(&mut head).await? > 2 {}
+            noted
+                .lock()
+                .unwrap()
+                .extend(head.split(' ').next().filter(|_| head.contains("/manifests/")).map(Into::into));
+            let mut upstream = TcpStream::connect(registry).await?;
+            upstream.write_all(head.replacen("\r\n", "\r\nConnection: close\r\n", 1).as_bytes()).await?;
+            tokio::io::copy(&mut upstream, &mut client).await
+        }
+    };
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            tokio::spawn(serve(stream));
+        }
+    });
+    (address, methods)
+}
+
+#[tokio::test]
+async fn a_tag_is_polled_by_head_a_digest_not_at_all_and_neither_needs_its_registry_to_stay_active() {
+    let (registry, port) = start_registry().await;
+    let (counted, methods) = count_manifests(port.address()).await;
+    let dir = PluginDir::default();
+    let push = |component: &[u8]| {
+        dir.put("probe.wasm", component);
+        let push = ["push", "probe.wasm", &format!("{}/probe:1", port.address()), "--plain-http"];
+        stdout(trimtab(&push).current_dir(dir.path())).trim().split_once('@').unwrap().1.to_owned()
+    };
+    push(&PROBE);
+    let cluster = cluster_with_widgets().await;
+    cluster.install_plugin_crd().await;
+    let mut host = cluster.host(&[]).await;
+    // A missing candidate is asked for again and again, and so is all else, far sooner than in a minute.
+    let source = json!({"oci": {"reference": format!("{counted}/probe:1"), "plainHttp": true}});
+    let spec = with(probe_spec(json!({"stamp": "one"})), json!({"source": source, "candidate": in_config_map("none")}));
+    cluster.create(PLUGIN, plugins::document("probe", spec)).await;
+    let first = wait_for_state(&cluster, "probe", "Active", "").await["digest"].clone();
+    let wait_for_rounds = async || {
+        let before = cluster.count("get", "configmaps");
+        eventually("it has been loaded twice more", async || {
+            ensure!(cluster.count("get", "configmaps") >= before + 2, "it has not");
+            Ok(())
+        })
+        .await;
+    };
+    wait_for_rounds().await;
+    let asked = methods.lock().unwrap().clone();
+    assert!(asked.iter().rev().take(2).eq(["HEAD"; 2]), "{asked:?}");
+    let pinned = format!("{counted}/probe@{}", push(&plugins::rebuilt(&PROBE, 1)));
+    eventually("the tag's new component runs", async || {
+        ensure!(wait_for_state(&cluster, "probe", "Active", "").await["digest"] != first, "it does not");
+        Ok(())
+    })
+    .await;
+
+    let change = async |spec: Value| drop(cluster.patch(PLUGIN, "probe", json!({"spec": spec})).await);
+    change(json!({"config": {"stamp": "two"}})).await;
+    assert_running(&cluster, "two").await;
+    drop(registry);
+    host.wait_for_line(&["cannot tell whether the tag has moved"]).await;
+    assert_eq!(host.lines_with(&["cannot load"]), [""; 0]);
+
+    change(json!({"source": {"oci": {"reference": pinned}}, "config": {"stamp": "three"}})).await;
+    cluster.wait_for(PLUGIN, "probe", "/status/lastGood/config/stamp", "three").await;
+    methods.lock().unwrap().clear();
+    drop(host);
+    let host = cluster.host(&[]).await;
+    assert_running(&cluster, "three").await;
+    wait_for_rounds().await;
+    wait_for_state(&cluster, "probe", "Active", "").await;
+    assert_eq!((methods.lock().unwrap().len(), host.lines_with(&["cannot load"]).len()), (0, 0));
 }

@@ -69,13 +69,9 @@ impl Admin {
     async fn answer(&self, request: Request<Incoming>, on_loopback: bool) -> Response<String> {
         let (request, _) = request.into_parts();
         let (status, content_type, body) = match request.uri.path() {
-            "/healthz" => match self.services.hub.ailment() {
-                Some(ailment) => (StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("{ailment}\n")),
-                None => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
-            },
+            "/healthz" => probe(self.services.hub.is_stuck().then(|| "the dispatcher is stuck".to_owned())),
+            "/readyz" => probe(self.services.why_not_ready()),
             "/metrics" => (StatusCode::OK, prometheus::TEXT_FORMAT, crate::metrics::scrape(&self.services)),
-            "/readyz" if self.services.board.is_ready() => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
-            "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, "text/plain", "not synced\n".to_owned()),
             path => {
                 let host = request.headers.get(http::header::HOST).and_then(|host| host.to_str().ok());
                 let answer = match path.strip_prefix("/debug/v1/") {
@@ -98,6 +94,11 @@ impl Admin {
         response.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(content_type));
         response
     }
+}
+
+fn probe(problem: Option<String>) -> (StatusCode, &'static str, String) {
+    let status = if problem.is_some() { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::OK };
+    (status, "text/plain", format!("{}\n", problem.as_deref().unwrap_or("ok")))
 }
 
 /// Both ends: a sidecar proxy forwards from a loopback address, but to the Pod's own.

@@ -1,38 +1,80 @@
 //! One plugin's way to the API server.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
+use trimtab_core::names::Kind;
 use trimtab_core::wire::Reply;
 
-use super::{Api, ApiRequest, Throttle};
+use super::{Api, ApiRequest, MAX_ATTEMPTS, Resource, Throttle, Unresolved};
 use crate::election::Fence;
+use crate::hub::lock;
 
 const MAX_IN_FLIGHT: usize = 32;
+/// For this long, a kind that the API server did not know is not asked for again.
+const UNKNOWN_FOR: Duration = Duration::from_secs(1);
 
 /// Sends requests within a plugin's rate, as its user, and only during its term.
 pub struct Channel {
     pub api: Arc<Api>,
     pub fence: Arc<Fence>,
+    /// Closed when the grant that the requests were checked against is replaced.
+    grant: Arc<Fence>,
     throttle: Throttle,
     slots: Semaphore,
     user: Option<String>,
+    unknown: Mutex<HashMap<Kind, Instant>>,
 }
 
 impl Channel {
     pub fn new(api: Arc<Api>, fence: Arc<Fence>, throttle: Throttle, user: Option<String>) -> Self {
-        Self { api, fence, throttle, slots: Semaphore::new(MAX_IN_FLIGHT), user }
+        let (grant, unknown) = Default::default();
+        Self { api, fence, grant, throttle, slots: Semaphore::new(MAX_IN_FLIGHT), user, unknown }
     }
 
-    /// Sends a request when its turn has come.
+    /// Lets no request start once `grant` is closed either.
+    pub fn within(self, grant: Arc<Fence>) -> Self {
+        Self { grant, ..self }
+    }
+
+    /// Whether a request may start.
+    pub fn is_open(&self) -> bool {
+        self.fence.is_open() && self.grant.is_open()
+    }
+
+    /// Sends a request when its turn has come. A repeat that the API server asks for waits for a turn of its own.
     pub async fn send(&self, request: ApiRequest) -> Reply {
-        let turn = async {
-            self.throttle.admit().await;
-            self.slots.acquire().await
-        };
-        let over = || "this host no longer leads the plugin".to_owned();
-        let Some(_slot) = self.fence.while_open(turn).await else { return Reply::NotSent(over()) };
         let request = request.made_as(self.user.as_deref());
-        self.fence.while_valid(self.api.send(&request)).await.unwrap_or_else(|| Reply::Lost(over()))
+        let (mut reply, mut pause) = (Reply::NotSent("the plugin may no longer act".to_owned()), None);
+        for _ in 0..MAX_ATTEMPTS {
+            let turn = async {
+                futures::future::OptionFuture::from(pause.map(tokio::time::sleep)).await;
+                self.throttle.admit().await;
+                self.slots.acquire().await
+            };
+            let Some(Some(_slot)) = self.fence.while_open(self.grant.while_open(turn)).await else { break };
+            let lapsed = || (Reply::Lost("this host no longer leads the plugin".to_owned()), None);
+            (reply, pause) = self.fence.send(self.api.send_once(&request)).await.unwrap_or_else(lapsed);
+            if pause.is_none() {
+                break;
+            }
+        }
+        reply
+    }
+
+    /// As [`Api::resolve`]. A plugin chooses its kinds, so asking for them counts as its requests.
+    pub async fn resolve(&self, kind: &Kind) -> Result<Arc<Resource>, Unresolved> {
+        if lock(&self.unknown).get(kind).is_some_and(|since| since.elapsed() < UNKNOWN_FOR) {
+            return Err(Unresolved::Unknown(kind.clone()));
+        }
+        let resolved = self.api.resolve_with(kind, |request| self.send(request)).await;
+        if let Err(Unresolved::Unknown(_)) = resolved {
+            let mut unknown = lock(&self.unknown);
+            unknown.retain(|_, since| since.elapsed() < UNKNOWN_FOR);
+            unknown.insert(kind.clone(), Instant::now());
+        }
+        resolved
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use trimtab_core::names::{Key, Kind};
+use trimtab_core::wire::Reply;
 
 use super::{Api, ApiRequest};
 use crate::hub::lock;
@@ -23,6 +24,8 @@ pub struct Resource {
     pub namespaced: bool,
     /// What kubectl also takes for it, such as `rs`.
     pub short_names: Vec<String>,
+    /// Whether it can be listed and watched, as metrics and reviews cannot.
+    pub is_watchable: bool,
 }
 
 /// Why a kind has no URL.
@@ -39,12 +42,20 @@ pub enum Unresolved {
 impl Api {
     /// Looks a kind up, once.
     pub async fn resolve(&self, kind: &Kind) -> Result<Arc<Resource>, Unresolved> {
+        self.resolve_with(kind, |request| async move { self.send(&request).await }).await
+    }
+
+    pub(super) async fn resolve_with<F: Future<Output = Reply>>(
+        &self,
+        kind: &Kind,
+        send: impl FnOnce(ApiRequest) -> F,
+    ) -> Result<Arc<Resource>, Unresolved> {
         if let Some(known) = lock(&self.discovery.0).get(kind) {
             return Ok(known.clone());
         }
         let failed = |cause: &str| Unresolved::Failed(kind.clone(), cause.to_owned());
         kind.validate().map_err(|cause| failed(&cause))?;
-        let body = match self.send(&ApiRequest::get(prefix(kind))).await.into_result() {
+        let body = match send(ApiRequest::get(prefix(kind))).await.into_result() {
             Ok(body) => body,
             Err(refusal) if refusal.code == 404 => return Err(Unresolved::Unknown(kind.clone())),
             Err(refusal) => return Err(failed(refusal.message())),
@@ -53,9 +64,10 @@ impl Api {
         let mut known = lock(&self.discovery.0);
         for entry in list.resources.into_iter().filter(|entry| !entry.name.contains('/')) {
             let kind = Kind::new(&kind.api_version, entry.kind);
+            let is_watchable = ["list", "watch"].iter().all(|verb| entry.verbs.iter().any(|served| served == verb));
             let (plural, namespaced, short_names) =
                 (entry.name, entry.namespaced, entry.short_names.unwrap_or_default());
-            known.insert(kind.clone(), Arc::new(Resource { kind, plural, namespaced, short_names }));
+            known.insert(kind.clone(), Arc::new(Resource { kind, plural, namespaced, short_names, is_watchable }));
         }
         known.get(kind).cloned().ok_or_else(|| Unresolved::Unknown(kind.clone()))
     }
@@ -110,6 +122,7 @@ mod tests {
             plural: "roles".into(),
             namespaced: true,
             short_names: vec![],
+            is_watchable: true,
         };
         assert_eq!(
             roles.path(&Key::new(Some("a"), "x y+?dryRun=All#"), Some("status")),

@@ -2,44 +2,65 @@
 
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 /// Open for one term. It lapses by the local clock alone, so no message has to arrive for that.
-#[derive(Default)]
-pub struct Fence(watch::Sender<State>);
+pub struct Fence {
+    state: watch::Sender<State>,
+    /// Each request in flight holds a receiver.
+    in_flight: watch::Sender<()>,
+    time_suspended: fn() -> Duration,
+}
 
 #[derive(Clone, Copy, Default)]
 struct State {
     closed: bool,
     until: Option<Instant>,
+    /// The time that the machine had spent suspended when the deadline was set.
+    suspended: Duration,
+}
+
+impl Default for Fence {
+    fn default() -> Self {
+        Self { state: Default::default(), in_flight: Default::default(), time_suspended }
+    }
+}
+
+/// `Instant` stands still while the machine is suspended, but a Lease runs out all the same.
+fn time_suspended() -> Duration {
+    let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+    read(ClockId::Boottime).saturating_sub(read(ClockId::Monotonic))
 }
 
 impl Fence {
     /// Moves the deadline, unless it has passed: a term that has lapsed stays over.
     pub fn extend(&self, until: Instant) {
+        let suspended = (self.time_suspended)();
         if !self.has_lapsed() {
-            self.0.send_modify(|state| state.until = Some(until));
+            self.state.send_modify(|state| (state.until, state.suspended) = (Some(until), suspended));
         }
     }
 
     /// Lets no more requests start. Those in flight may finish.
     pub fn close(&self) {
-        self.0.send_modify(|state| state.closed = true);
+        self.state.send_modify(|state| state.closed = true);
     }
 
     /// Ends the term at once, for requests in flight too.
     pub fn revoke(&self) {
-        self.0.send_modify(|state| state.until = Some(Instant::now() - Duration::from_nanos(1)));
+        self.state.send_modify(|state| state.until = Some(Instant::now() - Duration::from_nanos(1)));
     }
 
     /// Whether a request may start.
     pub fn is_open(&self) -> bool {
-        !self.0.borrow().closed && !self.has_lapsed()
+        !self.state.borrow().closed && !self.has_lapsed()
     }
 
     fn has_lapsed(&self) -> bool {
-        self.0.borrow().until.is_some_and(|until| until <= Instant::now())
+        let State { until, suspended, .. } = *self.state.borrow();
+        until.is_some_and(|until| until <= Instant::now() + (self.time_suspended)().saturating_sub(suspended))
     }
 
     /// Runs `work` for as long as requests may start.
@@ -52,9 +73,20 @@ impl Fence {
         self.race(work, || self.has_lapsed()).await
     }
 
+    /// Runs a request until the term lapses, if one may start.
+    pub async fn send<T>(&self, request: impl Future<Output = T>) -> Option<T> {
+        let _in_flight = self.in_flight.subscribe();
+        self.is_open().then(|| self.while_valid(request))?.await
+    }
+
+    /// Returns when no request is in flight.
+    pub async fn drained(&self) {
+        self.in_flight.closed().await;
+    }
+
     /// The clock is read before every step of the work: after a freeze, timers may not have fired yet.
     async fn race<T>(&self, work: impl Future<Output = T>, is_over: impl Fn() -> bool) -> Option<T> {
-        let (mut work, mut states) = (std::pin::pin!(work), self.0.subscribe());
+        let (mut work, mut states) = (std::pin::pin!(work), self.state.subscribe());
         loop {
             let until = states.borrow_and_update().until;
             let step =
@@ -92,14 +124,28 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn the_time_that_the_machine_was_suspended_counts() {
+        thread_local!(static SUSPENDED: std::cell::Cell<Duration> = const { std::cell::Cell::new(SECOND) });
+        let fence = Fence { time_suspended: || SUSPENDED.get(), ..Fence::default() };
+        fence.extend(Instant::now() + 10 * SECOND);
+        SUSPENDED.set(10 * SECOND);
+        assert!(fence.is_open());
+        SUSPENDED.set(11 * SECOND);
+        assert!(!fence.is_open());
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_closed_fence_lets_requests_finish_but_not_start() {
         let fence = Fence::default();
         let close = async {
+            let start = Instant::now();
             sleep(SECOND).await;
             fence.close();
+            fence.drained().await;
+            start.elapsed()
         };
-        let (in_flight, throttled, ()) =
-            tokio::join!(fence.while_valid(sleep(2 * SECOND)), fence.while_open(sleep(2 * SECOND)), close);
-        assert_eq!((in_flight, throttled), (Some(()), None));
+        let (in_flight, throttled, drained) =
+            tokio::join!(fence.send(sleep(2 * SECOND)), fence.while_open(sleep(2 * SECOND)), close);
+        assert_eq!((in_flight, throttled, drained), (Some(()), None, 2 * SECOND));
     }
 }

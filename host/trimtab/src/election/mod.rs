@@ -2,11 +2,16 @@
 
 mod fence;
 mod lease;
+#[cfg(test)]
+mod tests;
 
+use std::mem::discriminant;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use anyhow::{Context, Result};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{Instrument, info, warn};
@@ -15,7 +20,6 @@ use trimtab_core::wire::Refusal;
 pub use self::fence::Fence;
 use self::lease::Lease;
 use crate::api::Api;
-use crate::hub::Hub;
 use crate::informer::Trouble;
 use crate::logging::one_line;
 
@@ -44,7 +48,8 @@ pub struct Elections {
     /// Absent if every candidacy wins at once.
     pub settings: Option<Settings>,
     api: Arc<Api>,
-    hub: Arc<Hub>,
+    /// Absent without elections.
+    runtime: Option<Runtime>,
     /// Each candidacy holds a receiver until it has cleaned up.
     stopping: watch::Sender<bool>,
     held: AtomicU32,
@@ -58,19 +63,41 @@ pub struct Term {
     pub fence: Arc<Fence>,
 }
 
-/// The current term, if there is one. Dropping this ends the candidacy.
-pub type Candidacy = watch::Receiver<Option<Term>>;
+/// How a candidacy is going.
+#[derive(Clone)]
+pub enum Standing {
+    /// The Lease has not been read yet, or cannot be read or taken.
+    Unknown,
+    /// Another replica holds the Lease.
+    Standby,
+    Leading(Term),
+}
+
+/// Dropping this ends the candidacy.
+pub type Candidacy = watch::Receiver<Standing>;
 
 impl Elections {
-    pub fn new(settings: Option<Settings>, api: Arc<Api>, hub: Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self { settings, api, hub, stopping: Default::default(), held: AtomicU32::new(0) })
+    /// Leases get a thread and a client of their own, so that no other work of the host delays a renewal.
+    pub async fn start(
+        settings: Option<Settings>,
+        shared: &Arc<Api>,
+        connect: impl Future<Output = Result<Api>> + Send + 'static,
+    ) -> Result<Arc<Self>> {
+        let (stopping, held) = Default::default();
+        let mut this = Self { settings, api: shared.clone(), runtime: None, stopping, held };
+        if this.settings.is_some() {
+            let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("leases").enable_all().build();
+            let runtime = this.runtime.insert(runtime.context("cannot start the thread for leader election")?);
+            this.api = Arc::new(runtime.spawn(connect).await??);
+        }
+        Ok(Arc::new(this))
     }
 
     /// Stands for a plugin. One that writes nothing needs no Lease, and must not block one that does.
     pub fn stand(self: &Arc<Self>, plugin: &str, needs_lease: bool) -> Candidacy {
         let settings = self.settings.clone().filter(|_| needs_lease);
-        let (terms, candidacy) =
-            watch::channel(settings.is_none().then(|| Term { since: None, fence: Arc::default() }));
+        let unopposed = || Standing::Leading(Term { since: None, fence: Arc::default() });
+        let (standing, candidacy) = watch::channel(if settings.is_some() { Standing::Unknown } else { unopposed() });
         let (this, plugin, mut stopping) = (self.clone(), plugin.to_owned(), self.stopping.subscribe());
         let task = async move {
             let mut lease = settings.as_ref().map(|settings| {
@@ -83,20 +110,23 @@ impl Elections {
             });
             let campaign = async {
                 match settings.as_ref().zip(lease.as_mut()) {
-                    Some((settings, lease)) => this.campaign(settings, lease, &terms).await,
+                    Some((settings, lease)) => this.campaign(settings, lease, &standing).await,
                     None => std::future::pending().await,
                 }
             };
             tokio::select! {
                 () = campaign => {}
-                () = terms.closed() => {}
+                () = standing.closed() => {}
                 _ = stopping.wait_for(|stopping| *stopping) => {}
             }
-            if let Some(term) = terms.send_replace(None) {
-                this.resign(&plugin, &term.fence, lease).await;
+            if let Standing::Leading(term) = standing.send_replace(Standing::Unknown) {
+                this.resign(&term.fence, lease).await;
             }
         };
-        tokio::spawn(task.in_current_span());
+        self.runtime
+            .as_ref()
+            .map_or_else(Handle::current, |runtime| runtime.handle().clone())
+            .spawn(task.in_current_span());
         candidacy
     }
 
@@ -106,17 +136,18 @@ impl Elections {
         self.stopping.closed().await;
     }
 
-    async fn campaign(&self, settings: &Settings, lease: &mut Lease, terms: &watch::Sender<Option<Term>>) {
+    async fn campaign(&self, settings: &Settings, lease: &mut Lease, standing: &watch::Sender<Standing>) {
         loop {
             let fence = Arc::new(Fence::default());
-            fence.extend(self.win(settings, lease).await + settings.renew_deadline);
+            fence.extend(self.win(settings, lease, standing).await + settings.renew_deadline);
             info!("leading");
             self.held.fetch_add(1, Ordering::Relaxed);
-            terms.send_replace(Some(Term { since: Some(std::time::Instant::now()), fence: fence.clone() }));
+            standing
+                .send_replace(Standing::Leading(Term { since: Some(std::time::Instant::now()), fence: fence.clone() }));
 
             let cause = fence.while_valid(hold(settings, lease, &fence)).await;
             fence.revoke();
-            terms.send_replace(None);
+            standing.send_replace(Standing::Unknown);
             self.held.fetch_sub(1, Ordering::Relaxed);
             warn!(
                 "no longer leading: {}",
@@ -126,7 +157,7 @@ impl Elections {
     }
 
     /// Returns when the winning request was sent, which is no later than others can have seen it.
-    async fn win(&self, settings: &Settings, lease: &mut Lease) -> Instant {
+    async fn win(&self, settings: &Settings, lease: &mut Lease, standing: &watch::Sender<Standing>) -> Instant {
         let mut trouble = Trouble::default();
         loop {
             let next_look = Instant::now() + settings.retry_period;
@@ -142,23 +173,26 @@ impl Elections {
                 let sent = Instant::now();
                 lease.claim().await.map(|()| Some(sent))
             };
-            match timeout(settings.renew_deadline, attempt).await {
-                Ok(Ok(Some(sent))) => return sent,
-                Ok(Err(refusal)) if refusal.code != 409 => trouble.report(&explain(settings, &refusal)),
-                _ => {}
-            }
+            let no_answer = |_| Err(Refusal::new(0, "NoAnswer", "the API server does not answer"));
+            let next = match timeout(settings.renew_deadline, attempt).await.unwrap_or_else(no_answer) {
+                Ok(Some(sent)) => return sent,
+                Err(refusal) if refusal.code != 409 => {
+                    trouble.report(&explain(settings, &refusal));
+                    Standing::Unknown
+                }
+                _ => {
+                    trouble.clear();
+                    Standing::Standby
+                }
+            };
+            standing.send_if_modified(|now| discriminant(&std::mem::replace(now, next)) != discriminant(now));
             sleep_until(lease.held_until().map_or(next_look, |expiry| expiry.min(next_look))).await;
         }
     }
 
-    async fn resign(&self, plugin: &str, fence: &Fence, lease: Option<Lease>) {
+    async fn resign(&self, fence: &Fence, lease: Option<Lease>) {
         fence.close();
-        let idle = async {
-            while self.hub.read(|state| state.has_turns(plugin)) {
-                sleep(Duration::from_millis(10)).await;
-            }
-        };
-        let drained = matches!(fence.while_valid(timeout(GRACE, idle)).await, Some(Ok(())));
+        let drained = matches!(fence.while_valid(timeout(GRACE, fence.drained())).await, Some(Ok(())));
         fence.revoke();
         let Some(mut lease) = lease else { return };
         self.held.fetch_sub(1, Ordering::Relaxed);
@@ -166,6 +200,12 @@ impl Elections {
         if drained && matches!(timeout(RELEASE_TIMEOUT, lease.release()).await, Ok(Ok(()))) {
             info!("released the Lease");
         }
+    }
+}
+
+impl Drop for Elections {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 
@@ -194,11 +234,12 @@ async fn hold(settings: &Settings, lease: &mut Lease, fence: &Fence) -> String {
 
 fn explain(Settings { namespace, .. }: &Settings, refusal: &Refusal) -> String {
     let remedy = match refusal.code {
+        401 => "renew the host's credentials".to_owned(),
         403 => format!("grant get, create and update on leases in {namespace} with RBAC, or pass --leader-elect=false"),
         404 => "create that namespace, or pass another as --leader-elect-resource-namespace".to_owned(),
         _ => "trying again".to_owned(),
     };
-    format!("cannot take the Lease: {}; {remedy}", refusal.message())
+    format!("not ready, because it cannot take the Lease: {}; {remedy}", refusal.message())
 }
 
 impl Settings {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tokio::sync::{mpsc, watch};
 use trimtab_core::cache::News;
 use trimtab_core::names::{Key, Kind};
 use trimtab_core::object::Object;
 use trimtab_core::projection::Projection;
 
-use super::source::{self, Stop};
+use super::reflector::{Reflector, WatchSpec};
 use crate::api::{Api, ApiRequest, Unresolved};
 use crate::backoff::Backoff;
 
@@ -21,10 +22,11 @@ pub async fn mirror(
     api: &Api,
     kind: &Kind,
     only: Option<&Key>,
-    fields: &Projection,
+    fields: Projection,
     mut publish: impl FnMut(Result<&Objects, String>),
 ) -> ! {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
+    let specs = watch::Sender::new(WatchSpec { fields: fields.into(), not_before: None });
     loop {
         match api.resolve(kind).await {
             Ok(resource) => {
@@ -34,11 +36,10 @@ pub async fn mirror(
                     let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
                     collection = collection.with("fieldSelector", &format!("metadata.name={name}"));
                 }
-                match follow(api, &collection, fields, &mut publish).await {
-                    Stop::Expired => {}
-                    Stop::Unserved => api.forget(kind),
-                    Stop::Failed(refusal) => publish(Err(refusal.message().to_owned())),
-                }
+                let (sender, receiver) = mpsc::unbounded_channel();
+                let reflector = Reflector::new(api, &resource, collection, move |news| drop(sender.send(news)));
+                tokio::join!(reflector.run(specs.subscribe()), keep(receiver, &mut publish));
+                api.forget(kind);
             }
             Err(Unresolved::Unknown(_)) => publish(Ok(&Objects::new())),
             Err(error) => publish(Err(error.to_string())),
@@ -47,32 +48,24 @@ pub async fn mirror(
     }
 }
 
-async fn follow(
-    api: &Api,
-    collection: &ApiRequest,
-    fields: &Projection,
-    publish: &mut impl FnMut(Result<&Objects, String>),
-) -> Stop {
-    let (listed, mut version) = match source::list(api, collection, fields).await {
-        Ok(list) => list,
-        Err(stop) => return stop,
-    };
-    let mut objects: Objects = listed.into_iter().map(|object| (object.key().clone(), object)).collect();
-    publish(Ok(&objects));
-    loop {
-        let deliver = |news: Vec<News>| {
-            for news in news {
-                match news {
-                    News::Applied(object) => drop(objects.insert(object.key().clone(), object)),
-                    News::Deleted(object) => drop(objects.remove(object.key())),
-                    _ => continue,
+async fn keep(mut batches: mpsc::UnboundedReceiver<Vec<News>>, publish: &mut impl FnMut(Result<&Objects, String>)) {
+    let mut objects = Objects::new();
+    while let Some(batch) = batches.recv().await {
+        let mut has_changed = false;
+        for news in batch {
+            has_changed |= !matches!(news, News::Listing(_) | News::Bookmark(_) | News::Failed(_));
+            match news {
+                News::Listed(listed, _) => {
+                    objects = listed.into_iter().map(|object| (object.key().clone(), object)).collect();
                 }
-                publish(Ok(&objects));
+                News::Applied(object) => drop(objects.insert(object.key().clone(), object)),
+                News::Deleted(object) => drop(objects.remove(object.key())),
+                News::Failed(cause) => publish(Err(cause)),
+                News::Listing(_) | News::Bookmark(_) | News::Recovered => {}
             }
-        };
-        if let Err(stop) = source::watch(api, collection, fields, &mut version, deliver).await {
-            return stop;
         }
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        if has_changed {
+            publish(Ok(&objects));
+        }
     }
 }

@@ -1,100 +1,138 @@
-//! Keeps the cache fed: one watch for each kind that some plugin reads, or one for each of its
+//! Keeps the cache fed: one reflector for each kind that some plugin reads, or one for each of its
 //! granted namespaces.
 
-mod feed;
 mod mirror;
 mod page;
+mod reflector;
 mod source;
+mod tasks;
 mod trouble;
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::sync::watch;
+use tracing::info;
+use trimtab_core::cache::{FeedId, News};
+use trimtab_core::coordinator::Demand;
 use trimtab_core::names::Kind;
 
-use self::feed::Feed;
 pub use self::mirror::mirror;
+use self::reflector::{Reflector, WatchSpec};
+use self::tasks::Tasks;
 use self::trouble::KindTrouble;
 pub use self::trouble::Trouble;
-use crate::api::{Api, Resource};
+use crate::api::{Api, ApiRequest, Resource};
 use crate::backoff::Backoff;
-use crate::hub::Hub;
+use crate::hub::{Hub, lock};
+
+/// How often overdue waits are looked for.
+const TICK: Duration = Duration::from_secs(1);
+
+/// The spec of each of a kind's reflectors, by namespace.
+type KindSpec = HashMap<Option<String>, WatchSpec>;
 
 /// Follows the plugins' demand for as long as the host runs.
 pub async fn run(hub: Arc<Hub>, api: Arc<Api>) {
     let mut demand = hub.demand.subscribe();
-    let mut kinds = Tasks::default();
+    let mut kinds: Tasks<Kind, KindSpec> = Tasks::default();
     loop {
-        let wanted = demand.borrow_and_update().keys().cloned().collect();
-        kinds.keep(wanted, |kind| inform(hub.clone(), api.clone(), kind.clone()));
+        let now = Instant::now();
+        let overdue = hub.read(|state| state.overdue_feeds(now));
+        let specs = |(kind, demand): (&Kind, &Demand)| {
+            let earlier = kinds.spec(kind).unwrap_or_default();
+            let spec = |namespace: &Option<String>| {
+                let earlier = earlier.get(namespace);
+                let is_overdue = overdue.iter().any(|feed| (&feed.kind, &feed.namespace) == (kind, namespace));
+                let not_before = if is_overdue { Some(now) } else { earlier.and_then(|spec| spec.not_before) };
+                // One that only waits for its successors would outdate them by listing.
+                let unchanged = earlier.filter(|_| namespace.is_none() && !demand.is_cluster_wide).cloned();
+                (namespace.clone(), unchanged.unwrap_or(WatchSpec { fields: demand.projection.clone(), not_before }))
+            };
+            (kind.clone(), demand.feeds.iter().map(spec).collect())
+        };
+        let specs = demand.borrow_and_update().iter().map(specs).collect();
+        kinds.keep(specs, |kind, specs| inform(hub.clone(), api.clone(), kind.clone(), specs));
         tokio::select! {
             _ = demand.changed() => {}
+            () = tokio::time::sleep(TICK) => {}
             () = kinds.one_ended() => return,
         }
     }
 }
 
 /// Feeds one kind, also across the deletion and return of its CRD.
-async fn inform(hub: Arc<Hub>, api: Arc<Api>, kind: Kind) {
+async fn inform(hub: Arc<Hub>, api: Arc<Api>, kind: Kind, mut specs: watch::Receiver<KindSpec>) {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
     let mut trouble = KindTrouble::new(&hub, &kind);
     loop {
         match api.resolve(&kind).await {
-            Ok(resource) => {
+            Ok(resource) if resource.is_watchable => {
                 trouble.clear();
-                feed_namespaces(&hub, &api, &resource).await;
-                api.forget(&kind);
+                feed_namespaces(&hub, &api, &resource, &mut specs).await;
             }
+            Ok(_) => trouble.report(&format!(
+                "the API server cannot list and watch {kind}; take it out of the plugin's `reads`, and use a live get"
+            )),
             Err(error) => trouble.report(&error.to_string()),
         }
+        api.forget(&kind);
         backoff.pause().await;
     }
 }
 
 /// Returns when the kind is no longer served.
-async fn feed_namespaces(hub: &Arc<Hub>, api: &Arc<Api>, resource: &Arc<Resource>) {
-    let mut demand = hub.demand.subscribe();
-    let mut feeds = Tasks::default();
+async fn feed_namespaces(
+    hub: &Arc<Hub>,
+    api: &Arc<Api>,
+    resource: &Arc<Resource>,
+    specs: &mut watch::Receiver<KindSpec>,
+) {
+    let mut reflectors = Tasks::default();
     loop {
-        let parts = demand.borrow_and_update().get(&resource.kind).map(|view| view.scope.parts(resource.namespaced));
-        feeds.keep(parts.unwrap_or_default(), |namespace| Feed::open(hub, api, resource, namespace.clone()).run());
+        // The demand learns that a kind has no namespaces only from its first feed.
+        let within = |(namespace, spec): (Option<String>, _)| (namespace.filter(|_| resource.namespaced), spec);
+        let wanted = specs.borrow_and_update().clone().into_iter().map(within).collect();
+        reflectors.keep(wanted, |namespace, specs| {
+            let (feed, api, resource) = (Feed::open(hub, resource, namespace.clone()), api.clone(), resource.clone());
+            let collection = ApiRequest::get(resource.collection(namespace.as_deref()));
+            async move { Reflector::new(&api, &resource, collection, |news| feed.report(news)).run(specs).await }
+        });
         tokio::select! {
-            _ = demand.changed() => {}
-            () = feeds.one_ended() => return,
+            Ok(()) = specs.changed() => {}
+            () = reflectors.one_ended() => return,
         }
     }
 }
 
-/// One task for each wanted key. Dropping it ends them all.
-struct Tasks<K> {
-    handles: HashMap<K, AbortHandle>,
-    set: JoinSet<()>,
+/// A reflector's place in the cache. Dropping it frees its objects.
+struct Feed {
+    hub: Arc<Hub>,
+    id: FeedId,
+    trouble: Mutex<Trouble>,
 }
 
-impl<K> Default for Tasks<K> {
-    fn default() -> Self {
-        Self { handles: HashMap::new(), set: JoinSet::new() }
+impl Feed {
+    fn open(hub: &Arc<Hub>, resource: &Resource, namespace: Option<String>) -> Self {
+        let id = hub.configure(|state| state.open_feed(&resource.kind, resource.namespaced, namespace, Instant::now()));
+        Self { hub: hub.clone(), id, trouble: Mutex::default() }
+    }
+
+    fn report(&self, news: Vec<News>) {
+        match &news[..] {
+            [News::Failed(cause)] => lock(&self.trouble).report(cause),
+            [News::Recovered] if lock(&self.trouble).clear() => info!("{} can be read now", self.id.kind),
+            _ => {}
+        }
+        if self.hub.update(|state| state.absorb(&self.id, news, Instant::now())) {
+            self.hub.configure(|_| {});
+        }
     }
 }
 
-impl<K: Eq + std::hash::Hash + Clone> Tasks<K> {
-    /// Starts the new tasks before it ends the old ones.
-    fn keep<F: Future<Output = ()> + Send + 'static>(&mut self, wanted: Vec<K>, start: impl Fn(&K) -> F) {
-        for key in &wanted {
-            self.handles.entry(key.clone()).or_insert_with(|| self.set.spawn(start(key)));
-        }
-        self.handles.extract_if(|key, _| !wanted.contains(key)).for_each(|(_, handle)| handle.abort());
-    }
-
-    /// Returns when a task has ended by itself.
-    async fn one_ended(&mut self) {
-        while let Some(ended) = self.set.join_next().await {
-            if !ended.is_err_and(|error| error.is_cancelled()) {
-                return;
-            }
-        }
-        std::future::pending().await
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.hub.configure(|state| state.close_feed(&self.id, Instant::now()));
     }
 }

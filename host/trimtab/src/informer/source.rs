@@ -7,8 +7,9 @@ use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
+use tracing::warn;
 use trimtab_core::cache::News;
-use trimtab_core::object::{Object, parse_version};
+use trimtab_core::object::{Object, ResourceVersion, parse_version};
 use trimtab_core::projection::Projection;
 use trimtab_core::wire::{Refusal, Reply};
 
@@ -32,6 +33,15 @@ pub enum Stop {
     Unserved,
     /// Anything else.
     Failed(Refusal),
+}
+
+/// How a watch ended that did not fail.
+#[derive(Debug, PartialEq)]
+pub enum Ended {
+    /// The API server closed it.
+    Closed,
+    /// Nothing came for too long, not even a bookmark.
+    Silent,
 }
 
 impl From<Refusal> for Stop {
@@ -69,8 +79,29 @@ struct Event<'a> {
 }
 
 /// A consistent list, trimmed as it arrives, and its resourceVersion.
-pub async fn list(api: &Api, collection: &ApiRequest, projection: &Projection) -> Result<(Vec<Object>, u64), Stop> {
-    let first = collection.clone().with("limit", PAGE_SIZE);
+pub async fn list(
+    api: &Api,
+    collection: &ApiRequest,
+    projection: &Projection,
+) -> Result<(Vec<Object>, ResourceVersion), Stop> {
+    match pages(api, collection.clone().with("limit", PAGE_SIZE), projection).await {
+        // Starting over in pages could take as long, and so never end.
+        Err(Stop::Expired) => {
+            warn!("a list took longer than the API server keeps its history; asking for it in one piece");
+            pages(api, collection.clone(), projection).await
+        }
+        listed => listed,
+    }
+}
+
+/// The resourceVersion that a list would have now.
+pub async fn current_version(api: &Api, collection: &ApiRequest) -> Result<ResourceVersion, Stop> {
+    let page = api.send(&collection.clone().with("limit", "1")).await.into_result()?;
+    let Envelope { metadata } = serde_json::from_str(&page).map_err(broken)?;
+    parse_version(&metadata.resource_version).map_err(broken)
+}
+
+async fn pages(api: &Api, first: ApiRequest, projection: &Projection) -> Result<(Vec<Object>, ResourceVersion), Stop> {
     let (mut body, mut objects) = (api.stream(&first).await?, Vec::new());
     loop {
         // A page names the next before its items, so the API server can work on both at once.
@@ -92,7 +123,7 @@ async fn read_page(
     projection: &Projection,
     objects: &mut Vec<Object>,
     next: oneshot::Sender<String>,
-) -> Result<u64, Stop> {
+) -> Result<ResourceVersion, Stop> {
     let (mut page, mut next) = (Splitter::default(), Some(next));
     let mut name_next = |outline: &[u8]| {
         let Envelope { metadata } = serde_json::from_slice(outline).map_err(broken)?;
@@ -116,21 +147,22 @@ async fn read_page(
     name_next(page.outline())
 }
 
-/// Watches from `version`, and moves it along with each delivery. Returns `Ok` when the watch ends
-/// in the ordinary way, or has been quiet for too long. An empty delivery says that it is open.
-pub async fn watch(
-    api: &Api,
-    collection: &ApiRequest,
-    projection: &Projection,
-    version: &mut u64,
-    mut deliver: impl FnMut(Vec<News>),
-) -> Result<(), Stop> {
+/// Opens a watch of what happens after this version.
+pub async fn open_watch(api: &Api, collection: &ApiRequest, version: ResourceVersion) -> Result<Body, Stop> {
     let request = collection.clone().with("watch", "true").with("resourceVersion", &version.to_string());
-    let mut body =
-        api.stream(&request.with("allowWatchBookmarks", "true").with("timeoutSeconds", WATCH_SECONDS)).await?;
-    deliver(Vec::new());
+    Ok(api.stream(&request.with("allowWatchBookmarks", "true").with("timeoutSeconds", WATCH_SECONDS)).await?)
+}
+
+/// Delivers a watch's events until it ends, and moves `version` along with them.
+pub async fn read_watch(
+    mut body: Body,
+    projection: &Projection,
+    version: &mut ResourceVersion,
+    deliver: impl Fn(Vec<News>),
+) -> Result<Ended, Stop> {
     let mut unfinished = Vec::new();
-    while let Ok(Some(frame)) = tokio::time::timeout(IDLE_TIMEOUT, body.frame()).await {
+    while let Ok(frame) = tokio::time::timeout(IDLE_TIMEOUT, body.frame()).await {
+        let Some(frame) = frame else { return Ok(Ended::Closed) };
         let Ok(bytes) = frame.map_err(|error| broken(root_cause(&error)))?.into_data() else { continue };
         let complete = bytes.iter().rposition(|byte| *byte == b'\n').map(|last| unfinished.len() + last + 1);
         unfinished.extend_from_slice(&bytes);
@@ -149,10 +181,11 @@ pub async fn watch(
         unfinished.drain(..complete);
         unfinished.shrink_to(64 << 10);
     }
-    Ok(())
+    Ok(Ended::Silent)
 }
 
-fn parse_event(line: &str, projection: &Projection) -> Result<(News, u64), Stop> {
+/// The news of an event, and the version from which a later watch would miss nothing.
+fn parse_event(line: &str, projection: &Projection) -> Result<(News, ResourceVersion), Stop> {
     let (r#type, object) = split_event(line).map_err(broken)?;
     let wrap = match r#type {
         "ADDED" | "MODIFIED" => News::Applied,
@@ -169,8 +202,9 @@ fn parse_event(line: &str, projection: &Projection) -> Result<(News, u64), Stop>
         }
     };
     let object = parse_object(object, projection)?;
-    let version = object.version();
-    Ok((wrap(object), version))
+    // Objects that expire together are deleted at one version, and a watch may break off among them.
+    let resume_at = object.version().saturating_sub((r#type == "DELETED").into());
+    Ok((wrap(object), resume_at))
 }
 
 /// An event's type and object. In the form that the API server writes, the object need not be read to find its end.
@@ -189,6 +223,15 @@ fn parse_object(json: &str, projection: &Projection) -> Result<Object, Stop> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_watch_resumes_before_a_deletion_since_others_may_share_its_version() {
+        for (r#type, resume_at) in [("MODIFIED", 7), ("DELETED", 6)] {
+            let event =
+                serde_json::json!({"type": r#type, "object": {"metadata": {"name": "a", "resourceVersion": "7"}}});
+            assert_eq!(parse_event(&event.to_string(), &Projection::whole()).unwrap().1, resume_at);
+        }
+    }
 
     #[test]
     fn an_event_is_split_in_any_form() {

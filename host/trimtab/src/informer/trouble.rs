@@ -17,9 +17,14 @@ impl Trouble {
             warn!("{}", one_line(message));
         }
     }
+
+    /// Notes that it has passed. Returns whether there was one.
+    pub fn clear(&mut self) -> bool {
+        self.0.take().is_some()
+    }
 }
 
-/// Why a kind cannot be read, for the log and for the status of the plugins that wait for it.
+/// Why a kind has no feed, for the log and for the status of the plugins that wait for it.
 pub struct KindTrouble<'a> {
     hub: &'a Hub,
     kind: &'a Kind,

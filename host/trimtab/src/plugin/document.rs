@@ -24,6 +24,23 @@ const METADATA: [&str; 15] = [
     "managedFields",
 ];
 
+/// A spec is copied and kept parsed, and its `config` goes into the status twice.
+const MAX_SPEC_BYTES: usize = 512 << 10;
+/// The most values in a spec.
+pub const MAX_SPEC_VALUES: usize = 20_000;
+
+/// Refuses a spec, given as JSON, that is too large. Nothing is parsed for that.
+pub fn check_size(spec: &str) -> Result<(), String> {
+    if spec.len() > MAX_SPEC_BYTES || trimtab_core::limits::count_values(spec) > MAX_SPEC_VALUES {
+        return Err(format!(
+            "its spec passes the limit of {} KiB or {MAX_SPEC_VALUES} values; \
+             move the data from `config` into a ConfigMap that the plugin reads",
+            MAX_SPEC_BYTES >> 10
+        ));
+    }
+    Ok(())
+}
+
 /// The kind of Plugin objects.
 pub fn kind() -> Kind {
     Kind::new(API_VERSION, "Plugin")
@@ -225,6 +242,7 @@ impl Document {
             return Err(format!("its metadata.name is {other}, but the file is named for {name:?}; make them agree"));
         }
         let spec = self.spec;
+        check_size(&serde_json::json!(spec).to_string())?;
         spec.source.validate("source")?;
         if let Some(candidate) = &spec.candidate {
             candidate.validate("candidate")?;

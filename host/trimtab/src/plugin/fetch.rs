@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
+use tracing::warn;
 use trimtab_core::names::{Key, Kind};
 use trimtab_core::projection::Projection;
 
@@ -14,6 +15,7 @@ use super::document::{Artifact, ConfigMapEntry, Reference, Source};
 use crate::api::{Api, ApiRequest};
 use crate::builtins;
 use crate::informer::mirror;
+use crate::logging::one_line;
 use crate::registry::{Access, Credentials, Registry};
 
 /// Ten times the largest guest that the supported toolchains make.
@@ -59,6 +61,40 @@ pub async fn fetch(api: &Api, origin: &Origin, source: &Source, has: impl Fn(&st
     verified(pinned, digest, Some(bytes))
 }
 
+/// Whether a source still names the component that it was `pinned` to. Only a tag can move without notice, and a
+/// registry that does not answer has not moved it.
+pub async fn is_unchanged(api: &Api, source: &Source, pinned: &Source) -> bool {
+    let Some(artifact) = source.oci.as_ref().filter(|_| source.may_move()) else { return true };
+    let current = async { Registry::new(&artifact.reference, access(api, artifact).await?)?.manifest_digest().await };
+    match current.await {
+        Ok(digest) => pinned.manifest_digest() == Some(&digest),
+        Err(error) => {
+            warn!("cannot tell whether the tag has moved: {}", one_line(&format!("{error:#}")));
+            true
+        }
+    }
+}
+
+impl Source {
+    /// Whether it is a tag, which has to be looked up again and again.
+    pub fn may_move(&self) -> bool {
+        self.oci.is_some() && self.digest.is_none() && self.manifest_digest().is_none()
+    }
+
+    /// Whether its own digests say that it is this component from a registry, so that none need be asked.
+    pub fn pins(&self, pinned: &Source) -> bool {
+        let (manifest, component) = (self.manifest_digest(), self.digest.as_ref());
+        self.oci.is_some()
+            && !self.may_move()
+            && manifest.is_none_or(|digest| pinned.manifest_digest() == Some(digest))
+            && component.is_none_or(|digest| pinned.digest.as_ref() == Some(digest))
+    }
+
+    fn manifest_digest(&self) -> Option<&str> {
+        Some(self.oci.as_ref()?.reference.split_once('@')?.1)
+    }
+}
+
 fn verified(mut pinned: Source, digest: String, bytes: Option<Cow<'static, [u8]>>) -> Result<Fetched> {
     if let Some(expected) = pinned.digest.replace(digest.clone()).filter(|expected| *expected != digest) {
         bail!("the component has the digest {digest}, but {expected} is required; correct the digest or the source");
@@ -72,7 +108,7 @@ pub async fn follow(api: &Api, source: &Source, mut changed: impl FnMut()) {
         return std::future::pending().await;
     };
     let mut last = None;
-    mirror(api, &Kind::new("v1", "ConfigMap"), Some(&key), &Projection::of([]), |objects| {
+    mirror(api, &Kind::new("v1", "ConfigMap"), Some(&key), Projection::of([]), |objects| {
         let Ok(objects) = objects else { return };
         let version = objects.get(&key).map(|object| object.version());
         if last.replace(version) != Some(version) {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use trimtab_sandbox::{Fault, FaultKind};
+use anyhow::{Context, Result, bail};
+use trimtab_sandbox::{Fault, FaultKind, LoadError};
 
 use super::code::{Code, describe};
 use super::document::{Source, Spec};
-use super::fetch::{Fetched, fetch};
+use super::fetch::{self, Fetched};
 use super::kept::Kept;
 use super::status::Release;
 use super::{Origin, Services, review};
@@ -24,6 +24,17 @@ pub struct Load<'a> {
     pub known: Vec<Arc<Code>>,
     /// The last good version, if it is not in memory.
     pub fallback: Option<Release>,
+    /// What earlier rounds have found out about this very spec.
+    pub findings: Findings,
+}
+
+/// What holds from one round to the next while neither the spec nor a source's content changes.
+#[derive(Clone, Default)]
+pub struct Findings {
+    /// Each source, and the same with its digests filled in.
+    pins: Vec<(Source, Source)>,
+    /// The service account's last review for each version: why it may not run it, if it may not.
+    reviews: Vec<(Release, Option<String>)>,
 }
 
 /// What a round came to.
@@ -35,6 +46,7 @@ pub struct Loaded {
     pub denied: Vec<(Arc<Code>, String)>,
     /// Whether a failure may pass by itself, as that of a registry or of RBAC may.
     pub worth_retrying: bool,
+    pub findings: Findings,
 }
 
 /// Marks an error that only a change of the component or the spec can mend.
@@ -42,55 +54,105 @@ pub struct Loaded {
 #[error("{0:#}")]
 struct Lasting(anyhow::Error);
 
+fn lasting(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    Lasting(error.into()).into()
+}
+
+impl Findings {
+    /// The digests of the components that the spec names, whether or not they could be loaded.
+    pub fn digests(&self) -> impl Iterator<Item = &str> {
+        self.pins.iter().filter_map(|(_, pinned)| pinned.digest.as_deref())
+    }
+
+    fn review(&self, code: &Code) -> Option<&Option<String>> {
+        self.reviews.iter().find(|(release, _)| release.is(&code.release)).map(|(_, denial)| denial)
+    }
+}
+
 impl Load<'_> {
-    pub async fn run(self) -> Loaded {
+    pub async fn run(mut self) -> Loaded {
         let mut denied = Vec::new();
-        for code in &self.known {
+        let earlier = Findings { reviews: std::mem::take(&mut self.findings.reviews), ..Findings::default() };
+        for code in self.known.clone() {
             // Without an answer, the last one stands.
-            denied.extend(self.denial(code).await.ok().flatten().map(|cause| (code.clone(), cause)));
+            if let Some(denial) = self.denial(&code).await.ok().or_else(|| earlier.review(&code).cloned()) {
+                self.findings.reviews.push((code.release.clone(), denial.clone()));
+                denied.extend(denial.map(|cause| (code, cause)));
+            }
         }
-        let release = |source: &Source| Release { source: source.clone(), config: self.spec.config.clone() };
-        let wanted = self.load(release(&self.spec.source), None).await;
+        let Spec { source, candidate, config, .. } = self.spec.clone();
+        let wanted = self.load(Release { source, config: config.clone() }).await;
         let is_wanted = |release: &Release| wanted.as_ref().is_ok_and(|code| code.release.is(release));
         let mut fallback = None;
         if let Some(mut release) = self.fallback.clone().filter(|release| !is_wanted(release)) {
             // A built-in is whatever this binary has under that name.
             release.source.digest.take_if(|_| release.source.builtin.is_some());
-            let copy = release.source.digest.as_ref().and_then(|digest| self.kept.component(digest));
-            fallback = self.load(release, copy).await.ok();
+            let copy = self.without_fetching(&release.source);
+            fallback = match copy {
+                Some(copy) => self.prepare(copy, release).await.ok(),
+                None => self.load(release).await.ok(),
+            };
         }
-        let candidate = match &self.spec.candidate {
-            Some(source) => Some(self.load(release(source), None).await),
+        let candidate = match candidate {
+            Some(source) => Some(self.load(Release { source, config }).await),
             None => None,
         };
 
         let may_pass = |result: &Result<_>| result.as_ref().is_err_and(|error| !error.is::<Lasting>());
         let worth_retrying = !denied.is_empty() || may_pass(&wanted) || candidate.iter().any(may_pass);
         let text = |result: Result<Arc<Code>>| result.map_err(|error| format!("{error:#}"));
-        Loaded { wanted: text(wanted), candidate: candidate.map(text), fallback, denied, worth_retrying }
+        let (wanted, candidate, findings) = (text(wanted), candidate.map(text), self.findings);
+        Loaded { wanted, candidate, fallback, denied, worth_retrying, findings }
     }
 
-    async fn load(&self, Release { source, config }: Release, copy: Option<Vec<u8>>) -> Result<Arc<Code>> {
-        let known = |digest: &str| self.known.iter().find(|code| code.component.digest() == digest);
-        let Fetched { pinned, digest, bytes } = match copy.zip(source.digest.clone()) {
-            Some((copy, digest)) => Fetched { pinned: source, digest, bytes: Some(copy.into()) },
-            None => fetch(&self.services.api, &self.origin, &source, |digest| known(digest).is_some()).await?,
+    async fn load(&mut self, release: Release) -> Result<Arc<Code>> {
+        let (api, source) = (&self.services.api, &release.source);
+        let earlier = self.findings.pins.iter().find(|(named, _)| named == source).map(|(_, pinned)| pinned);
+        let mut loaded = self.known.iter().map(|code| &code.release).chain(&self.fallback).map(|known| &known.source);
+        let unchanged = match earlier {
+            Some(pinned) => fetch::is_unchanged(api, source, pinned).await.then_some(pinned),
+            None => loaded.find(|pinned| source.pins(pinned)),
         };
-        let release = Release { source: pinned, config };
-        let lasting = |error: anyhow::Error| anyhow::Error::new(Lasting(error));
+        let fetched = match unchanged.and_then(|pinned| self.without_fetching(pinned)) {
+            Some(fetched) => fetched,
+            None => fetch::fetch(api, &self.origin, source, |digest| self.in_memory(digest).is_some()).await?,
+        };
+        self.findings.pins.retain(|(named, _)| named != source);
+        self.findings.pins.push((source.clone(), fetched.pinned.clone()));
+        self.prepare(fetched, release).await
+    }
+
+    fn in_memory(&self, digest: &str) -> Option<&Arc<Code>> {
+        self.known.iter().find(|code| code.component.digest() == digest)
+    }
+
+    /// The component from memory, or from its copy on disk.
+    fn without_fetching(&self, pinned: &Source) -> Option<Fetched> {
+        let digest = pinned.digest.clone()?;
+        let bytes = match self.in_memory(&digest) {
+            Some(_) => None,
+            None => Some(tokio::task::block_in_place(|| self.kept.component(&digest))?.into()),
+        };
+        Some(Fetched { pinned: pinned.clone(), digest, bytes })
+    }
+
+    /// Compiles and configures a component, and holds it against the spec's terms.
+    async fn prepare(&mut self, Fetched { pinned, digest, bytes }: Fetched, release: Release) -> Result<Arc<Code>> {
+        let release = Release { source: pinned, ..release };
         let code = match self.known.iter().find(|code| code.release.is(&release)) {
             Some(code) => code.clone(),
             None => {
-                let component = match known(&digest) {
+                let component = match self.in_memory(&digest) {
                     Some(code) => code.component.clone(),
                     None => {
                         let bytes = bytes.context("the component was not fetched")?;
-                        let component =
-                            self.services.sandbox.load(&bytes).await.map_err(|error| lasting(error.into()))?;
                         if release.source.builtin.is_none() {
                             tokio::task::block_in_place(|| self.kept.save_component(&digest, &bytes));
                         }
-                        component
+                        self.services.sandbox.load(&bytes).await.map_err(|error| match error {
+                            LoadError::Compiler(_) | LoadError::TooSlow(_) => error.into(),
+                            _ => lasting(error),
+                        })?
                     }
                 };
                 let described = describe(&component, &release.config, &self.spec.limits.limits()).await;
@@ -104,7 +166,12 @@ impl Load<'_> {
         };
         code.contract(self.name, &self.spec, self.trusted, &self.services.namespaces)
             .map_err(|cause| lasting(anyhow::Error::msg(cause)))?;
-        self.denial(&code).await?.map_or(Ok(code), |cause| Err(anyhow::Error::msg(cause)))
+        let denial = match self.findings.review(&code) {
+            Some(denial) => denial.clone(),
+            None => self.denial(&code).await?,
+        };
+        self.findings.reviews.push((code.release.clone(), denial.clone()));
+        denial.map_or(Ok(code), |cause| bail!(cause))
     }
 
     async fn denial(&self, code: &Code) -> Result<Option<String>> {

@@ -65,12 +65,15 @@ pub struct Catalog {
     definitions: BTreeMap<(String, Origin), Definition>,
     /// How many origins have yet to publish for the first time.
     pending: usize,
+    /// The origins that have plugins, and can no longer tell what becomes of them.
+    outdated: usize,
 }
 
 /// One origin's part of the catalog.
 pub struct Publisher {
     catalog: watch::Sender<Catalog>,
     published: Option<Vec<(String, Origin)>>,
+    is_outdated: bool,
 }
 
 /// What all supervisors use.
@@ -103,6 +106,8 @@ pub struct Entry {
     pub status: Status,
     /// Whether this host holds its Lease.
     pub leads: bool,
+    /// Whether the host can be ready with the plugin in this state.
+    pub is_started: bool,
 }
 
 impl Board {
@@ -114,27 +119,46 @@ impl Board {
     /// Adds an origin. The host is not ready until it has published.
     pub fn publisher(&self) -> Publisher {
         self.catalog.send_modify(|catalog| catalog.pending += 1);
-        Publisher { catalog: self.catalog.clone(), published: None }
+        Publisher { catalog: self.catalog.clone(), published: None, is_outdated: false }
     }
+}
 
-    /// Whether every plugin has had its first chance. One that fails does not make the host
-    /// unready, unless the command line asked for it.
-    pub fn is_ready(&self) -> bool {
-        let (catalog, entries) = (self.catalog.borrow(), lock(&self.entries));
-        let has_started = |entry: &Entry| match entry.phase {
-            Phase::Loading | Phase::Syncing => false,
-            Phase::WaitingForKinds | Phase::LoadFailed => entry.origin != Origin::Flag,
-            _ => true,
-        };
-        catalog.pending == 0 && catalog.definitions.keys().all(|(name, _)| entries.get(name).is_some_and(has_started))
+impl Services {
+    /// Why the host is not ready, unless it is. Anybody may ask, so the details are left to the log.
+    pub fn why_not_ready(&self) -> Option<String> {
+        let (catalog, entries) = (self.board.catalog.borrow(), lock(&self.board.entries));
+        if self.api.is_unauthorized() {
+            return Some("the API server refuses the host's credentials".to_owned());
+        }
+        if catalog.pending + catalog.outdated > 0 {
+            return Some("the plugins' documents cannot be read yet, or any longer".to_owned());
+        }
+        catalog.definitions.keys().find_map(|(name, _)| {
+            let state = match entries.get(name) {
+                Some(entry) if entry.is_started => return None,
+                Some(Entry { phase: Phase::Standby, .. }) => "without word of its Lease",
+                entry => entry.map_or("Loading", |entry| entry.status.state()),
+            };
+            Some(format!("the plugin {} is {state}", one_line(name)))
+        })
     }
 }
 
 impl Publisher {
+    /// Notes that the origin cannot be read. If it has plugins, the host is not ready until it publishes again.
+    pub fn fail(&mut self) {
+        match &self.published {
+            None => self.publish([]),
+            Some(published) if published.is_empty() || std::mem::replace(&mut self.is_outdated, true) => {}
+            Some(_) => self.catalog.send_modify(|catalog| catalog.outdated += 1),
+        }
+    }
+
     /// Replaces what this origin has published.
     pub fn publish(&mut self, definitions: impl IntoIterator<Item = (String, Definition)>) {
         self.catalog.send_modify(|catalog| {
             catalog.pending -= usize::from(self.published.is_none());
+            catalog.outdated -= usize::from(std::mem::take(&mut self.is_outdated));
             let published = self.published.get_or_insert_default();
             for key in published.drain(..) {
                 catalog.definitions.remove(&key);

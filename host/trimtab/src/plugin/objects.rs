@@ -1,8 +1,12 @@
 //! Plugin objects: reading their specs, and writing their status.
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+use trimtab_core::limits::count_values;
 use trimtab_core::names::Key;
 use trimtab_core::object::Object;
+use trimtab_core::path::FieldPath;
 use trimtab_core::plan::Verb;
 use trimtab_core::projection::Projection;
 
@@ -15,35 +19,53 @@ use crate::informer::{Trouble, mirror};
 /// Publishes the cluster's Plugin objects for as long as the host runs.
 pub async fn follow(api: &Api, mut publisher: Publisher) {
     let mut trouble = Trouble::default();
-    let mut has_published = false;
-    mirror(api, &document::kind(), None, &Projection::whole(), |objects| {
-        match objects {
-            Ok(objects) => publisher.publish(objects.values().map(define)),
-            Err(cause) => {
-                trouble.report(&format!(
-                    "cannot follow Plugin objects: {cause}; if they are not used, pass --plugin-objects=false"
-                ));
-                if !has_published {
-                    publisher.publish([]);
-                }
-            }
+    let fields = ["spec", "status", "metadata.generation"].map(|field| FieldPath::of_members(field.split('.')));
+    mirror(api, &document::kind(), None, Projection::of(fields), |objects| match objects {
+        Ok(objects) => {
+            trouble.clear();
+            publisher.publish(objects.values().map(define));
         }
-        has_published = true;
+        Err(cause) => {
+            trouble.report(&format!(
+                "cannot follow Plugin objects: {cause}; if they are not used, pass --plugin-objects=false"
+            ));
+            publisher.fail();
+        }
     })
     .await
 }
 
+/// An object's members, as text: parsed, JSON can take hundreds of times the room.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Members<'a> {
+    metadata: Metadata,
+    #[serde(borrow)]
+    spec: Option<&'a RawValue>,
+    #[serde(borrow)]
+    status: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    generation: i64,
+}
+
 fn define(object: &Object) -> (String, Definition) {
-    let name = &object.key().name;
-    let whole: Value = serde_json::from_str(&object.view(&document::kind(), &Projection::whole())).unwrap_or_default();
-    let document =
-        serde_json::from_value::<Document>(whole.clone()).map_err(|error| format!("its spec is not valid: {error}"));
+    let (name, json) = (&object.key().name, object.view(&document::kind(), &Projection::whole()));
+    let Members { metadata, spec, status } = serde_json::from_str(&json).unwrap_or_default();
+    let [spec, status] = [spec, status].map(|member| member.map_or("{}", RawValue::get));
+    let spec = document::check_size(spec)
+        .and_then(|()| serde_json::from_str(spec).map_err(|error| format!("its spec is not valid: {error}")));
+    // A status holds up to two configurations.
+    let status = Some(status).filter(|status| count_values(status) <= 3 * document::MAX_SPEC_VALUES);
     let definition = Definition {
         origin: Origin::Object(object.uid().into_owned()),
-        spec: document.and_then(|document| document.into_spec(name)),
-        revision: whole["metadata"]["generation"].as_i64().unwrap_or_default(),
+        spec: spec.and_then(|spec| Document::new(name, spec).into_spec(name)),
+        revision: metadata.generation,
         trusted: false,
-        stored_status: serde_json::from_value(whole["status"].clone()).unwrap_or_default(),
+        stored_status: status.and_then(|status| serde_json::from_str(status).ok()).unwrap_or_default(),
     };
     (name.clone(), definition)
 }

@@ -12,7 +12,7 @@ use super::code::Code;
 use super::document::{Mode, Spec};
 use super::status::Phase;
 use super::versions::{Setback, Versions};
-use crate::election::{Candidacy, Fence, Term};
+use crate::election::{Candidacy, Fence, Standing, Term};
 use crate::hub::lock;
 use crate::metrics::Meters;
 use crate::runner::{Runner, Setup, Understudy};
@@ -36,8 +36,12 @@ pub struct Placement<'a> {
     awaited: Option<Arc<Contract>>,
     /// Why the current version may not run, if that is so.
     stopped: Option<String>,
-    /// Its object's status has one writer, so it stands for election even with nothing to run.
+    /// Its object's status has one writer, so it takes a Lease in every mode.
     has_object: bool,
+    /// Whether it has a version that may run. Without one, its Lease would keep out a replica that has.
+    can_run: bool,
+    /// Whether its object's status is out of date, for which it takes the Lease all the same.
+    must_report: bool,
     /// Whether it takes a Lease, and how it is going.
     candidacy: Option<(bool, Candidacy)>,
     meters: Arc<Meters>,
@@ -50,6 +54,8 @@ struct Installed {
     /// Only the members that concern a running version.
     terms: Spec,
     fence: Arc<Fence>,
+    /// Stops the plans under way when the terms that they were checked against are replaced.
+    grant: Arc<Fence>,
     runner: Arc<Runner>,
     since: Instant,
 }
@@ -66,7 +72,9 @@ impl<'a> Placement<'a> {
             awaited: None,
             stopped: None,
             has_object,
-            candidacy: has_object.then(|| (true, services.elections.stand(name, true))),
+            can_run: false,
+            must_report: false,
+            candidacy: None,
             meters: Arc::new(Meters::register(name)),
             deletions: Arc::default(),
         }
@@ -79,7 +87,40 @@ impl<'a> Placement<'a> {
 
     /// The term in which this host acts for the plugin, if it does.
     pub fn term(&self) -> Option<Term> {
-        self.candidacy.as_ref()?.1.borrow().clone()
+        match &*self.candidacy.as_ref()?.1.borrow() {
+            Standing::Leading(term) => Some(term.clone()),
+            _ => None,
+        }
+    }
+
+    /// Whether it stands for a Lease of which it cannot say who holds it.
+    pub fn is_lease_unknown(&self) -> bool {
+        self.candidacy.as_ref().is_some_and(|(_, candidacy)| matches!(*candidacy.borrow(), Standing::Unknown))
+    }
+
+    /// Whether it has a version that may run, or would but for being paused.
+    pub fn can_run(&self) -> bool {
+        self.can_run
+    }
+
+    /// Sets whether its object's status needs writing. Returns whether that began or ended its candidacy.
+    pub fn set_must_report(&mut self, must_report: bool) -> bool {
+        self.must_report = must_report;
+        self.stand()
+    }
+
+    fn stand(&mut self) -> bool {
+        let needs_lease = if self.has_object {
+            (self.can_run || self.must_report || self.services.elections.settings.is_none()).then_some(true)
+        } else {
+            self.mode.filter(|mode| self.can_run && *mode != Mode::Paused).map(|mode| mode == Mode::Active)
+        };
+        let has_changed = self.candidacy.as_ref().map(|(has_lease, _)| *has_lease) != needs_lease;
+        if has_changed {
+            let stand = |needs_lease| (needs_lease, self.services.elections.stand(&self.name, needs_lease));
+            self.candidacy = needs_lease.map(stand);
+        }
+        has_changed
     }
 
     /// Returns when a term has begun or ended.
@@ -126,13 +167,10 @@ impl<'a> Placement<'a> {
             None => contract(&code).map(|contract| (code, contract)),
         });
         self.stopped = current.clone().and_then(Result::err);
+        self.can_run = matches!(current, Some(Ok(_)));
+        self.stand();
         let current = current.and_then(Result::ok).filter(|_| mode != Mode::Paused);
-        let needs_lease = (self.has_object || current.is_some()).then_some(self.has_object || mode == Mode::Active);
-        if self.candidacy.as_ref().map(|(has_lease, _)| *has_lease) != needs_lease {
-            self.candidacy = needs_lease.map(|needs_lease| (needs_lease, services.elections.stand(&name, needs_lease)));
-        }
         let Some(((code, current), Term { since, fence })) = current.zip(self.term()) else {
-            (self.installed, self.awaited) = (None, None);
             return self.withdraw();
         };
 
@@ -157,6 +195,17 @@ impl<'a> Placement<'a> {
             installed.runner.set_fallback(fallback);
             return hub.configure(|state| state.stage(&name, staged));
         }
+        let grant = match self.installed.take() {
+            Some(Installed { terms: old, grant, .. })
+                if (&old.grant, &old.service_account, old.mode) == (&terms.grant, &terms.service_account, mode) =>
+            {
+                grant
+            }
+            replaced => {
+                replaced.iter().for_each(|installed| installed.grant.close());
+                Arc::default()
+            }
+        };
         let runner = Arc::new(Runner::new(Setup {
             component: code.component.clone(),
             limits: current.limits,
@@ -164,6 +213,7 @@ impl<'a> Placement<'a> {
             rate: self.services.rate,
             user: spec.service_account.as_ref().map(|account| account.user()),
             fence: fence.clone(),
+            grant: grant.clone(),
             meters: self.meters.clone(),
             deletions: self.deletions.clone(),
             shadow: mode == Mode::Shadow,
@@ -174,7 +224,7 @@ impl<'a> Placement<'a> {
             state.stage(&name, staged);
             state.install(current, runner.clone(), self.activated.max(since), Instant::now());
         });
-        self.installed = Some(Installed { code, candidate, terms, fence, runner, since: Instant::now() });
+        self.installed = Some(Installed { code, candidate, terms, fence, grant, runner, since: Instant::now() });
     }
 
     /// Whether some version is being given keys.
@@ -201,15 +251,18 @@ impl<'a> Placement<'a> {
                 _ => (Phase::Active, "it is running".to_owned()),
             };
         }
-        let unsynced = self.services.hub.read(|state| state.unsynced(awaited));
-        let troubles = lock(&self.services.hub.troubles);
-        match unsynced.iter().find_map(|kind| troubles.get(kind)) {
-            Some(trouble) => (Phase::WaitingForKinds, trouble.clone()),
+        let hub = &self.services.hub;
+        let (unsynced, unreadable) =
+            hub.read(|state| (state.unsynced(awaited), state.unreadable(awaited).map(str::to_owned)));
+        match unreadable.or_else(|| unsynced.iter().find_map(|kind| lock(&hub.troubles).get(kind).cloned())) {
+            Some(trouble) => (Phase::WaitingForKinds, trouble),
             None => (Phase::Syncing, "its kinds are being listed".to_owned()),
         }
     }
 
-    fn withdraw(&self) {
+    fn withdraw(&mut self) {
+        self.awaited = None;
+        self.installed.take().iter().for_each(|installed| installed.grant.close());
         self.services.hub.configure(|state| {
             state.stage(&self.name, Vec::new());
             state.uninstall(&self.name, Instant::now());

@@ -31,6 +31,8 @@ pub struct Reporter<'a> {
     announced: Option<(Phase, String, Option<String>)>,
     /// For a Plugin object, during a term.
     writer: Option<Writer>,
+    /// The last message of this host's that the object was seen to have.
+    stored_message: String,
 }
 
 /// Writes one object's status and Events.
@@ -69,7 +71,7 @@ impl Writer {
 
 impl<'a> Reporter<'a> {
     pub fn new(services: &'a Services, name: &'a str) -> Self {
-        Self { services, name, status: Status::default(), announced: None, writer: None }
+        Self { services, name, status: Status::default(), announced: None, writer: None, stored_message: String::new() }
     }
 
     /// Returns the plugin's phase.
@@ -89,6 +91,15 @@ impl<'a> Reporter<'a> {
         self.describe(definition, placement, phase, message, is_running);
         // A plugin that goes on running during an upgrade has nothing to do with readiness.
         let shown = if is_running && matches!(phase, Phase::Loading | Phase::Syncing) { Phase::Active } else { phase };
+        let is_started = !placement.is_lease_unknown()
+            && match (shown, &definition.origin) {
+                (Phase::Loading | Phase::Syncing, _) | (Phase::WaitingForKinds | Phase::LoadFailed, Origin::Flag) => {
+                    false
+                }
+                // The folder is deployed with the host, so a rollout must stop at a replica that has lost a plugin.
+                (Phase::LoadFailed, Origin::Folder(_)) => placement.can_run(),
+                _ => true,
+            };
         lock(&self.services.board.entries).insert(
             self.name.to_owned(),
             Entry {
@@ -96,15 +107,31 @@ impl<'a> Reporter<'a> {
                 phase: shown,
                 status: self.status.clone(),
                 leads: term.is_some_and(|term| term.since.is_some()),
+                is_started,
             },
         );
 
         let is_passing = matches!(phase, Phase::Loading | Phase::Syncing);
         if !is_passing {
-            self.announce(definition, phase, message);
+            self.log(phase, message);
+            self.record_event(definition, phase, message);
         }
         self.writer.iter_mut().for_each(|writer| writer.offer(&self.status, is_passing));
         phase
+    }
+
+    /// Whether the object's status lacks what was last reported. Replicas may fail in different words, so each has
+    /// its say once.
+    pub fn is_unreported(&mut self, definition: &Definition, phase: Phase) -> bool {
+        let (stored, own) = (&definition.stored_status, &self.status);
+        if stored.message() == own.message() {
+            self.stored_message = own.message().to_owned();
+        }
+        match phase {
+            _ if stored.observed_generation != own.observed_generation => true,
+            Phase::Loading => self.writer.is_some(),
+            _ => stored.state() != own.state() || self.stored_message != own.message(),
+        }
     }
 
     fn describe(
@@ -141,7 +168,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    fn announce(&mut self, definition: &Definition, phase: Phase, message: &str) {
+    fn log(&mut self, phase: Phase, message: &str) {
         let news = Some((phase, message.to_owned(), self.status.digest.clone()));
         if std::mem::replace(&mut self.announced, news.clone()) == news {
             return;
@@ -157,6 +184,10 @@ impl<'a> Reporter<'a> {
             Phase::Standby => info!("standing by"),
             _ => info!(digest, version, shadow = (phase == Phase::Shadowing).then_some(true), "loaded"),
         }
+    }
+
+    fn record_event(&self, definition: &Definition, phase: Phase, message: &str) {
+        let digest = self.status.digest.as_deref();
         let is_known = |writer: &&Writer| {
             let written = writer.status.borrow();
             (&written.conditions, &written.digest) == (&self.status.conditions, &self.status.digest)

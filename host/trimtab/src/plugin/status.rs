@@ -111,7 +111,16 @@ impl Release {
 impl Status {
     /// The reason of the Ready condition.
     pub fn state(&self) -> &str {
-        self.conditions.iter().find(|condition| condition.r#type == "Ready").map_or("", |ready| &ready.reason)
+        self.ready().map_or("", |ready| &ready.reason)
+    }
+
+    /// The message of the Ready condition.
+    pub fn message(&self) -> &str {
+        self.ready().map_or("", |ready| &ready.message)
+    }
+
+    fn ready(&self) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == "Ready")
     }
 
     /// Sets a condition, keeping its time unless its status changes.

@@ -48,7 +48,7 @@ impl Applier {
     }
 
     async fn locate(&self, object: &ObjectRef) -> Result<Arc<Resource>, String> {
-        let resource = self.channel.api.resolve(&object.kind).await.map_err(|error| error.to_string())?;
+        let resource = self.channel.resolve(&object.kind).await.map_err(|error| error.to_string())?;
         resource.admits(&object.key).map(|()| resource)
     }
 
@@ -64,7 +64,7 @@ impl Applier {
         let (mut in_flight, mut kept_bytes, mut cut_short) = (FuturesUnordered::new(), 0, None);
         loop {
             while in_flight.len() < PER_PLAN
-                && self.channel.fence.is_open()
+                && self.channel.is_open()
                 && let Some(request) = execution.next_request()
             {
                 let deletes = is_deletion(request.verb, request.subresource.as_deref());

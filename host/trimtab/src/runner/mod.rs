@@ -58,6 +58,8 @@ pub struct Setup {
     /// The user to make requests as.
     pub user: Option<String>,
     pub fence: Arc<Fence>,
+    /// Closed when its grant, its account or its mode is replaced.
+    pub grant: Arc<Fence>,
     pub meters: Arc<Meters>,
     pub deletions: Arc<Mutex<Deletions>>,
     pub shadow: bool,
@@ -87,11 +89,12 @@ pub struct Turn {
 
 impl Runner {
     pub fn new(
-        Setup { component, limits, api, rate, user, fence, meters, deletions, shadow, candidate }: Setup,
+        Setup { component, limits, api, rate, user, fence, grant, meters, deletions, shadow, candidate }: Setup,
     ) -> Self {
         let rates = [rate, Rate { per_second: limits.requests_per_second.into(), burst: limits.requests_per_second }];
         // Events have a channel of their own, so that they never delay a plan.
-        let channel = || Channel::new(api.clone(), fence.clone(), Throttle::new(rates), user.clone());
+        let channel =
+            || Channel::new(api.clone(), fence.clone(), Throttle::new(rates), user.clone()).within(grant.clone());
         Self {
             digest: component.digest().into(),
             component,
@@ -165,7 +168,7 @@ impl Runner {
             if cut_short.is_some() {
                 (conclusion.retry, conclusion.last_run.problem) = (true, cut_short);
             }
-            if self.applier.channel.fence.is_open() {
+            if self.applier.channel.is_open() {
                 self.journal.failures(snapshot.key(), &conclusion.report.failures);
             }
             self.recorder.record(std::mem::take(&mut conclusion.report.events));

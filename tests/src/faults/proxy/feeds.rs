@@ -26,6 +26,10 @@ pub enum FeedFault {
     Cut,
     /// The open ones end, and new ones get this code. So do lists, unless it is 410.
     Refuse(u16),
+    /// Nothing, but lists get a 500.
+    RefuseLists,
+    /// Nothing, but every page of a list after the first gets a 410.
+    ExpirePages,
 }
 
 impl FeedFault {
@@ -35,6 +39,8 @@ impl FeedFault {
             Self::Silence => "watch is silent",
             Self::Cut => "watch is cut",
             Self::Refuse(410) => "watch gets 410",
+            Self::RefuseLists => "list gets 500",
+            Self::ExpirePages => "next page gets 410",
             Self::Refuse(_) => "watch and list get 429, 500 or 504",
         }
     }
@@ -76,6 +82,8 @@ impl Shared {
         let Feed { fault, cuts } = self.feeds.borrow().of(&route.resource);
         match fault {
             Some(FeedFault::Refuse(code)) if route.is_watch || code != 410 => return refusal(code),
+            Some(FeedFault::RefuseLists) if !route.is_watch => return refusal(500),
+            Some(FeedFault::ExpirePages) if request.uri().to_string().contains("continue=") => return refusal(410),
             _ if !route.is_watch => return self.forward(request).await,
             _ => {}
         }

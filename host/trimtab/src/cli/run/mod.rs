@@ -21,7 +21,7 @@ use crate::election::Elections;
 use crate::hub::Hub;
 use crate::plugin::folder::Folder;
 use crate::plugin::{Definition, Origin, Publisher, Services, objects};
-use crate::{admin, builtins, dispatcher, informer, logging, plugin};
+use crate::{admin, builtins, dispatcher, heap, informer, logging, panics, plugin};
 
 /// The arguments of `trimtab run`.
 #[derive(clap::Args)]
@@ -76,6 +76,7 @@ pub struct Args {
 /// Runs the host.
 pub async fn run(args: Args) -> Result<()> {
     logging::init(args.verbosity, args.logging_format);
+    panics::make_fatal();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let builtins = builtins::named(&args.controllers)?;
@@ -88,9 +89,10 @@ pub async fn run(args: Args) -> Result<()> {
     }
 
     let (hub, settings) = (Arc::new(Hub::default()), args.election.settings()?);
-    let api = Arc::new(Api::new(connect::locate(args.kubeconfig.as_deref(), args.master.as_deref()).await?)?);
+    let login = connect::locate(args.kubeconfig.as_deref(), args.master.as_deref()).await?;
+    let api = Arc::new(Api::new(login.clone())?);
     let services = Arc::new(Services {
-        elections: Elections::new(settings, api.clone(), hub.clone()),
+        elections: Elections::start(settings, &api, async { Api::new(login) }).await?,
         hub,
         api,
         sandbox: args.cache.sandbox()?,
@@ -108,9 +110,12 @@ pub async fn run(args: Args) -> Result<()> {
     tasks.spawn(informer::run(services.hub.clone(), services.api.clone()));
     tasks.spawn(dispatcher::run(services.hub.clone()));
     tasks.spawn(plugin::run(services.clone()));
+    tasks.spawn(heap::trim_regularly());
 
     let serve = async {
         connect::wait_until_up(&services.api).await?;
+        let api = services.api.clone();
+        tasks.spawn(async move { api.check_credentials().await });
         args.start_origins(&services, &builtins, folder, flags, &mut tasks);
         let ended = tasks.join_next().await;
         bail!("a part of the host has stopped ({ended:?}); please report this")

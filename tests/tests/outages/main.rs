@@ -1,0 +1,7 @@
+//! The host when rights are revoked, kinds and servers go away, and plugins want different things.
+
+mod access;
+mod loading;
+mod requests;
+mod support;
+mod watches;
