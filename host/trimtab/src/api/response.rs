@@ -8,7 +8,7 @@ use http::{HeaderMap, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use serde_json::Value;
-use tracing::warn;
+use tracing::info;
 use trimtab_core::rate::Bucket;
 use trimtab_core::wire::Reply;
 
@@ -67,7 +67,7 @@ impl Warnings {
             let quoted = header.strip_prefix("299 - ").and_then(|quoted| serde_json::from_str::<String>(quoted).ok());
             let text = one_line(quoted.as_deref().unwrap_or(&header));
             if self.repeats.is_news(text.clone()) && lock(&self.budget).take(Instant::now()) {
-                warn!("the API server warns: {text}");
+                info!("the API server warns: {text}");
             }
         }
     }
