@@ -22,7 +22,7 @@ fn test(dir: &Path, plugin: &str) -> std::process::Command {
 #[test]
 fn every_built_in_plugin_passes_its_cases() {
     for plugin in BUILTIN_PLUGINS {
-        stdout(&mut test(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../plugins").join(plugin), plugin));
+        stdout(&mut test(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../plugins/builtin").join(plugin), plugin));
     }
 }
 

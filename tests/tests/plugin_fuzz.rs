@@ -8,8 +8,8 @@ use trimtab_plugin_endpointslice::EndpointSlices;
 use trimtab_plugin_job::Jobs;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::Scenario;
-use trimtab_workloads::amount::Amount;
-use trimtab_workloads::fixtures::{But, ago, pod};
+use trimtab_plugin_common::amount::Amount;
+use trimtab_plugin_common::fixtures::{But, ago, pod};
 
 use crate::mutate::fuzz;
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use trimtab_sdk::prelude::*;
-use trimtab_workloads::replicas::{self, Flavour};
+use trimtab_plugin_common::replicas::{self, Flavour};
 
 #[derive(Deserialize)]
 struct NeverShrinks;

@@ -24,7 +24,7 @@ fn every_part_of_the_go_helper_works_in_the_sandbox() {
 
 #[test]
 fn the_example_in_c_passes_its_cases() {
-    let report = build_and_test(Language::C, "plugins/expiry-c");
+    let report = build_and_test(Language::C, "plugins/examples/expiry-c");
     assert!(report.contains("6 passed, 0 failed"), "{report}");
 }
 

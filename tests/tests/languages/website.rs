@@ -20,14 +20,14 @@ const REASON: &str = "/status/conditions/0/reason";
 pub async fn pass_the_cases_and_run_a_site(languages: &[Language]) {
     let folder = |language: &Language| {
         let folder = PluginDir::default();
-        folder.put("website.wasm", example(*language, &format!("plugins/website/{language}"), "website"));
-        assert_passes(&folder.path().join("website.wasm"), "plugins/website/cases");
+        folder.put("website.wasm", example(*language, &format!("plugins/examples/website/{language}"), "website"));
+        assert_passes(&folder.path().join("website.wasm"), "plugins/examples/website/cases");
         folder
     };
     let folders: Vec<_> = languages.iter().map(folder).collect();
 
     let cluster = TestCluster::start().await;
-    cluster.apply(&fs::read_to_string(checkout("plugins/website/crd.yaml")).unwrap());
+    cluster.apply(&fs::read_to_string(checkout("plugins/examples/website/crd.yaml")).unwrap());
     cluster.wait_until_served(WEBSITE).await;
     cluster.create(CONFIG_MAP, json!({"metadata": {"name": "websites"}, "data": {"other": "kept"}})).await;
     for (language, folder) in languages.iter().zip(folders) {
@@ -42,7 +42,7 @@ async fn run_a_site(cluster: &TestCluster, name: &str) {
     let secrets = cluster.count("create", "secrets");
 
     // It waits for its content.
-    let sample = fs::read_to_string(checkout("plugins/website/sample.yaml")).unwrap().replace("blog", name);
+    let sample = fs::read_to_string(checkout("plugins/examples/website/sample.yaml")).unwrap().replace("blog", name);
     let (content, site) = sample.split_once("---\n").unwrap();
     cluster.apply(site);
     let site = cluster.wait_for(WEBSITE, name, REASON, "ContentMissing").await;

@@ -82,29 +82,29 @@ async fn converged_set(programs: &Programs) -> Result<Vec<String>> {
     Ok(objects)
 }
 
-fn plugins() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../plugins")
+fn examples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../plugins/examples")
 }
 
 fn build(programs: &Programs, language: Language, project: &str) -> Result<Vec<u8>> {
     if language == Language::Rust {
         let packages = ["trimtab-plugin-website".to_owned()];
         let built = WasmRust::ensure()?.build(
-            &plugins().join("..").canonicalize()?,
+            &examples().join("../..").canonicalize()?,
             &packages,
             &programs.target.join("wasm"),
         )?;
         return Ok(built.into_iter().next().context("nothing was built")?.bytes);
     }
     language.install()?;
-    let output = Command::new(&programs.host).arg("build").arg(plugins().join(project)).output()?;
+    let output = Command::new(&programs.host).arg("build").arg(examples().join(project)).output()?;
     ensure!(output.status.success(), "cannot build {project}: {}", String::from_utf8_lossy(&output.stderr));
     let name = project.split(['/', '-']).next().unwrap_or_default();
-    Ok(std::fs::read(plugins().join(project).join(format!("{name}.wasm")))?)
+    Ok(std::fs::read(examples().join(project).join(format!("{name}.wasm")))?)
 }
 
 async fn desk_for(component: Component, case: &str) -> Result<Desk> {
-    let case: Value = serde_saphyr::from_str(&std::fs::read_to_string(plugins().join(case))?)?;
+    let case: Value = serde_saphyr::from_str(&std::fs::read_to_string(examples().join(case))?)?;
     let objects: Vec<_> = case["objects"].as_array().into_iter().flatten().map(Value::to_string).collect();
     let now: jiff::Timestamp = case["now"].as_str().context("the case has no time")?.parse()?;
     Desk::new(&[component], &objects, now.as_millisecond().try_into()?).await

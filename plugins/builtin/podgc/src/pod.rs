@@ -1,0 +1,74 @@
+//! A Pod, and how one is collected.
+
+use serde::Deserialize;
+use trimtab_sdk::prelude::*;
+use trimtab_plugin_common::pod::{Phase, Spec};
+
+/// Keeps a plan well inside the host's limit. The deletions wake the key for the rest.
+pub const MOST_IN_A_RUN: usize = 3000;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Pod {
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+object!(
+    Pod,
+    "v1",
+    [
+        "metadata.creationTimestamp",
+        "metadata.deletionGracePeriodSeconds",
+        "metadata.finalizers",
+        "metadata.generation",
+        "spec.nodeName",
+        "status.conditions.type",
+        "status.phase",
+        "status.reason",
+    ]
+);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub phase: Phase,
+    pub reason: String,
+    conditions: Conditions,
+}
+
+impl Pod {
+    /// Whether it has been deleted with no grace period.
+    pub fn is_forced(&self) -> bool {
+        self.metadata.deletion_grace_period_seconds == Some(0)
+    }
+
+    /// Whether all that is left is for others to lift their finalizers.
+    pub fn is_collected(&self) -> bool {
+        self.status.phase.is_terminal() && self.is_held()
+    }
+
+    /// Deletes it at once. Unless it has ended it is failed first, so that an owner with a finalizer can count it.
+    pub fn collect(&self, condition: Option<Condition>, after: Option<Handle>, plan: &mut Plan) {
+        if !self.status.phase.is_terminal() {
+            let mut status = json!({"phase": "Failed", "observedGeneration": self.generation()});
+            if let Some(condition) = condition {
+                // A strategic patch would otherwise put it first.
+                let mut order = self.status.conditions.clone();
+                order.set(condition.clone(), Time::default());
+                status["$setElementOrder/conditions"] =
+                    order.iter().map(|held| json!({"type": held.r#type()})).collect();
+                status["conditions"] = json!([condition.with("observedGeneration", self.generation())]);
+            }
+            plan.strategic_patch(self, json!({"status": status})).subresource("status").tolerate(404).after(after);
+        }
+        if !self.is_held() {
+            plan.delete(self).grace_period_seconds(0).after(after);
+        }
+    }
+
+    fn is_held(&self) -> bool {
+        self.is_forced() && !self.metadata.finalizers.is_empty()
+    }
+}

@@ -1,0 +1,1 @@
+../../../guest-sdk/templates/c/json.h

@@ -1,1 +1,0 @@
-../../guest-sdk/templates/c/json.c
