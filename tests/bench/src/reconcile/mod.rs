@@ -1,7 +1,7 @@
 //! What one reconcile costs: in the sandbox, natively, and in each guest language.
 
-mod desk;
 mod native;
+mod offline_host;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,10 +9,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use trimtab_local::kinds::{POD, REPLICA_SET};
-use trimtab_sandbox::{Component, Options, Sandbox};
+use trimtab_sandbox::{Component, SandboxOptions, Sandbox};
 use trimtab_toolchain::{Language, WasmRust};
 
-use self::desk::Desk;
+use self::offline_host::OfflineHost;
 use crate::driver::Detail;
 use crate::figure::{Figure, Sample};
 use crate::loads::{announce, apps};
@@ -42,7 +42,7 @@ const EXAMPLES: [(Figure, Language, &str, &str); 5] = [
 
 pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
     let compiler = vec![programs.host.clone().into(), "compile-component".into()];
-    let sandbox = Sandbox::new(Options { cache_dirs: vec![programs.warm_cache()], compiler })?;
+    let sandbox = Sandbox::new(SandboxOptions { cache_dirs: vec![programs.warm_cache()], compiler })?;
     let mut builtins = Vec::new();
     for name in ["replicaset", "job", "endpoints"] {
         builtins.push(sandbox.load(&programs.builtin(name)?).await?);
@@ -50,17 +50,17 @@ pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
     let set = converged_set(programs).await?;
     let mut samples = Vec::new();
     for _ in 0..repeats {
-        let (sandboxed, plan) = Desk::new(&builtins, &set, 0).await?.time_in_sandbox().await?;
+        let (sandboxed, plan) = OfflineHost::new(&builtins, &set, 0).await?.time_in_sandbox().await?;
         ensure!(plan.actions.is_empty(), "the ReplicaSet is not converged");
-        let mut desk = Desk::new(&builtins, &set, 0).await?;
-        let (native, _) = desk.time(|_, snapshot| async { native::reconcile(snapshot) }).await?;
+        let mut host = OfflineHost::new(&builtins, &set, 0).await?;
+        let (native, _) = host.time(|_, snapshot| async { native::reconcile(snapshot) }).await?;
         samples.extend(announce(Manager::Trimtab, vec![(SANDBOXED, sandboxed), (NATIVE, native)]));
     }
     for (figure, language, project, case) in EXAMPLES {
         let component = sandbox.load(&build(programs, language, project)?).await?;
         for _ in 0..repeats {
-            let desk = desk_for(component.clone(), case).await?;
-            samples.extend(announce(Manager::Trimtab, vec![(figure, desk.time_in_sandbox().await?.0)]));
+            let host = host_for(component.clone(), case).await?;
+            samples.extend(announce(Manager::Trimtab, vec![(figure, host.time_in_sandbox().await?.0)]));
         }
     }
     Ok(samples)
@@ -103,9 +103,9 @@ fn build(programs: &Programs, language: Language, project: &str) -> Result<Vec<u
     Ok(std::fs::read(examples().join(project).join(format!("{name}.wasm")))?)
 }
 
-async fn desk_for(component: Component, case: &str) -> Result<Desk> {
+async fn host_for(component: Component, case: &str) -> Result<OfflineHost> {
     let case: Value = serde_saphyr::from_str(&std::fs::read_to_string(examples().join(case))?)?;
     let objects: Vec<_> = case["objects"].as_array().into_iter().flatten().map(Value::to_string).collect();
     let now: jiff::Timestamp = case["now"].as_str().context("the case has no time")?.parse()?;
-    Desk::new(&[component], &objects, now.as_millisecond().try_into()?).await
+    OfflineHost::new(&[component], &objects, now.as_millisecond().try_into()?).await
 }

@@ -3,11 +3,8 @@
 use std::cell::RefCell;
 
 use anyhow::{Result, ensure};
-use trimtab_core::inputs::Inputs;
-use trimtab_core::names;
-use trimtab_core::plan::Plan;
-use trimtab_core::query::{Operator, Query, Requirement};
-use trimtab_core::snapshot::Snapshot;
+use trimtab_core::api::{self, Inputs, Operator, Plan, Query, Requirement};
+use trimtab_core::reconcile::Snapshot;
 use trimtab_plugin_replicaset::ReplicaSets;
 use trimtab_sdk::component::bindings::trimtab::plugin::types as wit;
 use trimtab_sdk::component::{Source, run};
@@ -29,7 +26,7 @@ impl Source for Native {
     }
 
     fn key(&self) -> Key {
-        let names::Key { namespace, name } = self.0.borrow().key().clone();
+        let api::Key { namespace, name } = self.0.borrow().key().clone();
         Key { namespace, name }
     }
 
@@ -38,14 +35,14 @@ impl Source for Native {
     }
 
     fn get(&self, ObjectRef { kind, key }: ObjectRef) -> Result<Option<String>, String> {
-        let key = names::Key::new(key.namespace.as_deref(), &key.name);
-        self.0.borrow_mut().get(names::ObjectRef { kind: kind_of(kind), key })
+        let key = api::Key::new(key.namespace.as_deref(), &key.name);
+        self.0.borrow_mut().get(api::ObjectRef { kind: kind_of(kind), key }).map_err(|error| error.to_string())
     }
 
     fn select(&self, kind: Kind, query: trimtab_sdk::Query) -> Result<Vec<String>, String> {
         let wit::Query { namespace, labels, fields } = query.into();
         let [labels, fields] = [labels, fields].map(|list| list.into_iter().map(requirement_of).collect());
-        self.0.borrow_mut().select(kind_of(kind), Query { namespace, labels, fields })
+        self.0.borrow_mut().select(kind_of(kind), Query { namespace, labels, fields }).map_err(|error| error.to_string())
     }
 
     fn now(&self) -> Time {
@@ -65,8 +62,8 @@ impl Source for Native {
     }
 }
 
-fn kind_of(kind: Kind) -> names::Kind {
-    names::Kind::new(&*kind.api_version, &*kind.kind)
+fn kind_of(kind: Kind) -> api::Kind {
+    api::Kind::new(&*kind.api_version, &*kind.kind)
 }
 
 fn requirement_of(wit::Requirement { key, operator, values }: wit::Requirement) -> Requirement {

@@ -1,0 +1,14 @@
+//! The built-in controllers: their exact writes, under kubectl, under faults, and in turns with upstream.
+
+mod admission;
+mod daemon_sets;
+mod drain;
+mod exact_counts;
+mod faults;
+mod faults_judge;
+mod job_cluster;
+mod plugin_fuzz;
+mod replica_failure;
+mod rollouts;
+mod services;
+mod takeover;

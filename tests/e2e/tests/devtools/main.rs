@@ -1,0 +1,5 @@
+//! The commands that plugin authors use, in every language.
+
+mod cases_and_explain;
+mod dev_and_demo;
+mod languages;

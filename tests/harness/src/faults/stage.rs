@@ -1,0 +1,238 @@
+//! A control plane with a manager behind the proxy, and the verdict on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+use serde_json::json;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+use trimtab_local::kinds::{NAMESPACE, NODE};
+use trimtab_local::{ADMIN, Behaviour, Host, NODE_NAME, Node, Options};
+
+use super::extras;
+use super::history::{History, STORE_JSON};
+use super::judge::{Judge, Rule, Violation};
+use super::proxy::Proxy;
+use crate::{Manager, TestCluster, compile_cache, eventually, host_binary};
+
+/// Every built-in controller, by the names that both managers take.
+pub(super) const CONTROLLERS: [&str; 9] = [
+    "daemonset-controller",
+    "deployment-controller",
+    "disruption-controller",
+    "endpoints-controller",
+    "endpointslice-controller",
+    "job-controller",
+    "pod-garbage-collector-controller",
+    "replicaset-controller",
+    "replicationcontroller-controller",
+];
+/// Both get the same rate, and collect ended Pods eagerly, so that a Job must count Pods that vanish.
+const FLAGS: [&str; 3] = ["--kube-api-qps=200", "--kube-api-burst=300", "--terminated-pod-gc-threshold=1"];
+const NODES: [&str; 3] = [NODE_NAME, "second", "third"];
+/// How long a Job's Pod runs.
+const WORK: Duration = Duration::from_secs(2);
+/// A manager that is behind and has stored nothing for this long has stalled.
+const STALL: Duration = Duration::from_secs(45);
+/// One that keeps storing gets this long.
+const PATIENCE: Duration = Duration::from_secs(240);
+/// After convergence, for writes that were already decided.
+const GRACE: Duration = Duration::from_secs(2);
+const SILENCE: Duration = Duration::from_secs(4);
+
+/// A cluster with three Nodes, whose manager reaches it only through the proxy.
+pub struct Stage {
+    /// Between the manager and the API server.
+    pub proxy: Arc<Proxy>,
+    pub(super) history: Arc<History>,
+    /// Goes straight to the API server, and repeats nothing.
+    pub(super) client: Client,
+    manager: Manager,
+    host: Option<Host>,
+    began: Instant,
+    _extras: (Node, JoinSet<()>),
+    /// For the user's part.
+    pub cluster: TestCluster,
+}
+
+/// What came of a stage.
+#[derive(Debug, Default)]
+pub struct Verdict {
+    /// Every broken rule.
+    pub violations: Vec<Violation>,
+    /// By namespace, how many Pods were created.
+    pub created: BTreeMap<String, usize>,
+    /// See [`Judge::revived`].
+    pub revived: usize,
+    /// How often each fault struck.
+    pub faults: BTreeMap<&'static str, usize>,
+    /// The requests and the stored changes in the first namespace to break each rule.
+    pub chronicle: String,
+}
+
+impl Stage {
+    /// Starts everything, and waits until the manager is at work.
+    pub async fn start(manager: Manager) -> Self {
+        let options = Options { api_server_flags: vec![STORE_JSON.into()], ..Options::default() };
+        let cluster = TestCluster::start_with(options).await;
+        let client = plain_client(&cluster).await.expect("the admin's kubeconfig works");
+        let history = Arc::new(History::start(&cluster.etcd_url()).await.expect("etcd can be watched"));
+        let proxy = Arc::new(Proxy::start(client.clone()).await.expect("the proxy starts"));
+        let node = cluster.node(Behaviour { bind: false, finish_after: Some(WORK), ..Behaviour::default() }).await;
+        for name in &NODES[1..] {
+            let ready = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
+            cluster.create(NODE, json!({ "metadata": { "name": name }, "status": ready })).await;
+        }
+        let mut extras = JoinSet::new();
+        extras.spawn(extras::play(client.clone(), history.clone()));
+        let began = Instant::now();
+        let mut stage = Self { proxy, history, client, manager, host: None, began, _extras: (node, extras), cluster };
+        stage.start_manager();
+        stage.wait_for_manager().await;
+        stage
+    }
+
+    /// Creates a namespace, and so puts it before the judge.
+    pub async fn open(&self, namespace: &str) {
+        self.cluster.create(NAMESPACE, json!({ "metadata": { "name": namespace } })).await;
+        self.history.records().namespaces.entry(namespace.to_owned()).or_default();
+    }
+
+    /// Starts the manager without waiting for it.
+    pub fn start_manager(&mut self) {
+        let kubeconfig = self.cluster.dir().join("proxy.kubeconfig");
+        std::fs::write(&kubeconfig, self.proxy.kubeconfig()).expect("the folder is writable");
+        if self.manager == Manager::Upstream {
+            // The later of two flags wins.
+            let through_proxy = format!("--kubeconfig={}", kubeconfig.display());
+            let flags = [&FLAGS[..], &[&through_proxy]].concat();
+            return self.cluster.start_controller_manager(&CONTROLLERS, &flags).expect("upstream starts");
+        }
+        let own =
+            [format!("--controllers={}", CONTROLLERS.join(",")), format!("--cache-dir={}", compile_cache().display())];
+        let flags = [&FLAGS[..], &[&own[0], &own[1]]].concat();
+        let log = self.cluster.dir().join("host.log");
+        self.host = Some(Host::spawn(&host_binary(), &kubeconfig, &flags, Some(&log)).expect("the host starts"));
+    }
+
+    /// Sends the manager SIGKILL.
+    pub fn kill_manager(&mut self) {
+        self.proxy.count("manager is killed");
+        self.host = None;
+        self.cluster.stop_controller_manager();
+    }
+
+    /// Sends the API server SIGKILL, and waits for its successor.
+    pub async fn restart_api_server(&mut self) {
+        self.proxy.count("API server is restarted");
+        self.cluster.start_api_server().await.expect("the API server restarts");
+        self.check_manager();
+    }
+
+    /// Compacts etcd up to the present.
+    pub async fn compact(&self) {
+        // With nothing stored since the last time, etcd refuses.
+        eventually("etcd is compacted", async || self.history.compact().await).await;
+        self.proxy.count("etcd is compacted");
+    }
+
+    /// Asks a namespace's judge.
+    pub fn judge<T>(&self, namespace: &str, ask: impl FnOnce(&Judge) -> T) -> T {
+        ask(&self.history.records().namespaces[namespace].judge)
+    }
+
+    /// Ends the faults, waits for convergence, listens for silence, and sums up.
+    pub async fn conclude(mut self) -> Verdict {
+        self.proxy.heal().await;
+        let healed = Instant::now();
+        let mut converged_since = None;
+        while converged_since.is_none_or(|since: Instant| since.elapsed() < GRACE) && healed.elapsed() < PATIENCE {
+            sleep(Duration::from_millis(500)).await;
+            self.check_manager();
+            let (converged, latest) = (self.arrears().is_empty(), self.latest_change().unwrap_or(healed));
+            converged_since = converged.then(|| converged_since.unwrap_or_else(Instant::now).max(latest));
+            if latest.max(healed).elapsed() > STALL {
+                break;
+            }
+        }
+        let (mut violations, hushed) = (self.arrears(), Instant::now());
+        sleep(SILENCE).await;
+
+        let mut verdict = Verdict { faults: self.proxy.faults(), ..Verdict::default() };
+        let mut shown = BTreeSet::new();
+        for (namespace, case) in self.history.records().namespaces.iter().filter(|(name, _)| *name != "default") {
+            let requests = self.proxy.requests(namespace);
+            let is_behind = violations.iter().any(|violation| violation.namespace == *namespace);
+            let noise = requests.last().filter(|(at, _)| *at > hushed && !is_behind);
+            let noise = noise.map(|(_, request)| (Rule::Noisy, request.clone()));
+            let found = case.judge.breaches().iter().cloned().chain(noise);
+            violations.extend(found.map(|(rule, detail)| Violation { namespace: namespace.clone(), rule, detail }));
+            verdict.created.insert(namespace.clone(), case.judge.created);
+            verdict.revived += case.judge.revived;
+            let rules = violations.iter().filter(|violation| violation.namespace == *namespace);
+            if rules.filter(|violation| shown.insert(violation.rule)).count() > 0 {
+                let mut lines: Vec<_> = requests.iter().chain(&case.chronicle).collect();
+                lines.sort_by_key(|(at, _)| *at);
+                for (at, line) in lines {
+                    let _ = writeln!(verdict.chronicle, "{namespace} {:7.3} {line}", (*at - self.began).as_secs_f64());
+                }
+            }
+        }
+        if let Some(host) = self.host.as_ref().filter(|_| !shown.is_empty()) {
+            verdict.chronicle += &host.process.log_tail(40);
+        }
+        Verdict { violations, ..verdict }
+    }
+
+    fn arrears(&self) -> Vec<Violation> {
+        let records = self.history.records();
+        let (mut arrears, mut ended) = (Vec::new(), Vec::new());
+        for (namespace, case) in records.namespaces.iter().filter(|(name, _)| *name != "default") {
+            let located = |(rule, detail)| Violation { namespace: namespace.clone(), rule, detail };
+            arrears.extend(case.judge.arrears(NODES.len()).into_iter().map(located));
+            let pods = case.judge.world.all("Pod").filter(|pod| pod.has_ended() && !pod.is_deleting());
+            ended.extend(pods.map(|pod| located((Rule::Unconverged, format!("{} is not collected", pod.title())))));
+        }
+        // The threshold lets one stay.
+        arrears.extend(ended.into_iter().skip(1));
+        arrears
+    }
+
+    fn latest_change(&self) -> Option<Instant> {
+        self.history.records().namespaces.values().filter_map(|case| Some(case.chronicle.last()?.0)).max()
+    }
+
+    /// Upstream gives up if the API server is away as it starts, and counts on being restarted. The host must not.
+    fn check_manager(&mut self) {
+        if let Some(host) = &mut self.host {
+            host.process.check().expect("the host keeps running");
+        } else if self.cluster.controller_manager().is_some_and(|process| process.check().is_err()) {
+            self.start_manager();
+        }
+    }
+
+    async fn wait_for_manager(&mut self) {
+        if let Some(host) = &mut self.host {
+            return host.wait_until_ready().await.expect("the host becomes ready");
+        }
+        eventually("upstream has synced", async || {
+            let process = self.cluster.controller_manager().expect("it was started");
+            process.check().expect("upstream keeps running");
+            anyhow::ensure!(process.log().matches("Caches are synced").count() >= CONTROLLERS.len() - 1, "it has not");
+            Ok(())
+        })
+        .await;
+    }
+}
+
+async fn plain_client(cluster: &TestCluster) -> anyhow::Result<Client> {
+    let kubeconfig = Kubeconfig::read_from(cluster.kubeconfig(ADMIN)?)?;
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    (config.proxy_url, config.read_timeout) = (None, None);
+    (config.default_retry, config.disable_compression) = (false, true);
+    Ok(Client::try_from(config)?)
+}

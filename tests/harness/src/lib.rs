@@ -1,0 +1,36 @@
+//! The harness for tests against a real control plane.
+//!
+//! Each test has a cluster of its own and runs the host as a child process: the binary that `TRIMTAB_BIN` names,
+//! else the one that `cargo xtask test` has just built. Helpers panic on failure.
+//!
+//! ```no_run
+//! use trimtab_harness::{TestCluster, kinds::REPLICA_SET, workloads};
+//! # async fn example() {
+//! let cluster = TestCluster::start().await;
+//! let _host = cluster.host(&["--controllers=replicaset"]).await;
+//! cluster.create(REPLICA_SET, workloads::replica_set("web", 3)).await;
+//! cluster.wait_for(REPLICA_SET, "web", "/status/replicas", 3).await;
+//! assert_eq!(cluster.count("create", "pods"), 3);
+//! # }
+//! ```
+
+mod audit;
+mod cluster;
+pub mod differential;
+pub mod faults;
+mod host;
+mod manager;
+mod paths;
+pub mod plugins;
+pub mod replicas;
+pub mod swaps;
+mod waiting;
+pub mod workloads;
+
+pub use audit::Request;
+pub use cluster::{HOST_USER, RESTRICTED_USER, TestCluster, name_of};
+pub use host::{TestHost, memory_bytes};
+pub use manager::Manager;
+pub use paths::{checkout, compile_cache, host_binary, target_dir};
+pub use trimtab_local::{Behaviour, Collection, Kind, Options, kinds};
+pub use waiting::eventually;
