@@ -162,7 +162,7 @@ impl Cluster {
 
     /// Starts or restarts the real kube-scheduler. Run the simulated node without [`bind`](crate::Behaviour::bind).
     pub fn start_scheduler(&mut self) -> Result<()> {
-        self.scheduler = None;
+        self.stop_scheduler();
         let program = self.binaries.scheduler.as_ref();
         let mut command = Command::new(program.context("kube-scheduler is not installed; put it on PATH")?);
         command
@@ -170,6 +170,11 @@ impl Cluster {
             .args(["--leader-elect=false", "--secure-port=0"]);
         self.scheduler = Some(Process::spawn(&mut command, Some(&self.dir().join("kube-scheduler.log")))?);
         Ok(())
+    }
+
+    /// Kills kube-scheduler.
+    pub fn stop_scheduler(&mut self) {
+        self.scheduler = None;
     }
 
     /// Fails, quoting its log, if one of the cluster's programs has ended by itself.
@@ -182,6 +187,12 @@ impl Cluster {
     /// A client that acts as [`ADMIN`].
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// Replaces the [`client`](Self::client), which works only for as long as the Tokio runtime that it was made in.
+    pub async fn reconnect(&mut self) -> Result<()> {
+        self.client = connect(self.kubeconfig(ADMIN)?).await?;
+        Ok(())
     }
 
     /// The owner-only kubeconfig of one of the cluster's users. It is JSON.

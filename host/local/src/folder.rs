@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
-use trimtab_toolchain::Tether;
+use trimtab_toolchain::ProcessGuard;
 
 const MEMORY_FILE_SYSTEM: &str = "/dev/shm";
 /// A container's is often 64 MiB, less than etcd's first log segments.
@@ -19,7 +19,7 @@ const SWEEP: &str = r#"[ -e "$1" ] && command -p sleep 1 && command -p rm -rf --
 pub(crate) struct Folder {
     // Dropped first, which leaves the sweeper nothing to do.
     dir: TempDir,
-    _sweeper: Tether,
+    _sweeper: ProcessGuard,
 }
 
 impl Folder {
@@ -33,7 +33,7 @@ impl Folder {
             Some(Ok(dir)) => dir,
             _ => builder.tempdir().context("cannot create a temporary folder; set TMPDIR to a writable one")?,
         };
-        let sweeper = Tether::run_afterwards(SWEEP, dir.path().as_os_str()).context("cannot run /bin/sh")?;
+        let sweeper = ProcessGuard::run_afterwards(SWEEP, dir.path().as_os_str()).context("cannot run /bin/sh")?;
         Ok(Self { dir, _sweeper: sweeper })
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::time::{Instant, sleep, timeout};
-use trimtab_toolchain::Tether;
+use trimtab_toolchain::ProcessGuard;
 
 const POLL: Duration = Duration::from_millis(50);
 /// Far above the usual few seconds, for busy machines.
@@ -20,7 +20,7 @@ pub struct Process {
     name: String,
     child: Child,
     log: Option<PathBuf>,
-    _tether: Tether,
+    _guard: ProcessGuard,
 }
 
 impl Process {
@@ -31,10 +31,10 @@ impl Process {
             command.stdout(file.try_clone()?).stderr(file);
         }
         let program = PathBuf::from(command.get_program());
-        let (child, tether) =
-            Tether::spawn(command.stdin(Stdio::null())).with_context(|| format!("cannot run {}", program.display()))?;
+        let (child, guard) = ProcessGuard::spawn(command.stdin(Stdio::null()))
+            .with_context(|| format!("cannot run {}", program.display()))?;
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, child, log: log.map(Path::to_owned), _tether: tether })
+        Ok(Self { name, child, log: log.map(Path::to_owned), _guard: guard })
     }
 
     /// The process id.

@@ -9,7 +9,7 @@ use kube::api::WatchEvent;
 use serde_json::Value;
 use trimtab_local::Kind;
 
-use crate::rig::PATIENCE;
+use crate::bench::PATIENCE;
 
 /// Requests at once: enough to keep the API server busy.
 const AT_ONCE: usize = 8;
@@ -33,7 +33,8 @@ impl Driver {
     }
 
     /// Creates an object, and returns its metadata.
-    pub async fn create(&self, kind: Kind, object: Value) -> Result<Value> {
+    pub async fn create(&self, kind: Kind, mut object: Value) -> Result<Value> {
+        (object["apiVersion"], object["kind"]) = (kind.api_version.into(), kind.name.into());
         let path = collection(kind, object["metadata"]["namespace"].as_str());
         self.write("POST", path, JSON, &object).await
     }

@@ -1,6 +1,6 @@
 //! What is measured.
 
-use crate::rig::Manager;
+use trimtab_harness::Manager;
 
 /// One quantity. Less is always better.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the same loads against kube-controller-manager and Trimtab. `docs/performance.md` has the method.
 
+mod bench;
 mod chart;
 mod driver;
 mod figure;
@@ -7,9 +8,7 @@ mod loads;
 mod objects;
 mod reconcile;
 mod report;
-mod rig;
 mod state;
-mod usage;
 
 use std::fs;
 use std::path::PathBuf;
@@ -17,10 +16,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
+use trimtab_harness::Manager;
 
+use crate::bench::Programs;
 use crate::loads::Load;
 use crate::report::Report;
-use crate::rig::{Manager, Programs};
 
 /// Measures Trimtab beside kube-controller-manager. Keep the machine otherwise idle.
 #[derive(Parser)]

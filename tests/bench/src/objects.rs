@@ -1,6 +1,7 @@
 //! The loads' objects. A running Pod comes to about 6 KB of JSON.
 
 use serde_json::{Value, json};
+use trimtab_harness::workloads;
 
 const IMAGE: &str = "registry.example.com/shop/storefront:4.12.0";
 const STARTED: &str = "2026-01-01T00:00:00Z";
@@ -25,33 +26,32 @@ impl App {
     }
 
     pub fn replica_set(&self) -> Value {
-        let spec = json!({
-            "replicas": self.replicas,
-            "selector": {"matchLabels": {"app": self.name}},
-            "template": template(&self.name, "Always"),
-        });
-        json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": self.metadata(), "spec": spec})
+        self.with_spec(
+            workloads::replica_set(&self.name, self.replicas as u32),
+            json!({"template": template(&self.name, "Always")}),
+        )
     }
 
     pub fn service(&self) -> Value {
-        let spec =
-            json!({"selector": {"app": self.name}, "ports": [{"name": "http", "port": 80, "targetPort": "http"}]});
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": self.metadata(), "spec": spec})
+        let ports = json!([{"name": "http", "port": 80, "targetPort": "http"}]);
+        self.with_spec(workloads::service(&self.name), json!({"ports": ports}))
     }
 
     /// A Job that runs as many Pods as the app has replicas, one after the other.
     pub fn job(&self) -> Value {
-        let spec = json!({"completions": self.replicas, "parallelism": 1, "template": template(&self.name, "Never")});
-        json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": self.metadata(), "spec": spec})
+        self.with_spec(
+            workloads::job(&self.name, self.replicas as u32, 1),
+            json!({"template": template(&self.name, "Never")}),
+        )
     }
 
-    fn metadata(&self) -> Value {
-        json!({"namespace": self.namespace, "name": self.name})
+    fn with_spec(&self, object: Value, spec: Value) -> Value {
+        workloads::with(object, json!({"metadata": {"namespace": self.namespace}, "spec": spec}))
     }
 }
 
 pub fn namespace(name: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+    json!({"metadata": {"name": name}})
 }
 
 /// It names its Node, which spares the load a binding for each Pod.

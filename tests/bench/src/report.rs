@@ -5,12 +5,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use trimtab_harness::{Manager, usage};
 
+use crate::bench::Programs;
 use crate::figure::{self, Figure, Sample, quantile, rounded};
 use crate::loads::Load;
 use crate::reconcile;
-use crate::rig::{Manager, Programs};
-use crate::usage;
 
 /// The version of `results.json`.
 const FORMAT: u32 = 1;

@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use trimtab_local::kinds::{ENDPOINTS, JOB, POD, REPLICA_SET};
 
+use crate::bench::{Bench, PATIENCE};
 use crate::driver::{Detail, Driver, place};
-use crate::rig::{PATIENCE, Rig};
 
 /// By kind, namespace and name.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,11 +71,11 @@ fn elements(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Waits until the manager rests, and every object of a kind passes a test.
-pub async fn settle(rig: &mut Rig<'_>, kind: trimtab_local::Kind, is_done: impl Fn(&Value) -> bool) -> Result<()> {
+pub async fn settle(bench: &mut Bench<'_>, kind: trimtab_local::Kind, is_done: impl Fn(&Value) -> bool) -> Result<()> {
     let started = Instant::now();
     loop {
-        rig.rest().await?;
-        let objects = rig.driver.list(kind, Detail::Whole).await?;
+        bench.rest().await?;
+        let objects = bench.driver.list(kind, Detail::Whole).await?;
         let Some(late) = objects.iter().find(|object| !is_done(object)) else { return Ok(()) };
         ensure!(started.elapsed() < PATIENCE, "{} {:?} did not converge", kind.name, place(late));
     }

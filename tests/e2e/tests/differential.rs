@@ -5,25 +5,28 @@ use std::ops::Range;
 use std::{env, fs};
 
 use serde_json::json;
-use trimtab_harness::differential::{self, GENERATORS, Generator, Rig, Scenario, Sequence, pods, scenarios};
+use trimtab_harness::differential::{self, Comparison, GENERATORS, Generator, Scenario, Sequence, pods, scenarios};
 use trimtab_harness::kinds::REPLICA_SET;
 use trimtab_harness::workloads::replica_set;
 use trimtab_harness::{checkout, plugins};
+use trimtab_toolchain::BUILTIN_PLUGINS;
 
 const FEATURES: &str = "| Feature | Scenarios |\n|---|---|\n";
 
 /// `TRIMTAB_SCENARIOS=job-,slice` and `TRIMTAB_SEEDS=0..300` each ask for only that. Together, the names
-/// choose among the generators too.
+/// choose among the generators too. Without them, `TRIMTAB_SAMPLE` asks for a scenario of each feature and a sequence
+/// of each generator.
 #[tokio::test(flavor = "multi_thread")]
 async fn the_managers_agree_on_written_and_generated_scenarios() {
     let (names, seeds) = (env::var("TRIMTAB_SCENARIOS").ok(), env::var("TRIMTAB_SEEDS").ok());
     let seeds = seeds.map(|seeds| range(&seeds).expect("TRIMTAB_SEEDS is a range such as 0..300"));
     let named = |name: &str| names.as_ref().map(|names| names.split(',').any(|part| name.contains(part)));
-    let mut written = scenarios::all();
-    let by_default = |name: &str| seeds.is_none() && !name.starts_with(differential::SLOW);
-    written.retain(|scenario| named(&scenario.name).unwrap_or(by_default(&scenario.name)));
+    let sample = names.is_none() && env::var_os("TRIMTAB_SAMPLE").is_some();
+    let mut written = if sample { scenarios::sample() } else { scenarios::all() };
+    written.retain(|scenario| named(&scenario.name).unwrap_or(seeds.is_none()));
     let sequences_of = |generator: &'static Generator| {
-        let quick = if names.is_some() { 0..0 } else { 0..generator.quick_seeds };
+        let quick =
+            if names.is_some() { 0..0 } else { 0..generator.quick_seeds.min(if sample { 1 } else { u64::MAX }) };
         seeds.clone().unwrap_or(quick).map(|seed| generator.generate(seed))
     };
     let generators = GENERATORS.iter().filter(|generator| named(generator.name).unwrap_or(true));
@@ -58,17 +61,19 @@ async fn a_broken_plugin_fails_the_comparison_and_its_sequence_shrinks() {
     let (seed, sequence) =
         (0..).map(|seed| (seed, GENERATORS[0].generate(seed))).find(|(_, it)| soon_scales_to_zero(it)).unwrap();
     let flags = [&format!("--plugin-dir={}", plugins.path().display()), "--trust-plugin-dir"];
-    Rig::with(&["replicaset"], &flags, async |rig| {
-        rig.patience.set(3);
+    Comparison::with(&["replicaset"], &flags, async |comparison| {
+        comparison.patience.set(3);
         let generated = sequence.scenario();
-        let (grown, shrunk, generated) = tokio::join!(rig.run(&grows), rig.run(&shrinks), rig.run(&generated));
+        let (grown, shrunk, generated) =
+            tokio::join!(comparison.run(&grows), comparison.run(&shrinks), comparison.run(&generated));
         grown.expect("the plugin is sound until it has to scale down");
         let report = shrunk.expect_err("the fault is found").to_string();
         for part in ["2. patch ReplicaSet web", "Pod web-#1 differs", "-  \"SuccessfulDelete\"", "+    \"replicas\": 2"]
         {
             assert!(report.contains(part), "{part:?} is not in: {report}");
         }
-        let (shortest, failure) = sequence.shrink(rig, generated.expect_err("the generator finds the fault")).await;
+        let (shortest, failure) =
+            sequence.shrink(comparison, generated.expect_err("the generator finds the fault")).await;
         assert_eq!(shortest.moves(), 2, "one move creates and one scales down: {failure}");
         assert!(failure.to_string().contains(&format!(" seed {seed} failed")), "{failure}");
     })
@@ -90,6 +95,14 @@ fn every_scenario_has_a_name_of_its_own_and_expects_something() {
     for scenario in scenarios::all() {
         assert!(scenario.expects_something(), "two idle managers would pass {}", scenario.name);
         assert!(names.insert(scenario.name.clone()), "two scenarios are named {}", scenario.name);
+    }
+}
+
+#[test]
+fn the_sample_has_a_scenario_of_each_built_in_plugin() {
+    let sample = scenarios::sample();
+    for plugin in BUILTIN_PLUGINS {
+        assert!(sample.iter().any(|scenario| scenario.name.starts_with(&format!("{plugin}-"))), "{plugin} has none");
     }
 }
 

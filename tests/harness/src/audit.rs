@@ -1,8 +1,11 @@
 //! The host's requests, as the API server itself recorded them.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -51,15 +54,34 @@ impl Request {
     }
 }
 
+/// What has been read of the audit log. Tests poll it, so each line is parsed only once.
+#[derive(Default)]
+pub(crate) struct AuditLog {
+    bytes_read: u64,
+    requests: Vec<Request>,
+}
+
+impl AuditLog {
+    fn read_on(&mut self, log: &Path) -> Result<()> {
+        let (mut file, mut added) = (File::open(log)?, Vec::new());
+        file.seek(SeekFrom::Start(self.bytes_read))?;
+        file.read_to_end(&mut added)?;
+        for line in added.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+            self.requests.extend(Request::from_event(&serde_json::from_slice(line)?));
+            self.bytes_read += line.len() as u64;
+        }
+        Ok(())
+    }
+}
+
 impl TestCluster {
     /// Every request of the host's users so far, refused ones too.
     ///
     /// A request is recorded just after it takes effect, so [`settle`](Self::settle) before counting exactly.
     pub fn requests(&self) -> Vec<Request> {
-        let log = std::fs::read(self.audit_log()).expect("the audit log is readable");
-        let whole_lines = log.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
-        let event = |line| serde_json::from_slice(line).expect("an audit event is JSON");
-        whole_lines.filter_map(|line| Request::from_event(&event(line))).collect()
+        let mut audit = self.audit.lock().expect("no holder panics");
+        audit.read_on(&self.audit_log()).expect("the audit log is readable");
+        audit.requests.clone()
     }
 
     /// The [`requests`](Self::requests) that tried to change something. Events count, but Leases never rest.

@@ -1,12 +1,16 @@
 //! A cluster for one test.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
+use std::thread::panicking;
 
 use anyhow::{Context, ensure};
 use kube::api::{DeleteParams, Patch};
 use serde_json::Value;
 use trimtab_local::{Behaviour, Cluster, ClusterBinaries, Collection, Kind, Node, Options, User};
 
+use crate::audit::AuditLog;
+use crate::pool::{self, Baseline};
 use crate::waiting::eventually;
 
 /// The user that the host runs as. It may do anything, and its requests are audited.
@@ -15,15 +19,31 @@ pub const HOST_USER: &str = "trimtab";
 pub const RESTRICTED_USER: &str = "restricted";
 
 /// A [`Cluster`] with helpers that act as its admin in the `default` namespace. It has no node until asked.
-pub struct TestCluster(Cluster);
+pub struct TestCluster {
+    /// Absent only once it is dropped.
+    cluster: Option<Cluster>,
+    /// Present if it goes back to the pool.
+    baseline: Option<Baseline>,
+    pub(crate) audit: Mutex<AuditLog>,
+}
 
 impl TestCluster {
-    /// Starts etcd and the API server.
+    /// Takes an empty control plane, which an earlier test may have used.
     pub async fn start() -> Self {
+        if let Some((cluster, baseline)) = pool::take().await {
+            return Self { cluster: Some(cluster), baseline: Some(baseline), audit: Mutex::default() };
+        }
+        let mut cluster = Self::start_unshared().await;
+        cluster.baseline = Some(Baseline::of(&cluster).await.expect("etcd can be read"));
+        cluster
+    }
+
+    /// Starts a control plane that no other test uses, for one that wipes etcd or reads the API server's counters.
+    pub async fn start_unshared() -> Self {
         Self::start_with(Options::default()).await
     }
 
-    /// Starts a cluster with these options, and with the host's users.
+    /// Starts a control plane that no other test uses, with these options and with the host's users.
     pub async fn start_with(mut options: Options) -> Self {
         options.users.extend([User::admin(HOST_USER), User::unprivileged(RESTRICTED_USER)]);
         options.audited_users.extend([HOST_USER.into(), RESTRICTED_USER.into()]);
@@ -31,7 +51,7 @@ impl TestCluster {
         let cluster = Cluster::start(&binaries, &options).await.expect("the cluster starts");
         // The API server may put off creating the log until its first event.
         std::fs::File::options().create(true).append(true).open(cluster.audit_log()).expect("the folder is writable");
-        Self(cluster)
+        cluster.into()
     }
 
     /// Starts the simulated node, which runs until it is dropped.
@@ -100,17 +120,32 @@ impl TestCluster {
     }
 }
 
+impl From<Cluster> for TestCluster {
+    fn from(cluster: Cluster) -> Self {
+        Self { cluster: Some(cluster), baseline: None, audit: Mutex::default() }
+    }
+}
+
+impl Drop for TestCluster {
+    fn drop(&mut self) {
+        // A test that fails may have left anything behind.
+        if let Some((cluster, baseline)) = self.cluster.take().zip(self.baseline.take()).filter(|_| !panicking()) {
+            pool::give_back(cluster, baseline);
+        }
+    }
+}
+
 impl Deref for TestCluster {
     type Target = Cluster;
 
     fn deref(&self) -> &Cluster {
-        &self.0
+        self.cluster.as_ref().expect("it has not been dropped")
     }
 }
 
 impl DerefMut for TestCluster {
     fn deref_mut(&mut self) -> &mut Cluster {
-        &mut self.0
+        self.cluster.as_mut().expect("it has not been dropped")
     }
 }
 

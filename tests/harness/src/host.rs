@@ -3,12 +3,13 @@
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 use trimtab_local::Host;
 
 use crate::cluster::{HOST_USER, TestCluster};
 use crate::paths::{compile_cache, host_binary};
+use crate::usage;
 use crate::waiting::eventually;
 
 /// A [`Host`] whose log is shown if the test fails. Dropping it kills it.
@@ -35,13 +36,8 @@ impl TestCluster {
 impl TestHost {
     /// Starts a host without waiting for it. Unless the flags name another, it uses the shared compile cache.
     pub fn spawn(kubeconfig: &Path, flags: &[&str]) -> Self {
-        let cache = format!("--cache-dir={}", compile_cache().display());
-        let mut flags = flags.to_vec();
-        if !flags.iter().any(|flag| flag.starts_with("--cache-dir")) {
-            flags.push(&cache);
-        }
         let log_dir = tempfile::tempdir().expect("a temporary folder can be made");
-        let host = Host::spawn(&host_binary(), kubeconfig, &flags, Some(&log_dir.path().join("host.log")));
+        let host = spawn_with_cache(kubeconfig, flags, &log_dir.path().join("host.log"));
         Self { host: host.expect("the host starts"), _log_dir: log_dir }
     }
 
@@ -91,7 +87,12 @@ impl Drop for TestHost {
 
 /// One of the sizes that Linux reports of a host, such as `VmRSS`, in bytes.
 pub fn memory_bytes(host: &Host, name: &str) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.process.pid())).expect("the host is running");
-    let kib = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split_whitespace().next());
-    kib.and_then(|kib| kib.parse::<usize>().ok()).expect("Linux reports that size") << 10
+    usage::memory_bytes(host.process.pid(), name).expect("the host is running")
+}
+
+/// Starts the binary under test. Unless the flags name another, it uses the shared compile cache.
+pub(crate) fn spawn_with_cache(kubeconfig: &Path, flags: &[&str], log: &Path) -> Result<Host> {
+    let cache = format!("--cache-dir={}", compile_cache().display());
+    let cache = Some(&*cache).filter(|_| !flags.iter().any(|flag| flag.starts_with("--cache-dir")));
+    Host::spawn(&host_binary(), kubeconfig, &[flags, cache.as_slice()].concat(), Some(log))
 }

@@ -1,6 +1,6 @@
 //! The harness for tests against a real control plane.
 //!
-//! Each test has a cluster of its own and runs the host as a child process: the binary that `TRIMTAB_BIN` names,
+//! Each test has a control plane to itself while it runs, and runs the host as a child process: the binary that `TRIMTAB_BIN` names,
 //! else the one that `cargo xtask test` has just built. Helpers panic on failure.
 //!
 //! ```no_run
@@ -17,20 +17,23 @@
 mod audit;
 mod cluster;
 pub mod differential;
+mod etcd;
 pub mod faults;
 mod host;
 mod manager;
 mod paths;
 pub mod plugins;
+mod pool;
 pub mod replicas;
 pub mod swaps;
+pub mod usage;
 mod waiting;
 pub mod workloads;
 
 pub use audit::Request;
 pub use cluster::{HOST_USER, RESTRICTED_USER, TestCluster, name_of};
 pub use host::{TestHost, memory_bytes};
-pub use manager::Manager;
+pub use manager::{Harness, Manager};
 pub use paths::{checkout, compile_cache, host_binary, target_dir};
 pub use trimtab_local::{Behaviour, Collection, Kind, Options, kinds};
 pub use waiting::eventually;

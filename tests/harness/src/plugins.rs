@@ -1,8 +1,10 @@
 //! Components, documents and commands for tests that load plugins.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -10,6 +12,7 @@ use trimtab_local::kinds::CRD;
 use trimtab_local::{ADMIN, ClusterBinaries, Kind};
 use trimtab_toolchain::WasmRust;
 
+use crate::pool::KUBECTL_CACHE;
 use crate::{TestCluster, checkout, compile_cache, host_binary, target_dir};
 
 /// Plugin objects.
@@ -17,10 +20,17 @@ pub const PLUGIN: Kind = Kind::cluster_wide("trimtab.dev/v1alpha1", "Plugin", "p
 /// The custom resource of the plugin in `tests/guests/probe`.
 pub const WIDGET: Kind = Kind::namespaced("example.com/v1", "Widget", "widgets");
 
-/// Builds one of the workspace's plugins.
+/// One of the workspace's plugins, which the first test to ask for it builds.
 pub fn build(package: &str) -> Vec<u8> {
+    static BUILT: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    built.entry(package.to_owned()).or_insert_with(|| compile(package)).clone()
+}
+
+fn compile(package: &str) -> Vec<u8> {
     let (workspace, target) = (checkout(""), target_dir().join("wasm"));
-    let built = WasmRust::ensure().and_then(|rust| rust.for_development().build(&workspace, &[package.to_owned()], &target));
+    let built =
+        WasmRust::ensure().and_then(|rust| rust.for_development().build(&workspace, &[package.to_owned()], &target));
     built.expect("the plugin builds").remove(0).bytes
 }
 
@@ -99,7 +109,7 @@ impl TestCluster {
         let program = ClusterBinaries::ensure_all().expect("the binaries can be installed").kubectl;
         let mut command = Command::new(program.expect("kubectl is installed"));
         command.arg("--kubeconfig").arg(self.kubeconfig(ADMIN).expect("the admin exists"));
-        command.arg("--cache-dir").arg(self.dir().join("kubectl")).args(arguments);
+        command.arg("--cache-dir").arg(self.dir().join(KUBECTL_CACHE)).args(arguments);
         command
     }
 

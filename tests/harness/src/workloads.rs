@@ -80,17 +80,7 @@ pub fn pod(name: &str, app: &str) -> Value {
 
 /// An object with a JSON merge patch applied: maps merge, null removes, and anything else replaces.
 pub fn with(mut object: Value, patch: Value) -> Value {
-    let Value::Object(members) = patch else { return patch };
-    if !object.is_object() {
-        object = json!({});
-    }
-    for (key, member) in members {
-        if member.is_null() {
-            object.as_object_mut().and_then(|object| object.shift_remove(&key));
-        } else {
-            object[&key] = with(object[&key].take(), member);
-        }
-    }
+    json_patch::merge(&mut object, &patch);
     object
 }
 

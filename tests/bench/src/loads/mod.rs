@@ -6,11 +6,12 @@ mod jobs;
 mod large;
 
 use anyhow::Result;
+use trimtab_harness::Manager;
 
+use crate::bench::{Bench, Programs};
 use crate::figure::{Figure, Sample, rounded};
 use crate::objects::App;
 use crate::reconcile;
-use crate::rig::{Manager, Programs, Rig};
 use crate::state::State;
 
 /// One part of the benchmark.
@@ -65,15 +66,15 @@ impl Load {
         };
         let (mut samples, mut first_state) = (Vec::new(), None);
         for &manager in turns {
-            let mut rig = Rig::start(programs).await?;
+            let mut bench = Bench::start(programs).await?;
             if manager == Manager::Trimtab {
-                rig.warm_up().await?;
+                bench.warm_up().await?;
             }
             let run = match self {
-                Self::Jobs => jobs::run(&mut rig, manager, &apps).await?,
-                _ => apps::run(&mut rig, manager, &apps, self == Self::Main).await?,
+                Self::Jobs => jobs::run(&mut bench, manager, &apps).await?,
+                _ => apps::run(&mut bench, manager, &apps, self == Self::Main).await?,
             };
-            let state = State::read(&rig.driver).await?;
+            let state = State::read(&bench.driver).await?;
             first_state.get_or_insert_with(|| state.clone()).ensure_equals(&state)?;
             samples.extend(announce(manager, run));
         }

@@ -8,16 +8,17 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use trimtab_harness::Manager;
 use trimtab_local::kinds::{POD, REPLICA_SET};
-use trimtab_sandbox::{Component, SandboxOptions, Sandbox};
+use trimtab_sandbox::{Component, Sandbox, SandboxOptions};
 use trimtab_toolchain::{Language, WasmRust};
 
 use self::offline_host::OfflineHost;
+use crate::bench::{Bench, Programs};
 use crate::driver::Detail;
 use crate::figure::{Figure, Sample};
 use crate::loads::{announce, apps};
 use crate::objects::App;
-use crate::rig::{Manager, Programs, Rig};
 
 const fn microseconds(name: &'static str) -> Figure {
     Figure { name, unit: "µs" }
@@ -68,14 +69,14 @@ pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
 
 /// A ReplicaSet of the main load and its Pods, as a real API server writes them.
 async fn converged_set(programs: &Programs) -> Result<Vec<String>> {
-    let (mut rig, apps) = (Rig::start(programs).await?, App::many(1, 20, 1));
-    rig.launch(Manager::Upstream)?;
-    apps::create(&mut rig, &apps).await?;
-    apps::make_ready(&mut rig, &apps).await?;
+    let (mut bench, apps) = (Bench::start(programs).await?, App::many(1, 20, 1));
+    bench.launch(Manager::Upstream)?;
+    apps::create(&mut bench, &apps).await?;
+    apps::make_ready(&mut bench, &apps).await?;
     let mut objects = Vec::new();
     for kind in [REPLICA_SET, POD] {
-        for object in rig.driver.list(kind, Detail::Metadata).await? {
-            objects.push(rig.driver.text(kind, &object["metadata"]).await?);
+        for object in bench.driver.list(kind, Detail::Metadata).await? {
+            objects.push(bench.driver.text(kind, &object["metadata"]).await?);
         }
     }
     eprintln!("  A Pod has {} bytes of JSON", objects.last().map_or(0, String::len));

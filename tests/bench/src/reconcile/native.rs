@@ -42,7 +42,10 @@ impl Source for Native {
     fn select(&self, kind: Kind, query: trimtab_sdk::Query) -> Result<Vec<String>, String> {
         let wit::Query { namespace, labels, fields } = query.into();
         let [labels, fields] = [labels, fields].map(|list| list.into_iter().map(requirement_of).collect());
-        self.0.borrow_mut().select(kind_of(kind), Query { namespace, labels, fields }).map_err(|error| error.to_string())
+        self.0
+            .borrow_mut()
+            .select(kind_of(kind), Query { namespace, labels, fields })
+            .map_err(|error| error.to_string())
     }
 
     fn now(&self) -> Time {

@@ -30,8 +30,7 @@ impl OfflineHost {
         let (mut coordinator, clock, limits) = (Coordinator::default(), Instant::now(), Limits::default());
         let mut resolved = Vec::new();
         for plugin in plugins {
-            let manifest =
-                parse_manifest(&plugin.describe("{}", &limits).await?.map_err(Error::msg)?)?;
+            let manifest = parse_manifest(&plugin.describe("{}", &limits).await?.map_err(Error::msg)?)?;
             let (name, grant) = (manifest.name.clone(), Grant::asked_by(&manifest));
             resolved.push(Arc::new(ResolvedPlugin::new(&name, manifest, grant, "{}".into(), limits)?));
         }
@@ -69,7 +68,8 @@ impl OfflineHost {
             tokio::task::yield_now().await;
             self.clock += Duration::from_secs(60);
             let started = Instant::now();
-            let mut due = self.coordinator.next_work(self.clock, || ClockAndSeed { now_ms: self.now_ms, seed: [0; 32] });
+            let mut due =
+                self.coordinator.next_work(self.clock, || ClockAndSeed { now_ms: self.now_ms, seed: [0; 32] });
             let WorkItem { payload, snapshot, in_flight } = due.pop().context("no key is due")?;
             let (plan, mut snapshot) = reconcile(payload, snapshot).await?;
             last_plan = plan.clone();

@@ -98,7 +98,7 @@ async fn kubectl_follows_lists_undoes_and_restarts_a_rollout() {
 }
 
 /// Two DaemonSets whose rollouts advance only as the test makes their Pods ready.
-struct Relay {
+struct Handover {
     cluster: TestCluster,
     host: Option<TestHost>,
     /// Every Pod so far.
@@ -106,7 +106,7 @@ struct Relay {
     turns: u32,
 }
 
-impl Relay {
+impl Handover {
     const SETS: [&str; 2] = ["in-place", "surging"];
 
     async fn manage(&mut self, trimtab: bool) {
@@ -173,55 +173,55 @@ async fn managers_that_take_turns_replace_only_the_pods_that_a_rollout_must() {
     let (cluster, _kubelet) = scheduled_cluster(false).await;
     cluster.create(DAEMON_SET, daemon_set("in-place", rolling(1, 0))).await;
     cluster.create(DAEMON_SET, daemon_set("surging", rolling(0, 1))).await;
-    let mut relay = Relay { cluster, host: None, seen: BTreeSet::new(), turns: 0 };
-    relay.manage(false).await;
-    let waiting = relay.reaches(6, 6).await;
-    relay.make_ready(waiting).await;
-    for set in Relay::SETS {
-        relay.cluster.wait_for(DAEMON_SET, set, "/status/numberAvailable", 3).await;
+    let mut handover = Handover { cluster, host: None, seen: BTreeSet::new(), turns: 0 };
+    handover.manage(false).await;
+    let waiting = handover.reaches(6, 6).await;
+    handover.make_ready(waiting).await;
+    for set in Handover::SETS {
+        handover.cluster.wait_for(DAEMON_SET, set, "/status/numberAvailable", 3).await;
     }
-    relay.manage(true).await;
-    relay.cluster.assert_silent_since(0).await;
+    handover.manage(true).await;
+    handover.cluster.assert_silent_since(0).await;
 
     // Trimtab makes the second revision and upstream the third, and each has to carry on with the other's.
     let mut trimtab = true;
     for number in 1..=2 {
-        relay.set_edition(number).await;
+        handover.set_edition(number).await;
         for _ in 0..3 {
-            relay.reaches(7, 2).await;
+            handover.reaches(7, 2).await;
             trimtab = !trimtab;
-            let waiting = relay.hands_over_and_nothing_changes(trimtab, 7, 2).await;
-            relay.make_ready(waiting).await;
+            let waiting = handover.hands_over_and_nothing_changes(trimtab, 7, 2).await;
+            handover.make_ready(waiting).await;
         }
-        relay.reaches(6, 0).await;
-        assert_eq!(relay.seen.len(), 6 * (number + 1));
+        handover.reaches(6, 0).await;
+        assert_eq!(handover.seen.len(), 6 * (number + 1));
     }
 
     // After a change that is undone, nothing but Trimtab's revision tells upstream that the Pods are up to date.
-    for set in Relay::SETS {
-        relay.cluster.patch(DAEMON_SET, set, json!({"spec": {"updateStrategy": {"type": "OnDelete"}}})).await;
+    for set in Handover::SETS {
+        handover.cluster.patch(DAEMON_SET, set, json!({"spec": {"updateStrategy": {"type": "OnDelete"}}})).await;
     }
-    relay.set_edition(3).await;
-    relay.reaches(6, 0).await;
-    for pod in names(&relay.cluster, POD).await {
-        relay.cluster.delete(POD, &pod).await;
+    handover.set_edition(3).await;
+    handover.reaches(6, 0).await;
+    for pod in names(&handover.cluster, POD).await {
+        handover.cluster.delete(POD, &pod).await;
     }
-    let waiting = relay.reaches(6, 6).await;
-    relay.make_ready(waiting).await;
-    relay.set_edition(0).await;
-    relay.set_edition(3).await;
-    for set in Relay::SETS {
-        relay.cluster.patch(DAEMON_SET, set, json!({"spec": rolling(3, 0)})).await;
+    let waiting = handover.reaches(6, 6).await;
+    handover.make_ready(waiting).await;
+    handover.set_edition(0).await;
+    handover.set_edition(3).await;
+    for set in Handover::SETS {
+        handover.cluster.patch(DAEMON_SET, set, json!({"spec": rolling(3, 0)})).await;
     }
-    relay.reaches(6, 0).await;
+    handover.reaches(6, 0).await;
     assert!(trimtab);
     for to_trimtab in [false, true] {
-        relay.hands_over_and_nothing_changes(to_trimtab, 6, 0).await;
-        for set in Relay::SETS {
-            relay.cluster.wait_for(DAEMON_SET, set, "/status/updatedNumberScheduled", 3).await;
+        handover.hands_over_and_nothing_changes(to_trimtab, 6, 0).await;
+        for set in Handover::SETS {
+            handover.cluster.wait_for(DAEMON_SET, set, "/status/updatedNumberScheduled", 3).await;
         }
     }
-    assert_eq!((relay.seen.len(), names(&relay.cluster, CONTROLLER_REVISION).await.len()), (24, 8));
+    assert_eq!((handover.seen.len(), names(&handover.cluster, CONTROLLER_REVISION).await.len()), (24, 8));
 }
 
 /// `trimtab_reconciles_total` for each controller.

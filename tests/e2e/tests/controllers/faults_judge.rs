@@ -66,7 +66,7 @@ fn broken(history: impl IntoIterator<Item = Value>) -> Vec<Rule> {
 }
 
 fn behind(history: impl IntoIterator<Item = Value>) -> Vec<Rule> {
-    judged(history).arrears(1).iter().map(|(rule, _)| *rule).collect()
+    judged(history).unconverged(1).iter().map(|(rule, _)| *rule).collect()
 }
 
 #[test]

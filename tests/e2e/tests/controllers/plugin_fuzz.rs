@@ -4,12 +4,12 @@
 mod mutate;
 
 use serde_json::Value;
+use trimtab_plugin_common::amount::Amount;
+use trimtab_plugin_common::fixtures::{But, ago, pod};
 use trimtab_plugin_endpointslice::EndpointSlices;
 use trimtab_plugin_job::Jobs;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::Scenario;
-use trimtab_plugin_common::amount::Amount;
-use trimtab_plugin_common::fixtures::{But, ago, pod};
 
 use self::mutate::fuzz;
 

@@ -144,7 +144,7 @@ async fn handing_back_a_converged_cluster_changes_no_workload_and_no_pod() {
 
 #[tokio::test]
 async fn managers_that_take_turns_in_the_middle_of_the_work_neither_duplicate_nor_lose_a_pod() {
-    let mut cluster = TestCluster::start().await;
+    let mut cluster = TestCluster::start_unshared().await;
     let _node =
         cluster.node(Behaviour { finish_after: Some(Duration::from_millis(100)), ..Behaviour::default() }).await;
     cluster.create(REPLICA_SET, workloads::replica_set("web", 80)).await;
@@ -160,7 +160,8 @@ async fn managers_that_take_turns_in_the_middle_of_the_work_neither_duplicate_no
     };
     for turn in 0..4 {
         let before = count(&cluster).await;
-        let host = (turn % 2 == 1).then(|| cluster.spawn_host(trimtab_harness::HOST_USER, &[OURS, slowly[0], slowly[1]]));
+        let host =
+            (turn % 2 == 1).then(|| cluster.spawn_host(trimtab_harness::HOST_USER, &[OURS, slowly[0], slowly[1]]));
         if host.is_none() {
             cluster.start_controller_manager(&UPSTREAMS, &slowly).unwrap();
         }

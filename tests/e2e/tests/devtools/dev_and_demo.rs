@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Context, ensure};
 use rustix::process::Signal;
 use tempfile::TempDir;
-use trimtab_local::{ClusterBinaries, Process};
 use trimtab_harness::{compile_cache, eventually, host_binary, workloads};
+use trimtab_local::{ClusterBinaries, Process};
 
 /// One run of the binary, whose descendants are known by a variable that they inherit.
 struct Run {

@@ -16,7 +16,7 @@ const BRIEF: [&str; 3] =
     ["--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=4s", "--leader-elect-retry-period=500ms"];
 
 /// Forwards connections while the switch is on. Turning it off cuts them, and leaves new ones unanswered.
-async fn cable(to: SocketAddr) -> (SocketAddr, watch::Sender<bool>) {
+async fn tcp_proxy(to: SocketAddr) -> (SocketAddr, watch::Sender<bool>) {
     let (listener, (switch, state)) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), watch::channel(true));
     let address = listener.local_addr().unwrap();
     tokio::spawn(async move {
@@ -38,7 +38,7 @@ async fn cable(to: SocketAddr) -> (SocketAddr, watch::Sender<bool>) {
 #[tokio::test]
 async fn a_leader_that_is_cut_off_frozen_stopped_or_killed_never_writes_beside_its_successor() {
     let load = Load::start(200).await;
-    let (address, switch) = cable(load.cluster.url().trim_start_matches("https://").parse().unwrap()).await;
+    let (address, switch) = tcp_proxy(load.cluster.url().trim_start_matches("https://").parse().unwrap()).await;
     let master = format!("--master=https://{address}");
     let mut first = load.replica(USERS[0], &[&BRIEF[..], &[&master]].concat()).await;
     load.wait_until_leading(&first, USERS[0], 0).await;

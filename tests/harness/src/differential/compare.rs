@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::scenario::Stage;
+use super::scenario::StepGroup;
 use super::view::View;
 
 /// What the two sides are called, in the order in which every pair holds them.
@@ -13,16 +13,16 @@ pub(super) const SIDES: [&str; 2] = ["upstream", "Trimtab"];
 const OBJECTS_SHOWN: usize = 6;
 
 /// Everything that is wrong with the two views.
-pub(super) fn faults(stage: &Stage, mut views: [View; 2]) -> Vec<String> {
+pub(super) fn faults(group: &StepGroup, mut views: [View; 2]) -> Vec<String> {
     let mut faults = Vec::new();
     for (at, (side, view)) in SIDES.iter().zip(&mut views).enumerate() {
-        for expectation in stage.expectations.iter().chain(stage.divergences.iter().map(|(_, sides)| &sides[at])) {
+        for expectation in group.expectations.iter().chain(group.divergences.iter().map(|(_, sides)| &sides[at])) {
             let found = (expectation.find)(view);
             if found != expectation.value {
                 faults.push(format!("{side}: {} is {found}, not {}", expectation.what, expectation.value));
             }
         }
-        for difference in &stage.differences {
+        for difference in &group.differences {
             let (name, pointer) = (difference.name, &difference.pointer);
             let declared = [&difference.upstream, &difference.trimtab][at];
             let found = view.0.pointer(pointer).unwrap_or(&Value::Null);
@@ -30,16 +30,16 @@ pub(super) fn faults(stage: &Stage, mut views: [View; 2]) -> Vec<String> {
                 faults.push(format!("{side}: {pointer} is {found}, but the difference {name} declares {declared}"));
             }
         }
-        for difference in stage.differences.iter().rev() {
+        for difference in group.differences.iter().rev() {
             cut(&mut view.0, &difference.pointer);
         }
-        if let Some(reason) = stage.overlooked_event {
+        if let Some(reason) = group.overlooked_event {
             let pointers: Vec<_> =
                 members(&view.0["Event"]).map(|(subject, _)| format!("/Event/{subject}/{reason}")).collect();
             pointers.iter().for_each(|pointer| cut(&mut view.0, pointer));
         }
     }
-    if !stage.divergences.is_empty() {
+    if !group.divergences.is_empty() {
         return faults;
     }
     let [View(upstream), View(trimtab)] = &views;
@@ -94,7 +94,7 @@ mod tests {
     use crate::kinds::JOB;
 
     fn judge(scenario: Scenario, statuses: [Value; 2]) -> String {
-        faults(&scenario.stages[0], statuses.map(|status| View(json!({ "Job": { "pi": { "status": status } } }))))
+        faults(&scenario.groups[0], statuses.map(|status| View(json!({ "Job": { "pi": { "status": status } } }))))
             .join("\n")
     }
 
@@ -122,7 +122,7 @@ mod tests {
     fn an_overlooked_event_hides_no_other() {
         let scenario = Scenario::new("", "").wait(0).overlooking_event("Deleted");
         let judge = |events: [Value; 2]| {
-            faults(&scenario.stages[0], events.map(|it| View(json!({ "Event": { "Job pi": it } }))))
+            faults(&scenario.groups[0], events.map(|it| View(json!({ "Event": { "Job pi": it } }))))
         };
         assert!(judge([json!({ "Created": "", "Deleted": "" }), json!({ "Created": "" })]).is_empty());
         assert_eq!(judge([json!({ "Created": "", "Deleted": "" }), json!({ "Deleted": "" })]).len(), 1);

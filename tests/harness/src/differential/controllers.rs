@@ -18,7 +18,7 @@ pub(super) struct Controller {
     pub probe: Option<Probe>,
 }
 
-/// How the [pulse](super::pulse) tells that a controller has caught up.
+/// How the [barrier](super::barrier) tells that a controller has caught up.
 pub(super) struct Probe {
     /// An object over one Pod, on the Node `control`. A Service or a budget selects the Pod `served`.
     pub object: fn() -> (Kind, Value),

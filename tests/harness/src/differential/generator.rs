@@ -11,15 +11,15 @@ use serde_json::{Value, json};
 use trimtab_local::Kind;
 use trimtab_local::kinds::{JOB, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE};
 
-use super::sequence::{Dice, steps};
+use super::sequence::{SeededRng, steps};
 use super::{Act, Scenario, delete, edit, fail, pods, ready, remove, start, succeed, unready};
 use crate::workloads::{self, with};
 
 const MOVES: usize = 12;
 const HOUR: u32 = 3600;
 
-pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
-    let kinds = dice.one_of([
+pub(super) fn moves(rng: &mut SeededRng) -> Vec<Scenario> {
+    let kinds = rng.one_of([
         &[JOB][..],
         &[JOB],
         &[JOB],
@@ -27,20 +27,20 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
         &[REPLICATION_CONTROLLER],
         &[REPLICA_SET, REPLICATION_CONTROLLER],
     ]);
-    let mut subjects: Vec<Subject> = kinds.iter().map(|kind| Subject::new(*kind, app_of(*kind), dice)).collect();
+    let mut subjects: Vec<Subject> = kinds.iter().map(|kind| Subject::new(*kind, app_of(*kind), rng)).collect();
     let app = subjects[0].app;
-    if dice.chance(0.7) {
-        subjects.push(Subject::new(SERVICE, app, dice));
+    if rng.chance(0.7) {
+        subjects.push(Subject::new(SERVICE, app, rng));
     }
     let creation =
         subjects.iter().fold(steps(), |steps, subject| steps.create(subject.kind, subject.object.clone()).and());
     let mut moves =
         vec![creation.expect_that("whether there are Pods", true, move |view| !view.pods(&pods(app)).is_empty())];
-    moves.push(steps().on(pods(app), subjects[0].marked(dice.start())));
+    moves.push(steps().on(pods(app), subjects[0].marked(rng.start())));
     for _ in 0..MOVES {
         // The first is the likeliest.
-        let at = dice.below(subjects.len() + 1) % subjects.len();
-        moves.push(subjects[at].next_move(dice));
+        let at = rng.below(subjects.len() + 1) % subjects.len();
+        moves.push(subjects[at].next_move(rng));
     }
     moves
 }
@@ -62,15 +62,15 @@ struct Subject {
 }
 
 impl Subject {
-    fn new(kind: Kind, app: &'static str, dice: &mut Dice) -> Self {
+    fn new(kind: Kind, app: &'static str, rng: &mut SeededRng) -> Self {
         let object = match kind {
-            SERVICE => with(workloads::service(app), json!({ "spec": dice.service(app) })),
-            JOB => with(workloads::job(app, 1, 1), json!({ "spec": dice.job() })),
+            SERVICE => with(workloads::service(app), json!({ "spec": rng.service(app) })),
+            JOB => with(workloads::job(app, 1, 1), json!({ "spec": rng.job() })),
             _ => {
                 let make = if kind == REPLICA_SET { workloads::replica_set } else { workloads::replication_controller };
                 with(
-                    make(app, dice.one_of([1, 2, 3, 4])),
-                    json!({ "spec": { "minReadySeconds": dice.one_of([0, 1800]) } }),
+                    make(app, rng.one_of([1, 2, 3, 4])),
+                    json!({ "spec": { "minReadySeconds": rng.one_of([0, 1800]) } }),
                 )
             }
         };
@@ -78,30 +78,30 @@ impl Subject {
         Self { kind, app, object: if kind == SERVICE { object } else { with(object, tier) }, exists: true }
     }
 
-    fn next_move(&mut self, dice: &mut Dice) -> Scenario {
-        let roll = dice.below(100);
+    fn next_move(&mut self, rng: &mut SeededRng) -> Scenario {
+        let roll = rng.below(100);
         match self.kind {
-            _ if !self.exists && roll < 70 => self.create(steps(), dice),
+            _ if !self.exists && roll < 70 => self.create(steps(), rng),
             _ if self.exists && roll < 4 => {
                 self.exists = false;
                 steps().delete(self.kind, self.app)
             }
-            _ if self.exists && roll < 8 => self.create(steps().delete(self.kind, self.app), dice),
-            SERVICE => self.change_service(dice),
-            JOB if roll < 30 => self.change_job(dice),
+            _ if self.exists && roll < 8 => self.create(steps().delete(self.kind, self.app), rng),
+            SERVICE => self.change_service(rng),
+            JOB if roll < 30 => self.change_job(rng),
             REPLICA_SET | REPLICATION_CONTROLLER if roll < 35 => {
-                self.change(steps(), json!({ "replicas": dice.below(6) }))
+                self.change(steps(), json!({ "replicas": rng.below(6) }))
             }
-            _ => self.change_pods(dice),
+            _ => self.change_pods(rng),
         }
     }
 
-    fn create(&mut self, steps: Scenario, dice: &mut Dice) -> Scenario {
-        *self = Self::new(self.kind, self.app, dice);
+    fn create(&mut self, steps: Scenario, rng: &mut SeededRng) -> Scenario {
+        *self = Self::new(self.kind, self.app, rng);
         if self.kind == SERVICE {
-            self.object["metadata"]["labels"] = json!({ "edition": dice.below(1_000_000).to_string() });
+            self.object["metadata"]["labels"] = json!({ "edition": rng.below(1_000_000).to_string() });
         }
-        let steps = if dice.chance(0.5) && !steps.stages.is_empty() { steps.and() } else { steps };
+        let steps = if rng.chance(0.5) && !steps.groups.is_empty() { steps.and() } else { steps };
         steps.create(self.kind, self.object.clone())
     }
 
@@ -110,25 +110,25 @@ impl Subject {
         steps.patch_spec(self.kind, self.app, spec)
     }
 
-    fn change_service(&mut self, dice: &mut Dice) -> Scenario {
-        if dice.chance(0.2) {
+    fn change_service(&mut self, rng: &mut SeededRng) -> Scenario {
+        if rng.chance(0.2) {
             return steps().patch(
                 SERVICE,
                 self.app,
-                json!({ "metadata": { "labels": { "team": dice.one_of([Some("x"), Some("y"), None]) } } }),
+                json!({ "metadata": { "labels": { "team": rng.one_of([Some("x"), Some("y"), None]) } } }),
             );
         }
-        let member = dice.one_of(["selector", "ports", "publishNotReadyAddresses", "trafficDistribution"]);
-        self.change(steps(), json!({ member: dice.service(self.app)[member] }))
+        let member = rng.one_of(["selector", "ports", "publishNotReadyAddresses", "trafficDistribution"]);
+        self.change(steps(), json!({ member: rng.service(self.app)[member] }))
     }
 
-    fn change_job(&mut self, dice: &mut Dice) -> Scenario {
+    fn change_job(&mut self, rng: &mut SeededRng) -> Scenario {
         let spec = self.object["spec"].clone();
-        let (suspended, size) = (spec["suspend"] == true, dice.below(4));
+        let (suspended, size) = (spec["suspend"] == true, rng.below(4));
         // Ranks are restart counts, which would fail a Job that restarts its containers.
         let can_rank = spec["template"]["spec"]["restartPolicy"] == "Never";
         let ranked = steps().on(pods(self.app).active(), Act::default().ranked());
-        match dice.below(10) {
+        match rng.below(10) {
             0 if !suspended => self.change(steps().wait(1), json!({ "activeDeadlineSeconds": 1 })),
             1..=2 if can_rank && spec["completionMode"] == "Indexed" => {
                 self.change(ranked, json!({ "completions": size + 1, "parallelism": size + 1 }))
@@ -136,27 +136,27 @@ impl Subject {
             1..=5 if can_rank && !suspended => self.change(ranked, json!({ "parallelism": size })),
             // A deadline that began again would pass in the middle of a later move.
             _ if spec["activeDeadlineSeconds"].is_null() => self.change(steps(), json!({ "suspend": !suspended })),
-            _ => self.change_pods(dice),
+            _ => self.change_pods(rng),
         }
     }
 
-    fn change_pods(&self, dice: &mut Dice) -> Scenario {
-        let (all, one) = (pods(self.app), dice.below(12));
+    fn change_pods(&self, rng: &mut SeededRng) -> Scenario {
+        let (all, one) = (pods(self.app), rng.below(12));
         let label = |key: &str, value: Option<&str>| edit(json!({ "metadata": { "labels": { key: value } } }));
-        let (pick, act) = match dice.below(20) {
-            0..=2 => (all.pending(), dice.start()),
-            3 => (all.pending().nth(one), dice.start()),
-            4 => (all.running().unready().nth(one), ready().ago(dice.one_of([0, HOUR]))),
+        let (pick, act) = match rng.below(20) {
+            0..=2 => (all.pending(), rng.start()),
+            3 => (all.pending().nth(one), rng.start()),
+            4 => (all.running().unready().nth(one), ready().ago(rng.one_of([0, HOUR]))),
             5..=6 => (all.ready().nth(one), unready()),
-            7..=11 => (all.ready().nth(one), dice.end()),
-            12..=13 => (all.pending().nth(one), dice.end()),
-            14..=15 => (all.active().nth(one), dice.one_of([delete(), delete(), remove()]).unready().ago(HOUR)),
-            16 => (all.terminating().nth(one), dice.end().then_remove()),
-            17 => (all.nth(one), label("tier", dice.one_of([Some("front"), Some("back"), None]))),
-            _ if self.kind == JOB && dice.chance(0.5) => (all.finished().nth(one), delete()),
+            7..=11 => (all.ready().nth(one), rng.end()),
+            12..=13 => (all.pending().nth(one), rng.end()),
+            14..=15 => (all.active().nth(one), rng.one_of([delete(), delete(), remove()]).unready().ago(HOUR)),
+            16 => (all.terminating().nth(one), rng.end().then_remove()),
+            17 => (all.nth(one), label("tier", rng.one_of([Some("front"), Some("back"), None]))),
+            _ if self.kind == JOB && rng.chance(0.5) => (all.finished().nth(one), delete()),
             _ if self.kind == JOB => (all.active().nth(one), label("batch.kubernetes.io/controller-uid", None)),
-            18 => (all.active().nth(one), label("app", dice.one_of([Some("set"), Some("rc"), Some("stray")]))),
-            _ if dice.chance(0.5) => (pods("stray").nth(one), label("app", Some(self.app))),
+            18 => (all.active().nth(one), label("app", rng.one_of([Some("set"), Some("rc"), Some("stray")]))),
+            _ if rng.chance(0.5) => (pods("stray").nth(one), label("app", Some(self.app))),
             _ => (all.active().nth(one), label("app", Some("stray"))),
         };
         steps().on(pick, self.marked(act))
@@ -167,7 +167,7 @@ impl Subject {
     }
 }
 
-impl Dice {
+impl SeededRng {
     fn start(&mut self) -> Act {
         let act = start().on(self.one_of(["a1", "a2", "b1", "c1"])).ago(self.one_of([0, 2 * HOUR]));
         if self.chance(0.15) { act.unready() } else { act }

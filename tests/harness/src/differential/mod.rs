@@ -22,8 +22,10 @@
 //! differ in more must not tie in the order of removal.
 
 mod act;
+mod barrier;
 mod budgets;
 mod compare;
+mod comparison;
 mod controllers;
 mod daemonset_generator;
 mod deployment_generator;
@@ -35,8 +37,6 @@ mod nodes;
 mod normalise;
 mod pick;
 mod podgc;
-mod pulse;
-mod rig;
 mod scenario;
 pub mod scenarios;
 mod sequence;
@@ -45,9 +45,9 @@ mod suite;
 mod view;
 
 pub use act::{Act, bind, delete, edit, evict, fail, ready, remove, restarts, start, status, succeed, unready};
+pub use comparison::{Comparison, Failure};
 pub use pick::{Pick, all_pods, pod_named, pods};
-pub use rig::{Failure, Rig};
 pub use scenario::{Scenario, ago, uid_of};
 pub use sequence::{GENERATORS, Generator, Sequence};
-pub use suite::{SLOW, run};
+pub use suite::run;
 pub use view::View;

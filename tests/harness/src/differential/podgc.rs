@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 use trimtab_local::kinds::{NODE, POD};
 
-use super::sequence::{Dice, steps};
+use super::sequence::{SeededRng, steps};
 use super::{Scenario, delete, pod_named, status};
 use crate::workloads::{pod, with};
 
@@ -32,8 +32,8 @@ pub(super) fn held(pod: Value) -> Value {
     with(pod, json!({ "metadata": { "finalizers": ["example.com/hold"] } }))
 }
 
-pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
-    let prefix = dice.below(1 << 30);
+pub(super) fn moves(rng: &mut SeededRng) -> Vec<Scenario> {
+    let prefix = rng.below(1 << 30);
     let [out, unready, tainted, gone] = ["out", "unready", "tainted", "gone"].map(|name| format!("{name}-{prefix}"));
     let nodes = [node(&out, false, true), node(&unready, false, false), node(&tainted, true, true)];
     let mut moves = vec![nodes.into_iter().fold(steps(), |steps, node| steps.create(NODE, node).and())];
@@ -42,18 +42,18 @@ pub(super) fn moves(dice: &mut Dice) -> Vec<Scenario> {
         let last = round == 2;
         let mut batch = steps();
         for at in 0..4 {
-            let node = dice.one_of(["", "a1", &out, &out, &unready, &tainted]);
-            batch = random_pod(batch, &format!("p{round}-{at}"), if last && at < 2 { &gone } else { node }, dice);
+            let node = rng.one_of(["", "a1", &out, &out, &unready, &tainted]);
+            batch = random_pod(batch, &format!("p{round}-{at}"), if last && at < 2 { &gone } else { node }, rng);
         }
         moves.push(if last { batch.wait(QUARANTINE_AND_A_LOOK) } else { batch });
     }
     moves
 }
 
-fn random_pod(steps: Scenario, name: &str, node: &str, dice: &mut Dice) -> Scenario {
+fn random_pod(steps: Scenario, name: &str, node: &str, rng: &mut SeededRng) -> Scenario {
     let pod = pod_on(node, name, "web");
-    let phase = dice.one_of(["Pending", "Running", "Running", "Unknown", "Succeeded", "Failed"]);
-    let steps = steps.create(POD, if dice.chance(0.6) { held(pod) } else { pod }).and();
+    let phase = rng.one_of(["Pending", "Running", "Running", "Unknown", "Succeeded", "Failed"]);
+    let steps = steps.create(POD, if rng.chance(0.6) { held(pod) } else { pod }).and();
     let steps = steps.on(pod_named(name), status(json!({ "phase": phase }))).and();
-    if dice.chance(0.7) { steps.on(pod_named(name), delete()).and() } else { steps }
+    if rng.chance(0.7) { steps.on(pod_named(name), delete()).and() } else { steps }
 }

@@ -37,7 +37,7 @@ pub struct Scenario {
     pub name: String,
     /// Its row in `docs/compatibility.md`, which scenarios may share: `Job: suspension`.
     pub feature: String,
-    pub(super) stages: Vec<Stage>,
+    pub(super) groups: Vec<StepGroup>,
     pub(super) alone: bool,
     pub(super) compares_trigger_time: bool,
     /// Steps that find nothing to act on, or that both API servers refuse, are passed over.
@@ -47,7 +47,7 @@ pub struct Scenario {
 
 /// Steps with one quiet point after them.
 #[derive(Clone, Default)]
-pub(super) struct Stage {
+pub(super) struct StepGroup {
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     pub differences: Vec<Difference>,
@@ -86,8 +86,8 @@ pub(super) struct Difference {
 impl Scenario {
     /// A scenario without steps. It must come to expect something, or two idle managers would pass it.
     pub fn new(name: impl Into<String>, feature: impl Into<String>) -> Self {
-        let (name, feature, stages) = (name.into(), feature.into(), Vec::new());
-        Self { name, feature, stages, alone: false, compares_trigger_time: false, lenient: false, joins_next: false }
+        let (name, feature, groups) = (name.into(), feature.into(), Vec::new());
+        Self { name, feature, groups, alone: false, compares_trigger_time: false, lenient: false, joins_next: false }
     }
 
     /// Runs with no other scenario beside it, so that it may change Nodes, which are put back afterwards.
@@ -104,7 +104,7 @@ impl Scenario {
 
     /// Does not compare Events with this reason after any of the steps so far.
     pub(super) fn overlooking_event(mut self, reason: &'static str) -> Self {
-        self.stages.iter_mut().for_each(|stage| stage.overlooked_event = Some(reason));
+        self.groups.iter_mut().for_each(|group| group.overlooked_event = Some(reason));
         self
     }
 
@@ -207,7 +207,7 @@ impl Scenario {
         find: impl Fn(&View) -> T + Send + Sync + 'static,
     ) -> Self {
         let find = Arc::new(move |view: &View| find(view).into());
-        self.stage().expectations.push(Expectation { what: what.into(), find, value: value.into() });
+        self.group().expectations.push(Expectation { what: what.into(), find, value: value.into() });
         self
     }
 
@@ -224,7 +224,7 @@ impl Scenario {
     ) -> Self {
         let pointer = format!("/{}/{name}{pointer}", kind.name);
         let difference = Difference { name: difference, pointer, upstream: upstream.into(), trimtab: trimtab.into() };
-        self.stage().differences.push(difference);
+        self.group().differences.push(difference);
         self
     }
 
@@ -239,41 +239,46 @@ impl Scenario {
     ) -> Self {
         let find = Arc::new(move |view: &View| find(view).into());
         let expect = |value| Expectation { what: format!("{what} ({difference})"), find: find.clone(), value };
-        self.stage().divergences.push((difference, [upstream.into(), trimtab.into()].map(expect)));
+        self.group().divergences.push((difference, [upstream.into(), trimtab.into()].map(expect)));
         self
     }
 
     /// The names of the deliberate differences that it checks.
     pub fn differences(&self) -> impl Iterator<Item = &'static str> {
-        let narrow = self.stages.iter().flat_map(|stage| &stage.differences).map(|difference| difference.name);
-        narrow.chain(self.stages.iter().flat_map(|stage| &stage.divergences).map(|(name, _)| *name))
+        let narrow = self.groups.iter().flat_map(|group| &group.differences).map(|difference| difference.name);
+        narrow.chain(self.groups.iter().flat_map(|group| &group.divergences).map(|(name, _)| *name))
     }
 
     /// Whether two idle managers could not pass it.
     pub fn expects_something(&self) -> bool {
-        self.stages.iter().any(|stage| !stage.expectations.is_empty()) || self.differences().next().is_some()
+        self.groups.iter().any(|group| !group.expectations.is_empty()) || self.differences().next().is_some()
+    }
+
+    pub(super) fn seconds_of_waiting(&self) -> u32 {
+        let steps = self.groups.iter().flat_map(|group| &group.steps);
+        steps.map(|step| if let Step::Wait(seconds) = step { *seconds } else { 0 }).sum()
     }
 
     fn step(mut self, step: Step) -> Self {
         if !std::mem::take(&mut self.joins_next) {
-            self.stages.push(Stage::default());
+            self.groups.push(StepGroup::default());
         }
-        self.stage().steps.push(step);
+        self.group().steps.push(step);
         self
     }
 
-    fn stage(&mut self) -> &mut Stage {
-        self.stages.last_mut().expect("a scenario begins with a step")
+    fn group(&mut self) -> &mut StepGroup {
+        self.groups.last_mut().expect("a scenario begins with a step")
     }
 }
 
 /// The steps, numbered by their quiet points. A precision limits how many of those are shown.
 impl fmt::Display for Scenario {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for (stage, number) in self.stages.iter().take(out.precision().unwrap_or(usize::MAX)).zip(1..) {
-            stage.steps.iter().take(STEPS_SHOWN).try_for_each(|step| writeln!(out, "{number:4}. {step}"))?;
-            if stage.steps.len() > STEPS_SHOWN {
-                writeln!(out, "{number:4}. and {} more", stage.steps.len() - STEPS_SHOWN)?;
+        for (group, number) in self.groups.iter().take(out.precision().unwrap_or(usize::MAX)).zip(1..) {
+            group.steps.iter().take(STEPS_SHOWN).try_for_each(|step| writeln!(out, "{number:4}. {step}"))?;
+            if group.steps.len() > STEPS_SHOWN {
+                writeln!(out, "{number:4}. and {} more", group.steps.len() - STEPS_SHOWN)?;
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::Scenario;
-use super::rig::{Failure, Rig};
+use super::comparison::{Comparison, Failure};
 
 /// A source of sequences.
 pub struct Generator {
@@ -13,7 +13,7 @@ pub struct Generator {
     pub name: &'static str,
     /// How many seeds an ordinary test run tries.
     pub quick_seeds: u64,
-    moves: fn(&mut Dice) -> Vec<Scenario>,
+    moves: fn(&mut SeededRng) -> Vec<Scenario>,
 }
 
 /// Every generator.
@@ -29,7 +29,7 @@ pub const GENERATORS: &[Generator] = &[
 impl Generator {
     /// The sequence of a seed, which is the same on every machine.
     pub fn generate(&self, seed: u64) -> Sequence {
-        let moves = (self.moves)(&mut Dice(Xoshiro256PlusPlus::seed_from_u64(seed)));
+        let moves = (self.moves)(&mut SeededRng(Xoshiro256PlusPlus::seed_from_u64(seed)));
         Sequence { name: format!("{} seed {seed}", self.name), moves }
     }
 }
@@ -45,7 +45,7 @@ impl Sequence {
     /// The moves as one scenario.
     pub fn scenario(&self) -> Scenario {
         let mut scenario = Scenario::new(&self.name, "");
-        scenario.stages = self.moves.iter().flat_map(|part| part.stages.iter().cloned()).collect();
+        scenario.groups = self.moves.iter().flat_map(|part| part.groups.iter().cloned()).collect();
         scenario.lenient = true;
         scenario.alone = self.moves.iter().any(|part| part.alone);
         scenario
@@ -57,19 +57,19 @@ impl Sequence {
     }
 
     /// Leaves out moves for as long as the rest still fails, and returns what is left with its failure.
-    pub async fn shrink(mut self, rig: &Rig, mut failure: Failure) -> (Self, Failure) {
+    pub async fn shrink(mut self, comparison: &Comparison, mut failure: Failure) -> (Self, Failure) {
         loop {
-            let mut stages = 0;
+            let mut groups = 0;
             self.moves.retain(|part| {
-                let reached = stages <= failure.passed;
-                stages += part.stages.len();
+                let reached = groups <= failure.passed;
+                groups += part.groups.len();
                 reached
             });
             eprintln!("shrinking {}: {} moves", self.name, self.moves());
             let attempt = async |left_out: &[usize]| {
                 let kept = self.moves.iter().enumerate().filter(|(at, _)| !left_out.contains(at));
                 let shorter = Self { name: self.name.clone(), moves: kept.map(|(_, part)| part.clone()).collect() };
-                rig.run(&shorter.scenario()).await.err().map(|failure| (shorter, failure))
+                comparison.run(&shorter.scenario()).await.err().map(|failure| (shorter, failure))
             };
             // Attempts mostly wait, so they run side by side: each move alone, then ever more of the needless ones.
             let singles = join_all((0..self.moves()).map(async |at| Some((at, attempt(&[at]).await?)))).await;
@@ -89,9 +89,9 @@ pub(super) fn steps() -> Scenario {
 }
 
 /// The randomness of one sequence.
-pub(super) struct Dice(Xoshiro256PlusPlus);
+pub(super) struct SeededRng(Xoshiro256PlusPlus);
 
-impl Dice {
+impl SeededRng {
     pub fn below(&mut self, limit: usize) -> usize {
         self.0.random_range(0..limit)
     }

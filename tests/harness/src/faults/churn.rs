@@ -7,8 +7,8 @@ use tokio::time::{MissedTickBehavior, interval};
 use trimtab_local::kinds::*;
 use trimtab_local::{Behaviour, Collection, Kind};
 
-use super::stage::CONTROLLERS;
-use super::story::placed;
+use super::env::CONTROLLERS;
+use super::script::placed;
 use crate::plugins::{self, PluginDir};
 use crate::workloads::{self, with};
 use crate::{TestCluster, TestHost, memory_bytes};

@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use anyhow::{Context, Result, bail, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use anyhow::{Context, Result, ensure};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use kube::{Client, Config};
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::judge::Judge;
 use super::world::Change;
+use crate::etcd::{Entry, Etcd, decode};
 
 /// Makes what etcd holds readable.
 pub(super) const STORE_JSON: &str = "--storage-media-type=application/json";
@@ -33,7 +31,7 @@ const FOLDERS: [&str; 10] = [
 ];
 
 pub(super) struct History {
-    etcd: Client,
+    etcd: Etcd,
     records: Arc<Mutex<Records>>,
     task: JoinHandle<()>,
 }
@@ -49,7 +47,7 @@ pub(super) struct Records {
 #[derive(Default)]
 pub(super) struct Case {
     pub judge: Judge,
-    pub chronicle: Vec<(Instant, String)>,
+    pub timeline: Vec<(Instant, String)>,
 }
 
 #[derive(Deserialize)]
@@ -69,21 +67,11 @@ struct Event {
     kv: Entry,
 }
 
-#[derive(Deserialize)]
-struct Entry {
-    key: String,
-    mod_revision: String,
-    value: Option<String>,
-}
-
 impl History {
     /// Follows the writes from now on.
     pub async fn start(etcd_url: &str) -> Result<Self> {
-        let mut config = Config::new(etcd_url.parse()?);
-        config.read_timeout = None;
-        let etcd = Client::try_from(config)?;
-        let [key, range_end] = ["/registry/", "/registry0"].map(|key| BASE64_STANDARD.encode(key));
-        let body = call(&etcd, "watch", json!({ "create_request": { "key": key, "range_end": range_end } })).await?;
+        let etcd = Etcd::connect(etcd_url)?;
+        let body = etcd.watch().await?;
         let records = Arc::<Mutex<Records>>::default();
         let shared = records.clone();
         let task = tokio::spawn(async move {
@@ -103,7 +91,7 @@ impl History {
     /// Has etcd forget every revision before the latest that was judged.
     pub async fn compact(&self) -> Result<()> {
         let revision = self.records().revision;
-        call(&self.etcd, "kv/compaction", json!({ "revision": revision })).await.map(drop)
+        self.etcd.compact(revision).await
     }
 }
 
@@ -111,15 +99,6 @@ impl Drop for History {
     fn drop(&mut self) {
         self.task.abort();
     }
-}
-
-async fn call(etcd: &Client, method: &str, body: Value) -> Result<Body> {
-    let request = http::Request::post(format!("/v3/{method}")).body(body.to_string().into_bytes().into())?;
-    let (head, body) = etcd.send(request).await?.into_parts();
-    if !head.status.is_success() {
-        bail!("etcd refused {method}: {}", String::from_utf8_lossy(&body.collect_bytes().await?));
-    }
-    Ok(body)
 }
 
 async fn follow(mut body: Body, records: &Mutex<Records>) -> Result<()> {
@@ -141,7 +120,6 @@ async fn follow(mut body: Body, records: &Mutex<Records>) -> Result<()> {
 
 impl Records {
     fn take(&mut self, entry: Entry) -> Result<()> {
-        let decode = |text: &str| anyhow::Ok(String::from_utf8(BASE64_STANDARD.decode(text)?)?);
         let key = decode(&entry.key)?;
         self.revision = entry.mod_revision.parse()?;
         let place = key.strip_prefix("/registry/").unwrap_or_default();
@@ -150,7 +128,7 @@ impl Records {
         let case = self.namespaces.entry(namespace.to_owned()).or_default();
         let object = entry.value.as_deref().map(decode).transpose()?;
         let line = case.judge.observe(Change { revision: self.revision, key, object })?;
-        case.chronicle.push((Instant::now(), line));
+        case.timeline.push((Instant::now(), line));
         Ok(())
     }
 }

@@ -113,7 +113,7 @@ impl Judge {
     }
 
     /// What is still to be put right, with Pods wanted on so many Nodes.
-    pub fn arrears(&self, nodes: usize) -> Vec<(Rule, String)> {
+    pub fn unconverged(&self, nodes: usize) -> Vec<(Rule, String)> {
         let unmet = self.world.0.values().filter_map(|object| convergence::unmet(&self.world, object, nodes));
         unmet.collect()
     }

@@ -6,10 +6,10 @@ use serde_json::json;
 use tokio::time::sleep;
 use trimtab_local::kinds::*;
 
-use super::proxy::{FeedFault, RequestFault, Weather};
-use super::stage::{Stage, Verdict};
+use super::env::{FaultEnv, Verdict};
+use super::proxy::{FaultProfile, RequestFault, WatchFault};
+use super::script::{Move, placed};
 use crate::Manager;
-use super::story::{Move, placed};
 use crate::workloads::{self, with};
 
 /// The namespace with no fault but the lag.
@@ -23,16 +23,16 @@ pub const WANTED: usize = 3 * (2 + STEPS as usize) + 3 + 4;
 
 /// Lags the Pod watch by this much, and for as long.
 pub async fn run(manager: Manager, lag: Duration) -> Verdict {
-    let stage = Stage::start(manager).await;
-    stage.proxy.set_feed("pods", Some(FeedFault::Lag(lag)));
-    stage.proxy.set_weather(LOSSY, Weather::OnPodCreates(RequestFault::LoseReply));
+    let env = FaultEnv::start(manager).await;
+    env.proxy.set_watch_fault("pods", Some(WatchFault::Lag(lag)));
+    env.proxy.set_fault_profile(LOSSY, FaultProfile::OnPodCreates(RequestFault::LoseReply));
     let make = async |next: Move| {
         for namespace in [LAGGING, LOSSY] {
-            next.make(&stage.client, &stage.history, namespace).await;
+            next.make(&env.client, &env.history, namespace).await;
         }
     };
-    stage.open(LAGGING).await;
-    stage.open(LOSSY).await;
+    env.open(LAGGING).await;
+    env.open(LOSSY).await;
     let no_surge = json!({ "spec": { "strategy": { "type": "Recreate" } } });
     make(Move::Create(REPLICA_SET, placed(workloads::replica_set("set", 2)))).await;
     make(Move::Create(REPLICATION_CONTROLLER, placed(workloads::replication_controller("rc", 2)))).await;
@@ -49,5 +49,5 @@ pub async fn run(manager: Manager, lag: Duration) -> Verdict {
         make(Move::Edit(JOB, "batch", json!({ "activeDeadlineSeconds": 100_000 + step }))).await;
     }
     sleep(lag / (STEPS + 1)).await;
-    stage.conclude().await
+    env.conclude().await
 }

@@ -1,4 +1,4 @@
-//! Many seeds at once on one stage, with the faults that strike them all.
+//! Many seeds at once in one environment, with the faults that hit them all.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -8,13 +8,13 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
-use super::proxy::{FeedFault, Proxy};
-use super::stage::{Stage, Verdict};
+use super::env::{FaultEnv, Verdict};
+use super::proxy::{Proxy, WatchFault};
+use super::script::{Script, SeededRng};
 use crate::Manager;
-use super::story::{Dice, Story};
 
 /// The watches that are disturbed, in groups that have one fault at a time.
-const FEEDS: [&[&str]; 4] = [
+const WATCHES: [&[&str]; 4] = [
     &["pods"],
     &["replicasets", "jobs"],
     &["deployments", "daemonsets", "replicationcontrollers", "controllerrevisions"],
@@ -30,59 +30,59 @@ enum Outage {
 
 /// Runs these seeds together. The first also seeds the faults of watches and processes.
 pub async fn run(manager: Manager, seeds: Range<u64>) -> Verdict {
-    let mut stage = Stage::start(manager).await;
-    let mut dice = Dice::seed_from_u64(!seeds.start);
-    let stories: Vec<_> = seeds.map(Story::of).collect();
-    for story in &stories {
-        stage.open(&story.namespace).await;
-        stage.proxy.set_weather(&story.namespace, story.weather.clone());
+    let mut env = FaultEnv::start(manager).await;
+    let mut rng = SeededRng::seed_from_u64(!seeds.start);
+    let scripts: Vec<_> = seeds.map(Script::of).collect();
+    for script in &scripts {
+        env.open(&script.namespace).await;
+        env.proxy.set_fault_profile(&script.namespace, script.profile.clone());
     }
-    let (proxy, client, history) = (stage.proxy.clone(), stage.client.clone(), stage.history.clone());
-    let feeds = join_all(FEEDS.map(|group| disturb(&proxy, group, Dice::seed_from_u64(dice.random()))));
-    let storm = async {
-        tokio::join!(join_all(stories.iter().map(|story| story.tell(&client, &history))), outages(&mut stage, dice));
+    let (proxy, client, history) = (env.proxy.clone(), env.client.clone(), env.history.clone());
+    let watches = join_all(WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(rng.random()))));
+    let faulting = async {
+        tokio::join!(join_all(scripts.iter().map(|script| script.play(&client, &history))), outages(&mut env, rng));
         // The last moves get their share of faults.
         sleep(Duration::from_secs(3)).await;
     };
     tokio::select! {
-        () = storm => {}
-        _ = feeds => {}
+        () = faulting => {}
+        _ = watches => {}
     }
-    stage.conclude().await
+    env.conclude().await
 }
 
 /// Never returns.
-async fn disturb(proxy: &Proxy, group: &[&str], mut dice: Dice) {
+async fn disturb(proxy: &Proxy, group: &[&str], mut rng: SeededRng) {
     loop {
-        sleep(Duration::from_millis(dice.random_range(0..2500))).await;
-        let (fault, longest) = match dice.random_range(0..7) {
-            0..=2 => (FeedFault::Lag(Duration::from_millis(dice.random_range(300..4000))), 6000),
-            3 => (FeedFault::Silence, 12_000),
-            4 => (FeedFault::Cut, 600),
-            5 => (FeedFault::Refuse(410), 1500),
-            _ => (FeedFault::Refuse([429, 500, 504][dice.random_range(0..3)]), 2500),
+        sleep(Duration::from_millis(rng.random_range(0..2500))).await;
+        let (fault, longest) = match rng.random_range(0..7) {
+            0..=2 => (WatchFault::Lag(Duration::from_millis(rng.random_range(300..4000))), 6000),
+            3 => (WatchFault::Silence, 12_000),
+            4 => (WatchFault::Cut, 600),
+            5 => (WatchFault::Refuse(410), 1500),
+            _ => (WatchFault::Refuse([429, 500, 504][rng.random_range(0..3)]), 2500),
         };
-        let resource = group.choose(&mut dice).expect("no group is empty");
-        proxy.set_feed(resource, Some(fault));
-        sleep(Duration::from_millis(dice.random_range(500..longest))).await;
-        proxy.set_feed(resource, None);
+        let resource = group.choose(&mut rng).expect("no group is empty");
+        proxy.set_watch_fault(resource, Some(fault));
+        sleep(Duration::from_millis(rng.random_range(500..longest))).await;
+        proxy.set_watch_fault(resource, None);
     }
 }
 
-async fn outages(stage: &mut Stage, mut dice: Dice) {
+async fn outages(env: &mut FaultEnv, mut rng: SeededRng) {
     let mut outages = [Outage::Kill, Outage::Kill, Outage::Restart, Outage::Compaction];
-    outages.shuffle(&mut dice);
+    outages.shuffle(&mut rng);
     for outage in outages {
-        sleep(Duration::from_millis(dice.random_range(2000..4500))).await;
+        sleep(Duration::from_millis(rng.random_range(2000..4500))).await;
         match outage {
             Outage::Kill => {
-                stage.kill_manager();
+                env.kill_manager();
                 // A create that outlives its sender is beyond any manager; `tests/e2e/tests/controllers/faults.rs` shows it.
-                stage.proxy.drain().await;
-                stage.start_manager();
+                env.proxy.drain().await;
+                env.start_manager();
             }
-            Outage::Restart => stage.restart_api_server().await,
-            Outage::Compaction => stage.compact().await,
+            Outage::Restart => env.restart_api_server().await,
+            Outage::Compaction => env.compact().await,
         }
     }
 }

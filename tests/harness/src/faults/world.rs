@@ -182,7 +182,7 @@ impl Stored {
         }
     }
 
-    /// One line for a chronicle.
+    /// One line for a timeline.
     pub fn summary(&self) -> String {
         let Self { status, metadata, .. } = self;
         let flags = [(self.late, " late"), (self.is_tracked(), " tracked"), (self.is_deleting(), " deleting")];

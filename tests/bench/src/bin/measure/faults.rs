@@ -27,7 +27,7 @@ async fn measure(manager: Manager, first: u64, end: u64, explain: bool) -> Vec<V
         println!("{manager:?}, seeds {seeds:?}: {} violations, {:.0?}", verdict.violations.len(), began.elapsed());
         verdict.violations.iter().for_each(|violation| println!("  {violation}"));
         if manager == Manager::Trimtab || explain {
-            eprint!("{}", verdict.chronicle);
+            eprint!("{}", verdict.timeline);
         }
         verdict.faults.into_iter().for_each(|(fault, times)| *faults.entry(fault).or_insert(0) += times);
         created += verdict.created.values().sum::<usize>();

@@ -22,6 +22,6 @@ async fn measure(manager: Manager) -> bool {
         return true;
     }
     verdict.violations.iter().for_each(|violation| println!("  {violation}"));
-    eprint!("{}", verdict.chronicle);
+    eprint!("{}", verdict.timeline);
     verdict.violations.is_empty() && verdict.created.values().all(|created| *created == lag::WANTED)
 }

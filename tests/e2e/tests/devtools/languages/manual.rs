@@ -5,12 +5,12 @@ use std::os::unix::fs::symlink;
 
 use anyhow::Context;
 use rustix::process::Signal;
-use trimtab_local::{ClusterBinaries, Process};
 use trimtab_harness::eventually;
 use trimtab_harness::plugins::stdout;
+use trimtab_local::{ClusterBinaries, Process};
 use trimtab_toolchain::Language;
 
-use super::support::{Desk, checkout};
+use super::support::{Workdir, checkout};
 
 /// The rest of the first line of the output that has `marker`.
 async fn printed(dev: &mut Process, marker: &str) -> String {
@@ -32,35 +32,36 @@ async fn the_manuals_commands_work_and_dev_survives_a_broken_save() {
     };
 
     let kubectl = ClusterBinaries::ensure_all().unwrap().kubectl.unwrap();
-    let desk = Desk::for_language(Language::Rust);
-    symlink(kubectl, desk.path("bin/kubectl")).unwrap();
+    let workdir = Workdir::for_language(Language::Rust);
+    symlink(kubectl, workdir.path("bin/kubectl")).unwrap();
     // The project is made inside a Cargo workspace that knows nothing of it.
-    fs::write(desk.path("Cargo.toml"), "[workspace]\n").unwrap();
+    fs::write(workdir.path("Cargo.toml"), "[workspace]\n").unwrap();
     let shell = |dir: &str, script: &str| {
-        let mut shell = desk.command("sh".as_ref());
-        shell.args(["-ec", script]).current_dir(desk.path(dir)).env("KUBECACHEDIR", desk.path("kubectl"));
+        let mut shell = workdir.command("sh".as_ref());
+        shell.args(["-ec", script]).current_dir(workdir.path(dir)).env("KUBECACHEDIR", workdir.path("kubectl"));
         shell
     };
 
     stdout(&mut shell("", start));
-    fs::write(desk.path("hello/cases/moon.yaml"), blocks("```yaml\n")[0]).unwrap();
-    let mut dev = Process::spawn(&mut shell("hello", &format!("exec {serve}")), Some(&desk.path("dev.log"))).unwrap();
+    fs::write(workdir.path("hello/cases/moon.yaml"), blocks("```yaml\n")[0]).unwrap();
+    let mut dev =
+        Process::spawn(&mut shell("hello", &format!("exec {serve}")), Some(&workdir.path("dev.log"))).unwrap();
     let kubeconfig = printed(&mut dev, "export KUBECONFIG=").await;
     let host = printed(&mut dev, "trimtab status --host ").await;
     let run = |script: &str| stdout(shell("hello", script).env("KUBECONFIG", &kubeconfig).env("TRIMTAB_HOST", &host));
     let output: String = in_another_terminal.iter().map(|block| run(block)).collect();
     assert!(output.contains("Howdy, World!"), "{output}");
-    assert!(desk.read("hello/cases/moon.yaml").contains("Howdy, the Moon!"));
+    assert!(workdir.read("hello/cases/moon.yaml").contains("Howdy, the Moon!"));
     run(&format!("trimtab explain {}", printed(&mut dev, "  trimtab explain ").await));
 
     let greets = |text: &str| {
         run(&format!("kubectl wait configmap/world --timeout=120s --for=jsonpath='{{.data.message}}={text}'"))
     };
-    desk.edit("hello/src/lib.rs", "\"Howdy, ", "Hi, ");
+    workdir.edit("hello/src/lib.rs", "\"Howdy, ", "Hi, ");
     printed(&mut dev, "The previous version keeps running").await;
-    desk.edit("hello/sample.yaml", "who: World", "who: Moon");
+    workdir.edit("hello/sample.yaml", "who: World", "who: Moon");
     greets("Howdy, Moon!");
-    desk.edit("hello/src/lib.rs", "Hi, ", "\"Hi, ");
+    workdir.edit("hello/src/lib.rs", "Hi, ", "\"Hi, ");
     greets("Hi, Moon!");
 
     dev.signal(Signal::INT).unwrap();

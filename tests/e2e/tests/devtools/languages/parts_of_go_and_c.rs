@@ -6,14 +6,14 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 use trimtab_toolchain::Language;
 
-use super::support::{Desk, checkout, stdout};
+use super::support::{Workdir, checkout, stdout};
 
 /// Builds a project of the checkout, and returns what `trimtab test` says of it.
 fn build_and_test(language: Language, project: &str) -> String {
-    let desk = Desk::for_language(language);
-    symlink(checkout(project), desk.path("project")).unwrap();
-    stdout(&mut desk.trimtab("build project"));
-    stdout(&mut desk.trimtab("test project"))
+    let workdir = Workdir::for_language(language);
+    symlink(checkout(project), workdir.path("project")).unwrap();
+    stdout(&mut workdir.trimtab("build project"));
+    stdout(&mut workdir.trimtab("test project"))
 }
 
 #[test]
@@ -30,9 +30,9 @@ fn the_example_in_c_passes_its_cases() {
 
 #[test]
 fn users_text_stays_text_in_c() {
-    let desk = Desk::for_language(Language::C);
-    stdout(&mut desk.trimtab("new texts --lang c"));
-    stdout(&mut desk.trimtab("build texts"));
+    let workdir = Workdir::for_language(Language::C);
+    stdout(&mut workdir.trimtab("new texts --lang c"));
+    stdout(&mut workdir.trimtab("build texts"));
 
     let who = "\", \"x\": \"}]\\ \\u0041 %s\n\t\0\u{1f} é€😀\\";
     let owner = json!({"apiVersion": "example.com/v1", "kind": "Greeting", "name": "a", "uid": "u",
@@ -53,7 +53,7 @@ fn users_text_stays_text_in_c() {
             "options": {"force": true, "tolerate": ["NamespaceTerminating"]},
         }]},
     });
-    fs::write(desk.path("texts/cases/awkward.yaml"), case.to_string()).unwrap();
-    let report = stdout(&mut desk.trimtab("test texts --filter awkward"));
+    fs::write(workdir.path("texts/cases/awkward.yaml"), case.to_string()).unwrap();
+    let report = stdout(&mut workdir.trimtab("test texts --filter awkward"));
     assert!(report.contains("1 passed, 0 failed"), "{report}");
 }

@@ -14,28 +14,28 @@ use trimtab_harness::{compile_cache, host_binary};
 use trimtab_toolchain::Language;
 
 /// A temporary folder outside the checkout, with the binary installed in its `bin`.
-pub struct Desk(TempDir);
+pub struct Workdir(TempDir);
 
-impl Desk {
+impl Workdir {
     pub fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let workdir = Self(tempfile::tempdir().unwrap());
         for folder in ["bin", "cache"] {
-            fs::create_dir(desk.path(folder)).unwrap();
+            fs::create_dir(workdir.path(folder)).unwrap();
         }
-        let installed = desk.path("bin/trimtab");
+        let installed = workdir.path("bin/trimtab");
         // Written from this process, it could be held open by another test's fork, and so refuse to run.
         if fs::hard_link(host_binary(), &installed).is_err() {
             stdout(Command::new("cp").arg(host_binary()).arg(installed));
         }
         // The toolchains are the user's, and the compiled components the tests'.
         fs::create_dir_all(compile_cache()).unwrap();
-        symlink(compile_cache(), desk.path("cache/compiled")).unwrap();
+        symlink(compile_cache(), workdir.path("cache/compiled")).unwrap();
         for entry in fs::read_dir(trimtab_toolchain::cache_dir().unwrap()).into_iter().flatten().flatten() {
             if entry.file_name() != "compiled" {
-                symlink(entry.path(), desk.path("cache").join(entry.file_name())).unwrap();
+                symlink(entry.path(), workdir.path("cache").join(entry.file_name())).unwrap();
             }
         }
-        desk
+        workdir
     }
 
     /// With this language's toolchain installed.
@@ -111,7 +111,7 @@ pub fn example(language: Language, project: &str, name: &str) -> Vec<u8> {
     let (folder, hash) = (compile_cache().join(project), hasher.finish());
     let kept = folder.join(format!("{hash:016x}.wasm"));
     fs::read(&kept).unwrap_or_else(|_| {
-        stdout(Desk::for_language(language).trimtab("build").arg(checkout(project)));
+        stdout(Workdir::for_language(language).trimtab("build").arg(checkout(project)));
         let component = fs::read(checkout(project).join(format!("{name}.wasm"))).unwrap();
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
@@ -123,6 +123,6 @@ pub fn example(language: Language, project: &str, name: &str) -> Vec<u8> {
 
 /// Runs the cases in a folder of the checkout, and asserts that all of them ran and passed.
 pub fn assert_passes(component: &Path, cases: &str) {
-    let report = stdout(Desk::new().trimtab("test --plugin").arg(component).arg(checkout(cases)));
+    let report = stdout(Workdir::new().trimtab("test --plugin").arg(component).arg(checkout(cases)));
     assert!(report.contains(&format!("\n{} passed, 0 failed", sources(&checkout(cases)).len())), "{report}");
 }

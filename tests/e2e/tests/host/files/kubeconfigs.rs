@@ -5,10 +5,10 @@ use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use trimtab_local::{ClusterBinaries, Port, Process};
 use trimtab_harness::kinds::REPLICA_SET;
 use trimtab_harness::plugins::{PluginDir, complaint, stdout, trimtab};
 use trimtab_harness::{HOST_USER, TestCluster, TestHost, workloads};
+use trimtab_local::{ClusterBinaries, Port, Process};
 
 use super::{credential, exec, kubeconfig, kubectl, put, token_of};
 

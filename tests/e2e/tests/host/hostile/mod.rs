@@ -13,10 +13,10 @@ use std::path::Path;
 use anyhow::ensure;
 use base64::Engine;
 use serde_json::{Value, json};
-use trimtab_local::Host;
 use trimtab_harness::kinds::{CONFIG_MAP, EVENT, POD, REPLICA_SET};
 use trimtab_harness::plugins::{self, PLUGIN, WIDGET, trimtab};
 use trimtab_harness::{HOST_USER, TestCluster, compile_cache, eventually, host_binary, workloads};
+use trimtab_local::Host;
 
 use self::guests::{ANSWER_BYTES, Hostile, VARIABLE};
 

@@ -13,11 +13,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
-use trimtab_local::{Port, Process};
 use trimtab_harness::eventually;
 use trimtab_harness::kinds::SECRET;
 use trimtab_harness::plugins::{self, PLUGIN, PluginDir, complaint, stdout, trimtab};
 use trimtab_harness::workloads::with;
+use trimtab_local::{Port, Process};
 use trimtab_toolchain::tools::REGISTRY;
 
 use super::support::*;

@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use trimtab_harness::faults::FeedFault;
+use trimtab_harness::faults::WatchFault;
 use trimtab_harness::kinds::{CONFIG_MAP, NAMESPACE, SECRET};
 use trimtab_harness::plugins::{PluginDir, stdout, trimtab};
 use trimtab_harness::{HOST_USER, RESTRICTED_USER, TestCluster, TestHost, eventually};
@@ -65,7 +65,7 @@ async fn a_plugin_in_one_namespace_goes_on_whatever_becomes_of_the_cluster_wide_
 
     // An open watch outlives its right.
     kubectl(&cluster, "delete clusterrolebinding read");
-    proxy.set_feed("configmaps", Some(FeedFault::Cut));
+    proxy.set_watch_fault("configmaps", Some(WatchFault::Cut));
     assert!(wait_for_state(&host, "wide", "WaitingForKinds").await.contains("list and watch on configmaps"));
     assert_sees(&cluster, &mut host, "narrow", CONFIG_MAP).await;
     assert_eq!(host.get("/healthz").await.unwrap().0, 200);
@@ -144,7 +144,7 @@ async fn a_review_without_an_answer_changes_nothing_and_plugin_objects_that_cann
     assert_eq!(host.lines_with(&["cannot load"]), [""; 0]);
 
     kubectl(&cluster, "delete clusterrolebinding plugins");
-    proxy.set_feed("plugins", Some(FeedFault::Cut));
+    proxy.set_watch_fault("plugins", Some(WatchFault::Cut));
     wait_for_route(&host, "/readyz", 503, "documents").await;
     kubectl(&cluster, &format!("create clusterrolebinding plugins --clusterrole=plugins {user}"));
     host.ready().await;

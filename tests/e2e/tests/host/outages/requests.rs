@@ -4,7 +4,7 @@ use anyhow::ensure;
 use kube::api::DeleteParams;
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use trimtab_harness::faults::{FeedFault, RequestFault, Weather};
+use trimtab_harness::faults::{FaultProfile, RequestFault, WatchFault};
 use trimtab_harness::kinds::{CONFIG_MAP, NAMESPACE, POD, SECRET};
 use trimtab_harness::plugins::{PluginDir, WIDGET};
 use trimtab_harness::{HOST_USER, TestCluster, eventually};
@@ -56,7 +56,7 @@ async fn an_eviction_or_a_binding_from_a_lagging_cache_does_not_reach_a_namesake
     let (proxy, kubeconfig) = proxy(&cluster, HOST_USER).await;
     load(&dir, "reader", reader(POD));
     let mut host = host(&kubeconfig, &dir, &[]).await;
-    proxy.set_feed("pods", Some(FeedFault::Silence));
+    proxy.set_watch_fault("pods", Some(WatchFault::Silence));
     cluster.objects(POD).delete("db-0", &DeleteParams::default()).await.unwrap();
     let namesake = cluster.create(POD, pod("db-0")).await;
 
@@ -86,7 +86,7 @@ async fn a_plan_cannot_multiply_discovery_and_no_request_is_repeated_after_sigte
     let lookups = cluster.requests().iter().filter(|request| request.uri.contains("absent.example.com")).count();
     assert!((1..200).contains(&lookups), "{lookups}");
 
-    proxy.set_weather("default", Weather::OnPodCreates(RequestFault::Refuse(429)));
+    proxy.set_fault_profile("default", FaultProfile::OnPodCreates(RequestFault::Refuse(429)));
     let create = json!([{"verb": "create", "kind": "Pod", "body": pod("c")}]);
     load(&dir, "creator", within(&["default"], scripted(CONFIG_MAP, create)));
     eventually("the create is repeated", async || {

@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use serde_json::json;
-use trimtab_harness::faults::FeedFault;
+use trimtab_harness::faults::WatchFault;
 use trimtab_harness::kinds::{CONFIG_MAP, EVENT};
 use trimtab_harness::plugins::PluginDir;
 use trimtab_harness::workloads::with;
@@ -12,11 +12,11 @@ use super::support::*;
 
 #[tokio::test]
 async fn the_cache_stays_right_through_expired_pages_a_forced_relist_and_a_restore_of_etcd() {
-    let (mut cluster, dir) = (TestCluster::start().await, PluginDir::default());
+    let (mut cluster, dir) = (TestCluster::start_unshared().await, PluginDir::default());
     let create = |number| cluster.create(CONFIG_MAP, json!({"metadata": {"name": format!("c{number}")}}));
     futures::stream::iter(0..501).map(create).buffer_unordered(16).count().await;
     let (proxy, kubeconfig) = proxy(&cluster, HOST_USER).await;
-    proxy.set_feed("configmaps", Some(FeedFault::ExpirePages));
+    proxy.set_watch_fault("configmaps", Some(WatchFault::ExpirePages));
     let mut quiet = within(&["default"], reader(CONFIG_MAP));
     let is_new = json!({"fields": [{"key": "metadata.generateName", "operator": "exists"}]});
     quiet["config"]["manifest"]["controllers"][0]["filter"] = is_new;
@@ -27,11 +27,11 @@ async fn the_cache_stays_right_through_expired_pages_a_forced_relist_and_a_resto
     wait_for_route(&host, "/metrics", 200, "kind=\"ConfigMap\",plugin=\"first\"} 501\n").await;
 
     // Leaving shadow mode calls for a fresh list.
-    proxy.set_feed("configmaps", Some(FeedFault::RefuseLists));
+    proxy.set_watch_fault("configmaps", Some(WatchFault::RefuseLists));
     dir.describe("second", quiet);
     host.wait_for_line(&["cannot list configmaps"]).await;
     assert_sees(&cluster, &mut host, "first", CONFIG_MAP).await;
-    proxy.set_feed("configmaps", None);
+    proxy.set_watch_fault("configmaps", None);
     assert_sees(&cluster, &mut host, "second", CONFIG_MAP).await;
 
     cluster.wipe_etcd().await.unwrap();

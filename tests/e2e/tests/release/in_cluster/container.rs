@@ -7,9 +7,9 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use trimtab_local::Process;
 use trimtab_harness::TestCluster;
 use trimtab_harness::plugins::stdout;
+use trimtab_local::Process;
 
 use super::tools::{NAMESPACE, released, tool};
 

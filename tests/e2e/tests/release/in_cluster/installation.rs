@@ -2,12 +2,12 @@
 
 use anyhow::Context;
 use serde_json::{Value, json};
-use trimtab_local::{Behaviour, Node};
 use trimtab_harness::kinds::{
     ENDPOINT_SLICE, ENDPOINTS, JOB, NAMESPACE as NAMESPACES, POD, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE,
 };
 use trimtab_harness::workloads::{self, with};
 use trimtab_harness::{Collection, Kind, Options, TestCluster, eventually};
+use trimtab_local::{Behaviour, Node};
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
 use super::container::items;

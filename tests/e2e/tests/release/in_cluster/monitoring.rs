@@ -8,7 +8,7 @@ use trimtab_harness::checkout;
 use trimtab_harness::plugins::stdout;
 
 use super::container::{items, text};
-use super::tools::{promtool};
+use super::tools::promtool;
 
 const ALERTS: &str = "deploy/chart/monitoring/alerts.yaml";
 const DASHBOARD: &str = "deploy/chart/monitoring/dashboard.json";

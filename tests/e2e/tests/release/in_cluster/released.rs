@@ -6,12 +6,12 @@ use std::process::Command;
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use trimtab_local::{ClusterBinaries, Port};
-use trimtab_harness::kinds::{CLUSTER_ROLE, NAMESPACE as NAMESPACES, POD, REPLICA_SET};
 use trimtab_harness::checkout;
+use trimtab_harness::kinds::{CLUSTER_ROLE, NAMESPACE as NAMESPACES, POD, REPLICA_SET};
 use trimtab_harness::plugins::{PLUGIN, complaint, stdout, trimtab};
 use trimtab_harness::workloads::{self, with};
 use trimtab_harness::{RESTRICTED_USER, TestCluster, eventually};
+use trimtab_local::{ClusterBinaries, Port};
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
 use super::container::{Container, Image, Token, items, text};
@@ -107,7 +107,7 @@ async fn the_image_runs_as_the_chart_says_and_outlives_its_token() {
     assert_eq!(host.terminate().await, Some(0));
     assert_nothing_was_denied(&cluster);
     let log = host.process.log();
-    assert!(!log.contains("WARN") && !log.contains("ERROR"));
+    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -146,7 +146,8 @@ async fn the_static_pod_runs_on_the_roles_that_the_chart_gives_its_user() {
     install(&cluster, &port, json!({"rbac": {"user": RESTRICTED_USER}}));
     assert_eq!(stdout(&mut cluster.kubectl(&["get", "statefulsets", "--all-namespaces", "--output=name"])), "");
     let mut create = cluster.kubectl(&["create", "--dry-run=server", "--output=json", "--filename"]);
-    let pod = stdout(create.arg(checkout("deploy/static-pod.yaml"))).replace("10273", &port.address().port().to_string());
+    let pod =
+        stdout(create.arg(checkout("deploy/static-pod.yaml"))).replace("10273", &port.address().port().to_string());
     let kubeconfig = cluster.kubeconfig(RESTRICTED_USER).unwrap();
     let mut host = image.start(&cluster, &serde_json::from_str(&pod).unwrap(), &[("kubeconfig", kubeconfig)]);
     host.ready().await;

@@ -5,9 +5,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use trimtab_local::ADMIN;
 use trimtab_harness::plugins::stdout;
-use trimtab_harness::{TestCluster, compile_cache, host_binary};
+use trimtab_harness::{TestCluster, checkout, compile_cache, host_binary};
+use trimtab_local::ADMIN;
 use trimtab_toolchain::find_on_path;
 use trimtab_toolchain::tools::{DEPLOY, PROMETHEUS};
 
@@ -47,16 +47,26 @@ pub fn xtask(task: &str) -> Command {
 /// The release file with this ending: from `TRIMTAB_DIST`, else packed from the binary under test.
 pub fn released(ending: &str) -> PathBuf {
     static DIR: LazyLock<PathBuf> = LazyLock::new(|| {
-        let dir = env::var_os("TRIMTAB_DIST").map(PathBuf::from).unwrap_or_else(|| {
-            let dir = compile_cache().with_file_name("test-dist");
-            let _ = fs::remove_dir_all(&dir);
-            stdout(xtask("dist").arg("--out").arg(&dir));
-            dir
-        });
+        let dir = env::var_os("TRIMTAB_DIST").map(PathBuf::from).unwrap_or_else(pack);
         stdout(Command::new("sha256sum").args(["--check", "--strict", "SHA256SUMS"]).current_dir(&dir));
         dir
     });
     file_ending(&DIR, ending)
+}
+
+/// Packing compresses the binary twice and compiles every built-in, so it is repeated only once an input has changed.
+fn pack() -> PathBuf {
+    let mut inputs = Command::new("find");
+    inputs.arg(host_binary()).arg(compile_cache().with_file_name("xtask"));
+    inputs.args(["deploy", "LICENSE", "README.md"].map(checkout)).args(["-printf", "%p %s %T@\\n"]);
+    let (inputs, dir) = (stdout(&mut inputs), compile_cache().with_file_name("test-dist"));
+    let record = dir.join("inputs.txt");
+    if !fs::read_to_string(&record).is_ok_and(|packed| packed == inputs) {
+        let _ = fs::remove_dir_all(&dir);
+        stdout(xtask("dist").arg("--out").arg(&dir));
+        fs::write(record, inputs).unwrap();
+    }
+    dir
 }
 
 fn file_ending(dir: &Path, ending: &str) -> PathBuf {

@@ -1,5 +1,7 @@
 //! The written scenarios.
 
+use std::collections::BTreeSet;
+
 use super::Scenario;
 
 /// What a file of scenarios needs.
@@ -26,6 +28,13 @@ mod podgc;
 mod refusals;
 mod replicas;
 mod replicas_removal;
+
+/// One scenario of each feature, among those that wait only briefly and need no control planes to themselves.
+pub fn sample() -> Vec<Scenario> {
+    let mut features = BTreeSet::new();
+    let quick = all().into_iter().filter(|scenario| !scenario.alone && scenario.seconds_of_waiting() < 20);
+    quick.filter(|scenario| features.insert(scenario.feature.clone())).collect()
+}
 
 /// Every written scenario.
 pub fn all() -> Vec<Scenario> {

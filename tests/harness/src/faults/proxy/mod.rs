@@ -1,8 +1,8 @@
 //! A proxy on loopback between a manager and the API server, which misbehaves as it is told.
 
-mod feeds;
 mod requests;
 mod route;
+mod watches;
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
@@ -26,12 +26,12 @@ use tokio::sync::{RwLock, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::Instant;
 
-pub use self::feeds::FeedFault;
-use self::feeds::Feeds;
-use self::requests::Climate;
+use self::requests::Injector;
 pub(super) use self::requests::LATE_MARK;
-pub use self::requests::{RequestFault, Weather};
+pub use self::requests::{FaultProfile, RequestFault};
 use self::route::Route;
+pub use self::watches::WatchFault;
+use self::watches::Watches;
 
 /// An error closes the connection without an answer.
 type Answer = Result<Response<UnsyncBoxBody<Bytes, Infallible>>>;
@@ -45,16 +45,16 @@ pub struct Proxy {
 
 struct Shared {
     server: Client,
-    feeds: watch::Sender<Feeds>,
+    watches: watch::Sender<Watches>,
     healed: watch::Sender<bool>,
     /// Read-locked by each request on its way to the API server.
     in_flight: Arc<RwLock<()>>,
-    books: Mutex<Books>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Books {
-    climates: HashMap<String, Climate>,
+struct State {
+    injectors: HashMap<String, Injector>,
     /// By namespace: each write but those of Events, and each fault.
     requests: HashMap<String, Vec<(Instant, String)>>,
     faults: BTreeMap<&'static str, usize>,
@@ -65,8 +65,8 @@ impl Proxy {
     pub async fn start(server: Client) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let url = format!("http://{}", listener.local_addr()?);
-        let (feeds, healed, in_flight, books) = Default::default();
-        let shared = Arc::new(Shared { server, feeds, healed, in_flight, books });
+        let (watches, healed, in_flight, state) = Default::default();
+        let shared = Arc::new(Shared { server, watches, healed, in_flight, state });
         Ok(Self { url, task: tokio::spawn(serve(listener, shared.clone())), shared })
     }
 
@@ -85,20 +85,20 @@ impl Proxy {
     }
 
     /// Sets what happens to requests for objects in a namespace.
-    pub fn set_weather(&self, namespace: &str, weather: Weather) {
-        self.shared.books().climates.insert(namespace.to_owned(), Climate::new(weather));
+    pub fn set_fault_profile(&self, namespace: &str, profile: FaultProfile) {
+        self.shared.state().injectors.insert(namespace.to_owned(), Injector::new(profile));
     }
 
     /// Sets or ends the fault of the watches on a resource, such as `pods`.
-    pub fn set_feed(&self, resource: &str, fault: Option<FeedFault>) {
+    pub fn set_watch_fault(&self, resource: &str, fault: Option<WatchFault>) {
         fault.into_iter().for_each(|fault| self.count(fault.name()));
-        self.shared.feeds.send_modify(|feeds| feeds.set(resource, fault));
+        self.shared.watches.send_modify(|watches| watches.set(resource, fault));
     }
 
     /// Ends every fault, and waits for the writes that it still holds.
     pub async fn heal(&self) {
-        self.shared.books().climates.clear();
-        self.shared.feeds.send_modify(Feeds::heal);
+        self.shared.state().injectors.clear();
+        self.shared.watches.send_modify(Watches::heal);
         self.shared.healed.send_replace(true);
         self.drain().await;
     }
@@ -110,17 +110,17 @@ impl Proxy {
 
     /// Adds a fault that was brought about elsewhere to the [`faults`](Self::faults).
     pub fn count(&self, fault: &'static str) {
-        *self.shared.books().faults.entry(fault).or_default() += 1;
+        *self.shared.state().faults.entry(fault).or_default() += 1;
     }
 
     /// How often each fault has struck.
     pub fn faults(&self) -> BTreeMap<&'static str, usize> {
-        self.shared.books().faults.clone()
+        self.shared.state().faults.clone()
     }
 
     /// The writes in a namespace, but for Events, and the reads that met a fault.
     pub fn requests(&self, namespace: &str) -> Vec<(Instant, String)> {
-        self.shared.books().requests.get(namespace).cloned().unwrap_or_default()
+        self.shared.state().requests.get(namespace).cloned().unwrap_or_default()
     }
 }
 
@@ -143,8 +143,8 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 impl Shared {
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().expect("no holder panics")
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no holder panics")
     }
 
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Answer {
@@ -153,7 +153,11 @@ impl Shared {
         head.headers.remove(ACCEPT_ENCODING);
         let route = Route::of(&head.method, &head.uri);
         let request = Request::from_parts(head, body.collect().await?.to_bytes());
-        if route.is_feed { self.feed(route, request).await } else { self.request(route, request).await }
+        if route.is_list_or_watch {
+            self.list_or_watch(route, request).await
+        } else {
+            self.request(route, request).await
+        }
     }
 
     async fn forward(&self, request: Request<Bytes>) -> Answer {

@@ -34,7 +34,7 @@ pub enum RequestFault {
 
 /// The faults in one namespace.
 #[derive(Clone, Debug)]
-pub enum Weather {
+pub enum FaultProfile {
     /// Each request meets one of these faults with this probability.
     Random {
         /// For the choices.
@@ -48,23 +48,23 @@ pub enum Weather {
     OnPodCreates(RequestFault),
 }
 
-pub(super) struct Climate {
-    weather: Weather,
-    dice: Xoshiro256PlusPlus,
+pub(super) struct Injector {
+    profile: FaultProfile,
+    rng: Xoshiro256PlusPlus,
 }
 
-impl Climate {
-    pub fn new(weather: Weather) -> Self {
-        let seed = if let Weather::Random { seed, .. } = weather { seed } else { 0 };
-        Self { weather, dice: Xoshiro256PlusPlus::seed_from_u64(seed) }
+impl Injector {
+    pub fn new(profile: FaultProfile) -> Self {
+        let seed = if let FaultProfile::Random { seed, .. } = profile { seed } else { 0 };
+        Self { profile, rng: Xoshiro256PlusPlus::seed_from_u64(seed) }
     }
 
-    fn strike(&mut self, method: &Method, route: &Route) -> Option<RequestFault> {
-        match &self.weather {
-            Weather::Random { rate, faults, .. } if self.dice.random_bool(*rate) => {
-                faults.choose(&mut self.dice).copied()
+    fn choose(&mut self, method: &Method, route: &Route) -> Option<RequestFault> {
+        match &self.profile {
+            FaultProfile::Random { rate, faults, .. } if self.rng.random_bool(*rate) => {
+                faults.choose(&mut self.rng).copied()
             }
-            Weather::OnPodCreates(fault) if method == Method::POST && route.rest == "pods" => Some(*fault),
+            FaultProfile::OnPodCreates(fault) if method == Method::POST && route.rest == "pods" => Some(*fault),
             _ => None,
         }
     }
@@ -122,14 +122,14 @@ impl Shared {
         if route.resource == "events" {
             return None;
         }
-        let mut books = self.books();
-        let fault = books.climates.get_mut(&route.namespace).and_then(|climate| climate.strike(method, route));
+        let mut state = self.state();
+        let fault = state.injectors.get_mut(&route.namespace).and_then(|injector| injector.choose(method, route));
         if let Some(fault) = fault {
-            *books.faults.entry(fault.name()).or_default() += 1;
+            *state.faults.entry(fault.name()).or_default() += 1;
         }
         if method != Method::GET || fault.is_some() {
             let note = fault.map(|fault| format!(": {fault:?}")).unwrap_or_default();
-            let requests = books.requests.entry(route.namespace.clone()).or_default();
+            let requests = state.requests.entry(route.namespace.clone()).or_default();
             requests.push((Instant::now(), format!("{method} {}{note}", route.rest)));
         }
         fault

@@ -10,7 +10,7 @@ pub(super) struct Route {
     /// The path from the resource on.
     pub rest: String,
     /// A list or a watch.
-    pub is_feed: bool,
+    pub is_list_or_watch: bool,
     pub is_watch: bool,
 }
 
@@ -30,7 +30,7 @@ impl Route {
             namespace: namespace.to_owned(),
             resource: rest[0].to_owned(),
             rest: rest.join("/"),
-            is_feed: method == Method::GET && rest.len() == 1,
+            is_list_or_watch: method == Method::GET && rest.len() == 1,
             is_watch: uri.query().unwrap_or_default().split('&').any(|pair| pair == "watch=true"),
         }
     }

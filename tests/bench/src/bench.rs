@@ -6,23 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tokio::time::sleep;
-use trimtab_local::{Cluster, ClusterBinaries, Host, Options, User};
+use trimtab_harness::{Harness, Manager, host_binary, target_dir, usage};
+use trimtab_local::{Cluster, ClusterBinaries, Options};
 
 use crate::driver::Driver;
-use crate::usage;
 
-const USER: &str = "trimtab";
+const CONTROLLERS: [&str; 3] = ["replicaset-controller", "job-controller", "endpoints-controller"];
 /// A manager that uses less than this share of a core for this long has nothing left to do.
 const AT_REST: (f64, Duration) = (0.015, Duration::from_secs(1));
 /// Far more than any step takes.
 pub const PATIENCE: Duration = Duration::from_secs(1200);
-
-/// Who runs the controllers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Manager {
-    Upstream,
-    Trimtab,
-}
 
 /// What the benchmark runs.
 pub struct Programs {
@@ -35,10 +28,7 @@ pub struct Programs {
 
 impl Programs {
     pub fn find() -> Result<Self> {
-        let this = std::env::current_exe()?;
-        let host = std::env::var_os("TRIMTAB_BIN").map_or_else(|| this.with_file_name("trimtab"), PathBuf::from);
-        ensure!(host.is_file(), "{} is missing; run `cargo xtask bench`", host.display());
-        let target = this.ancestors().nth(2).context("the benchmark is outside the target folder")?.to_owned();
+        let (host, target) = (host_binary(), target_dir());
         let cluster = ClusterBinaries::ensure_all()?;
         cluster.controller_manager.iter().chain([&host]).try_for_each(|program| evict(program))?;
         Ok(Self { cluster, host, target })
@@ -63,49 +53,42 @@ fn evict(program: &Path) -> Result<()> {
     Ok(rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?)
 }
 
-/// A control plane, and the manager while it runs.
-pub struct Rig<'a> {
-    host: Option<Host>,
-    cluster: Cluster,
+/// A [`Harness`], and the benchmark's own requests to it.
+pub struct Bench<'a> {
+    pub harness: Harness,
     programs: &'a Programs,
     pub driver: Driver,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> Bench<'a> {
     /// A control plane with no manager yet.
     pub async fn start(programs: &'a Programs) -> Result<Self> {
-        let options = Options { users: vec![User::admin(USER)], ..Options::default() };
-        let cluster = Cluster::start(&programs.cluster, &options).await?;
-        Ok(Self { host: None, driver: Driver::new(cluster.client().clone()), cluster, programs })
+        // Neither an earlier load nor an audit log may add to what the API server uses.
+        let cluster = Cluster::start(&programs.cluster, &Options::default()).await?;
+        Ok(Self { driver: Driver::new(cluster.client().clone()), harness: Harness::new(cluster.into()), programs })
     }
 
     /// Starts the three controllers, with client throttling off. Does not wait for them.
     pub fn launch(&mut self, manager: Manager) -> Result<()> {
-        self.stop();
         match manager {
-            Manager::Upstream => self.cluster.start_controller_manager(
-                &["replicaset-controller", "job-controller", "endpoints-controller"],
-                &["--kube-api-qps=100000", "--kube-api-burst=100000"],
-            ),
+            Manager::Upstream => {
+                self.harness.start_manager(manager, &CONTROLLERS, &["--kube-api-qps=100000", "--kube-api-burst=100000"])
+            }
             Manager::Trimtab => self.launch_host(&self.programs.warm_cache(), &[]),
         }
     }
 
     /// Starts Trimtab with this compile cache and these further flags.
     pub fn launch_host(&mut self, cache: &Path, flags: &[&str]) -> Result<()> {
-        self.stop();
         let cache = format!("--cache-dir={}", cache.display());
-        let flags = [&["--controllers=replicaset,job,endpoints", "--kube-api-qps=0", &cache], flags].concat();
-        let log = self.cluster.dir().join("trimtab.log");
-        self.host = Some(Host::spawn(&self.programs.host, self.cluster.kubeconfig(USER)?, &flags, Some(&log))?);
-        Ok(())
+        self.harness.start_manager(Manager::Trimtab, &CONTROLLERS, &[&["--kube-api-qps=0", &cache], flags].concat())
     }
 
     /// Has Trimtab compile its plugins, if it has yet to.
     pub async fn warm_up(&mut self) -> Result<()> {
         self.launch(Manager::Trimtab)?;
-        self.host()?.wait_until_ready().await?;
-        self.stop();
+        self.harness.host()?.wait_until_ready().await?;
+        self.harness.kill_manager();
         Ok(())
     }
 
@@ -121,7 +104,7 @@ impl<'a> Rig<'a> {
             }
         };
         let start = async {
-            self.host()?.wait_until_ready().await?;
+            self.harness.host()?.wait_until_ready().await?;
             self.rest().await
         };
         tokio::select! {
@@ -131,25 +114,14 @@ impl<'a> Rig<'a> {
         Ok(peak.max(usage::peak_mib(pid)?))
     }
 
-    /// Kills the manager.
-    pub fn stop(&mut self) {
-        self.host = None;
-        self.cluster.stop_controller_manager();
-    }
-
-    pub fn host(&mut self) -> Result<&mut Host> {
-        self.host.as_mut().context("Trimtab is not running")
-    }
-
     /// The manager's process.
     pub fn pid(&mut self) -> Result<u32> {
-        let process = self.host.as_mut().map(|host| &mut host.process).or(self.cluster.controller_manager());
-        let process = process.context("no manager is running")?;
+        let process = self.harness.process()?;
         process.check().map(|()| process.pid())
     }
 
     pub fn api_cpu_seconds(&mut self) -> Result<f64> {
-        usage::cpu_seconds(self.cluster.api_server().context("the API server is not running")?.pid())
+        usage::cpu_seconds(self.harness.cluster.api_server().context("the API server is not running")?.pid())
     }
 
     /// Waits until the manager has nothing left to do.

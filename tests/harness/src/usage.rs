@@ -17,21 +17,27 @@ pub fn cpu_seconds(pid: u32) -> Result<f64> {
 
 /// Resident memory now. Pages that it shares with a child count twice.
 pub fn resident_mib(pid: u32) -> Result<f64> {
-    Ok(memory_mib(pid, "VmRSS:")? + children(pid).filter_map(|child| resident_mib(child).ok()).sum::<f64>())
+    Ok(memory_mib(pid, "VmRSS")? + children(pid).filter_map(|child| resident_mib(child).ok()).sum::<f64>())
 }
 
 /// The most resident memory that the process itself has had.
 pub fn peak_mib(pid: u32) -> Result<f64> {
-    memory_mib(pid, "VmHWM:")
+    memory_mib(pid, "VmHWM")
 }
 
 /// The part of its resident memory that the kernel could not drop and read again.
 pub fn private_mib(pid: u32) -> Result<f64> {
-    memory_mib(pid, "RssAnon:")
+    memory_mib(pid, "RssAnon")
 }
 
-fn memory_mib(pid: u32, label: &str) -> Result<f64> {
-    Ok(kibibytes(&format!("/proc/{pid}/status"), label).context("the process has ended")? / 1024.0)
+/// One of the sizes in `/proc/PID/status`, such as `VmRSS`.
+pub fn memory_bytes(pid: u32, name: &str) -> Result<usize> {
+    let kib = kibibytes(&format!("/proc/{pid}/status"), &format!("{name}:")).context("the process has ended")?;
+    Ok(kib as usize * 1024)
+}
+
+fn memory_mib(pid: u32, name: &str) -> Result<f64> {
+    Ok(memory_bytes(pid, name)? as f64 / f64::from(1 << 20))
 }
 
 /// The number after a label in one of `/proc`'s files.

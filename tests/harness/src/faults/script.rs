@@ -13,11 +13,11 @@ use trimtab_local::kinds::*;
 use trimtab_local::{Collection, Kind, NODE_NAME};
 
 use super::history::History;
-use super::proxy::{RequestFault, Weather};
+use super::proxy::{FaultProfile, RequestFault};
 use crate::eventually;
 use crate::workloads::{self, with};
 
-pub(super) type Dice = Xoshiro256PlusPlus;
+pub(super) type SeededRng = Xoshiro256PlusPlus;
 
 const WEB: &str = "web";
 const BATCH: &str = "batch";
@@ -28,11 +28,11 @@ pub(super) enum Move {
     Edit(Kind, &'static str, Value),
     Delete(Kind, &'static str),
     /// To the active Pod of this app at this place, counting round.
-    Strike(&'static str, usize, Blow),
+    Disrupt(&'static str, usize, PodFault),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Blow {
+pub(super) enum PodFault {
     Delete,
     Evict,
     Fail,
@@ -41,24 +41,24 @@ pub(super) enum Blow {
 /// Moves, each after a pause in milliseconds.
 type Thread = Vec<(u64, Move)>;
 
-pub(super) struct Story {
+pub(super) struct Script {
     pub namespace: String,
-    pub weather: Weather,
+    pub profile: FaultProfile,
     threads: [Thread; 2],
 }
 
-impl Story {
+impl Script {
     pub fn of(seed: u64) -> Self {
-        let dice = &mut Dice::seed_from_u64(seed);
+        let rng = &mut SeededRng::seed_from_u64(seed);
         let mut faults = vec![RequestFault::LoseReply; 2];
         faults.extend([429, 500, 504].map(RequestFault::Refuse));
         faults.extend([500, 504].map(RequestFault::Misreport));
         faults.extend([30, 300, 1500].map(|ms| RequestFault::Late(Duration::from_millis(ms))));
-        let weather = Weather::Random { seed: dice.random(), rate: dice.random_range(0.05..0.35), faults };
-        Self { namespace: format!("seed-{seed}"), weather, threads: [service(seed, dice), job(dice)] }
+        let profile = FaultProfile::Random { seed: rng.random(), rate: rng.random_range(0.05..0.35), faults };
+        Self { namespace: format!("seed-{seed}"), profile, threads: [service(seed, rng), job(rng)] }
     }
 
-    pub async fn tell(&self, client: &Client, history: &History) {
+    pub async fn play(&self, client: &Client, history: &History) {
         let follow = async |thread: &Thread| {
             for (pause, next) in thread {
                 sleep(Duration::from_millis(*pause)).await;
@@ -75,13 +75,13 @@ pub(super) fn placed(workload: Value) -> Value {
 }
 
 /// Any four seeds in a row have each kind of owner.
-fn service(seed: u64, dice: &mut Dice) -> Thread {
-    let replicas = dice.random_range(1..=3);
+fn service(seed: u64, rng: &mut SeededRng) -> Thread {
+    let replicas = rng.random_range(1..=3);
     let (kind, owner) = match seed % 4 {
         0 => (REPLICA_SET, placed(workloads::replica_set(WEB, replicas))),
         1 => (REPLICATION_CONTROLLER, placed(workloads::replication_controller(WEB, replicas))),
         2 => {
-            let strategy = match dice.random_range(0..3) {
+            let strategy = match rng.random_range(0..3) {
                 0 => json!({ "type": "Recreate" }),
                 surge => json!({ "rollingUpdate": { "maxSurge": surge - 1, "maxUnavailable": 2 - surge } }),
             };
@@ -89,46 +89,46 @@ fn service(seed: u64, dice: &mut Dice) -> Thread {
             (DEPLOYMENT, with(placed(workloads::deployment(WEB, replicas)), spec))
         }
         _ => {
-            let surge = dice.random_range(0..2);
+            let surge = rng.random_range(0..2);
             let spec = json!({ "spec": workloads::rolling(2 - 2 * surge, 2 * surge) });
             (DAEMON_SET, with(workloads::daemon_set(WEB), spec))
         }
     };
-    let mut thread = vec![(dice.random_range(0..3000), Move::Create(kind, owner))];
-    if dice.random_bool(0.6) {
+    let mut thread = vec![(rng.random_range(0..3000), Move::Create(kind, owner))];
+    if rng.random_bool(0.6) {
         thread.push((0, Move::Create(SERVICE, workloads::service(WEB))));
     }
-    if dice.random_bool(0.5) {
+    if rng.random_bool(0.5) {
         thread.push((0, Move::Create(POD_DISRUPTION_BUDGET, workloads::budget(WEB, json!({ "minAvailable": 1 })))));
     }
     for edition in 1..=4 {
-        let next = match dice.random_range(0..5) {
+        let next = match rng.random_range(0..5) {
             0 | 1 if kind == DEPLOYMENT || kind == DAEMON_SET => Move::Edit(kind, WEB, workloads::edition(edition)),
-            0..=2 if kind != DAEMON_SET => Move::Edit(kind, WEB, json!({ "replicas": dice.random_range(0..=5) })),
-            3 => Move::Strike(WEB, dice.random_range(0..6), Blow::Evict),
-            _ => Move::Strike(WEB, dice.random_range(0..6), Blow::Delete),
+            0..=2 if kind != DAEMON_SET => Move::Edit(kind, WEB, json!({ "replicas": rng.random_range(0..=5) })),
+            3 => Move::Disrupt(WEB, rng.random_range(0..6), PodFault::Evict),
+            _ => Move::Disrupt(WEB, rng.random_range(0..6), PodFault::Delete),
         };
-        thread.push((dice.random_range(200..4000), next));
+        thread.push((rng.random_range(200..4000), next));
     }
     thread
 }
 
 /// At most one Pod fails, since each failure doubles a back-off of ten seconds.
-fn job(dice: &mut Dice) -> Thread {
-    let mode = if dice.random_bool(0.5) { "Indexed" } else { "NonIndexed" };
-    let job = placed(workloads::job(BATCH, dice.random_range(3..=5), dice.random_range(2..=3)));
+fn job(rng: &mut SeededRng) -> Thread {
+    let mode = if rng.random_bool(0.5) { "Indexed" } else { "NonIndexed" };
+    let job = placed(workloads::job(BATCH, rng.random_range(3..=5), rng.random_range(2..=3)));
     let job = with(job, json!({ "spec": { "completionMode": mode } }));
     let edit = |spec| Move::Edit(JOB, BATCH, spec);
-    let moves = match dice.random_range(0..6) {
+    let moves = match rng.random_range(0..6) {
         0 => vec![edit(json!({ "suspend": true })), edit(json!({ "suspend": false }))],
         1 => vec![edit(json!({ "parallelism": 1 })), edit(json!({ "parallelism": 3 }))],
-        2 => vec![Move::Strike(BATCH, dice.random_range(0..6), Blow::Fail)],
-        3 => vec![Move::Strike(BATCH, dice.random_range(0..6), Blow::Delete)],
+        2 => vec![Move::Disrupt(BATCH, rng.random_range(0..6), PodFault::Fail)],
+        3 => vec![Move::Disrupt(BATCH, rng.random_range(0..6), PodFault::Delete)],
         4 => vec![Move::Delete(JOB, BATCH)],
         _ => vec![],
     };
-    let mut thread = vec![(dice.random_range(0..7000), Move::Create(JOB, job))];
-    thread.extend(moves.into_iter().map(|next| (dice.random_range(500..4000), next)));
+    let mut thread = vec![(rng.random_range(0..7000), Move::Create(JOB, job))];
+    thread.extend(moves.into_iter().map(|next| (rng.random_range(500..4000), next)));
     thread
 }
 
@@ -136,7 +136,7 @@ impl Move {
     /// Outlasts a restart of the API server.
     pub async fn make(&self, client: &Client, history: &History, namespace: &str) {
         let objects = |kind| Collection::new(client, kind, Some(namespace));
-        let victim = if let Self::Strike(app, place, _) = self {
+        let victim = if let Self::Disrupt(app, place, _) = self {
             let records = history.records();
             let pods: Vec<_> =
                 records.namespaces[namespace].judge.world.app(app).filter(|pod| pod.is_active()).collect();
@@ -154,11 +154,11 @@ impl Move {
                 }
                 (Self::Delete(kind, name), _) => objects(*kind).delete(name, &DeleteParams::background()).await,
                 // An eviction that was granted and then cut short would hold the budget for two minutes.
-                (Self::Strike(_, _, Blow::Evict), Some((name, version))) if attempts > 1 => {
-                    Blow::Delete.deal(&objects(POD), name, version).await
+                (Self::Disrupt(_, _, PodFault::Evict), Some((name, version))) if attempts > 1 => {
+                    PodFault::Delete.inject(&objects(POD), name, version).await
                 }
-                (Self::Strike(_, _, blow), Some((name, version))) => blow.deal(&objects(POD), name, version).await,
-                (Self::Strike(..), None) => return Ok(()),
+                (Self::Disrupt(_, _, fault), Some((name, version))) => fault.inject(&objects(POD), name, version).await,
+                (Self::Disrupt(..), None) => return Ok(()),
             };
             match reply {
                 // A budget may forbid an eviction, and an earlier attempt may have been stored.
@@ -171,8 +171,8 @@ impl Move {
     }
 }
 
-impl Blow {
-    async fn deal(self, pods: &Collection, name: &str, version: &str) -> kube::Result<Value> {
+impl PodFault {
+    async fn inject(self, pods: &Collection, name: &str, version: &str) -> kube::Result<Value> {
         match self {
             Self::Delete => pods.delete(name, &DeleteParams::default()).await,
             Self::Evict => {

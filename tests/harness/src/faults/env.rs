@@ -11,13 +11,13 @@ use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 use trimtab_local::kinds::{NAMESPACE, NODE};
-use trimtab_local::{ADMIN, Behaviour, Host, NODE_NAME, Node, Options};
+use trimtab_local::{ADMIN, Behaviour, NODE_NAME, Node, Options};
 
-use super::extras;
 use super::history::{History, STORE_JSON};
 use super::judge::{Judge, Rule, Violation};
 use super::proxy::Proxy;
-use crate::{Manager, TestCluster, compile_cache, eventually, host_binary};
+use super::simulation;
+use crate::{Harness, Manager, TestCluster, eventually};
 
 /// Every built-in controller, by the names that both managers take.
 pub(super) const CONTROLLERS: [&str; 9] = [
@@ -45,21 +45,20 @@ const GRACE: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(4);
 
 /// A cluster with three Nodes, whose manager reaches it only through the proxy.
-pub struct Stage {
+pub struct FaultEnv {
     /// Between the manager and the API server.
     pub proxy: Arc<Proxy>,
     pub(super) history: Arc<History>,
     /// Goes straight to the API server, and repeats nothing.
     pub(super) client: Client,
     manager: Manager,
-    host: Option<Host>,
     began: Instant,
-    _extras: (Node, JoinSet<()>),
-    /// For the user's part.
-    pub cluster: TestCluster,
+    _simulation: (Node, JoinSet<()>),
+    /// The control plane and the manager.
+    pub harness: Harness,
 }
 
-/// What came of a stage.
+/// What came of a run.
 #[derive(Debug, Default)]
 pub struct Verdict {
     /// Every broken rule.
@@ -71,10 +70,10 @@ pub struct Verdict {
     /// How often each fault struck.
     pub faults: BTreeMap<&'static str, usize>,
     /// The requests and the stored changes in the first namespace to break each rule.
-    pub chronicle: String,
+    pub timeline: String,
 }
 
-impl Stage {
+impl FaultEnv {
     /// Starts everything, and waits until the manager is at work.
     pub async fn start(manager: Manager) -> Self {
         let options = Options { api_server_flags: vec![STORE_JSON.into()], ..Options::default() };
@@ -87,49 +86,39 @@ impl Stage {
             let ready = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
             cluster.create(NODE, json!({ "metadata": { "name": name }, "status": ready })).await;
         }
-        let mut extras = JoinSet::new();
-        extras.spawn(extras::play(client.clone(), history.clone()));
-        let began = Instant::now();
-        let mut stage = Self { proxy, history, client, manager, host: None, began, _extras: (node, extras), cluster };
-        stage.start_manager();
-        stage.wait_for_manager().await;
-        stage
+        let mut simulation = JoinSet::new();
+        simulation.spawn(simulation::run(client.clone(), history.clone()));
+        let kubeconfig = cluster.dir().join("proxy.kubeconfig");
+        std::fs::write(&kubeconfig, proxy.kubeconfig()).expect("the folder is writable");
+        let (mut harness, began) = (Harness::new(cluster), Instant::now());
+        harness.kubeconfig = Some(kubeconfig);
+        let mut env = Self { proxy, history, client, manager, began, _simulation: (node, simulation), harness };
+        env.start_manager();
+        env.wait_for_manager().await;
+        env
     }
 
     /// Creates a namespace, and so puts it before the judge.
     pub async fn open(&self, namespace: &str) {
-        self.cluster.create(NAMESPACE, json!({ "metadata": { "name": namespace } })).await;
+        self.harness.cluster.create(NAMESPACE, json!({ "metadata": { "name": namespace } })).await;
         self.history.records().namespaces.entry(namespace.to_owned()).or_default();
     }
 
     /// Starts the manager without waiting for it.
     pub fn start_manager(&mut self) {
-        let kubeconfig = self.cluster.dir().join("proxy.kubeconfig");
-        std::fs::write(&kubeconfig, self.proxy.kubeconfig()).expect("the folder is writable");
-        if self.manager == Manager::Upstream {
-            // The later of two flags wins.
-            let through_proxy = format!("--kubeconfig={}", kubeconfig.display());
-            let flags = [&FLAGS[..], &[&through_proxy]].concat();
-            return self.cluster.start_controller_manager(&CONTROLLERS, &flags).expect("upstream starts");
-        }
-        let own =
-            [format!("--controllers={}", CONTROLLERS.join(",")), format!("--cache-dir={}", compile_cache().display())];
-        let flags = [&FLAGS[..], &[&own[0], &own[1]]].concat();
-        let log = self.cluster.dir().join("host.log");
-        self.host = Some(Host::spawn(&host_binary(), &kubeconfig, &flags, Some(&log)).expect("the host starts"));
+        self.harness.start_manager(self.manager, &CONTROLLERS, &FLAGS).expect("the manager starts");
     }
 
     /// Sends the manager SIGKILL.
     pub fn kill_manager(&mut self) {
         self.proxy.count("manager is killed");
-        self.host = None;
-        self.cluster.stop_controller_manager();
+        self.harness.kill_manager();
     }
 
     /// Sends the API server SIGKILL, and waits for its successor.
     pub async fn restart_api_server(&mut self) {
         self.proxy.count("API server is restarted");
-        self.cluster.start_api_server().await.expect("the API server restarts");
+        self.harness.cluster.start_api_server().await.expect("the API server restarts");
         self.check_manager();
     }
 
@@ -153,13 +142,13 @@ impl Stage {
         while converged_since.is_none_or(|since: Instant| since.elapsed() < GRACE) && healed.elapsed() < PATIENCE {
             sleep(Duration::from_millis(500)).await;
             self.check_manager();
-            let (converged, latest) = (self.arrears().is_empty(), self.latest_change().unwrap_or(healed));
+            let (converged, latest) = (self.unconverged().is_empty(), self.latest_change().unwrap_or(healed));
             converged_since = converged.then(|| converged_since.unwrap_or_else(Instant::now).max(latest));
             if latest.max(healed).elapsed() > STALL {
                 break;
             }
         }
-        let (mut violations, hushed) = (self.arrears(), Instant::now());
+        let (mut violations, silent_from) = (self.unconverged(), Instant::now());
         sleep(SILENCE).await;
 
         let mut verdict = Verdict { faults: self.proxy.faults(), ..Verdict::default() };
@@ -167,7 +156,7 @@ impl Stage {
         for (namespace, case) in self.history.records().namespaces.iter().filter(|(name, _)| *name != "default") {
             let requests = self.proxy.requests(namespace);
             let is_behind = violations.iter().any(|violation| violation.namespace == *namespace);
-            let noise = requests.last().filter(|(at, _)| *at > hushed && !is_behind);
+            let noise = requests.last().filter(|(at, _)| *at > silent_from && !is_behind);
             let noise = noise.map(|(_, request)| (Rule::Noisy, request.clone()));
             let found = case.judge.breaches().iter().cloned().chain(noise);
             violations.extend(found.map(|(rule, detail)| Violation { namespace: namespace.clone(), rule, detail }));
@@ -175,52 +164,52 @@ impl Stage {
             verdict.revived += case.judge.revived;
             let rules = violations.iter().filter(|violation| violation.namespace == *namespace);
             if rules.filter(|violation| shown.insert(violation.rule)).count() > 0 {
-                let mut lines: Vec<_> = requests.iter().chain(&case.chronicle).collect();
+                let mut lines: Vec<_> = requests.iter().chain(&case.timeline).collect();
                 lines.sort_by_key(|(at, _)| *at);
                 for (at, line) in lines {
-                    let _ = writeln!(verdict.chronicle, "{namespace} {:7.3} {line}", (*at - self.began).as_secs_f64());
+                    let _ = writeln!(verdict.timeline, "{namespace} {:7.3} {line}", (*at - self.began).as_secs_f64());
                 }
             }
         }
-        if let Some(host) = self.host.as_ref().filter(|_| !shown.is_empty()) {
-            verdict.chronicle += &host.process.log_tail(40);
+        if let Some(host) = self.harness.host().ok().filter(|_| !shown.is_empty()) {
+            verdict.timeline += &host.process.log_tail(40);
         }
         Verdict { violations, ..verdict }
     }
 
-    fn arrears(&self) -> Vec<Violation> {
+    fn unconverged(&self) -> Vec<Violation> {
         let records = self.history.records();
-        let (mut arrears, mut ended) = (Vec::new(), Vec::new());
+        let (mut unconverged, mut ended) = (Vec::new(), Vec::new());
         for (namespace, case) in records.namespaces.iter().filter(|(name, _)| *name != "default") {
             let located = |(rule, detail)| Violation { namespace: namespace.clone(), rule, detail };
-            arrears.extend(case.judge.arrears(NODES.len()).into_iter().map(located));
+            unconverged.extend(case.judge.unconverged(NODES.len()).into_iter().map(located));
             let pods = case.judge.world.all("Pod").filter(|pod| pod.has_ended() && !pod.is_deleting());
             ended.extend(pods.map(|pod| located((Rule::Unconverged, format!("{} is not collected", pod.title())))));
         }
         // The threshold lets one stay.
-        arrears.extend(ended.into_iter().skip(1));
-        arrears
+        unconverged.extend(ended.into_iter().skip(1));
+        unconverged
     }
 
     fn latest_change(&self) -> Option<Instant> {
-        self.history.records().namespaces.values().filter_map(|case| Some(case.chronicle.last()?.0)).max()
+        self.history.records().namespaces.values().filter_map(|case| Some(case.timeline.last()?.0)).max()
     }
 
     /// Upstream gives up if the API server is away as it starts, and counts on being restarted. The host must not.
     fn check_manager(&mut self) {
-        if let Some(host) = &mut self.host {
+        if let Ok(host) = self.harness.host() {
             host.process.check().expect("the host keeps running");
-        } else if self.cluster.controller_manager().is_some_and(|process| process.check().is_err()) {
+        } else if self.harness.process().is_ok_and(|process| process.check().is_err()) {
             self.start_manager();
         }
     }
 
     async fn wait_for_manager(&mut self) {
-        if let Some(host) = &mut self.host {
+        if let Ok(host) = self.harness.host() {
             return host.wait_until_ready().await.expect("the host becomes ready");
         }
         eventually("upstream has synced", async || {
-            let process = self.cluster.controller_manager().expect("it was started");
+            let process = self.harness.process().expect("it was started");
             process.check().expect("upstream keeps running");
             anyhow::ensure!(process.log().matches("Caches are synced").count() >= CONTROLLERS.len() - 1, "it has not");
             Ok(())

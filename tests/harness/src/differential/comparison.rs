@@ -13,19 +13,18 @@ use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Duration, Instant};
 use trimtab_local::kinds::NAMESPACE;
-use trimtab_local::{ADMIN, Cluster, ClusterBinaries, Host, Options};
 
 use super::compare::{SIDES, faults};
 use super::mirror::Mirror;
 use super::normalise::Rules;
-use super::scenario::{Scenario, Stage};
+use super::scenario::{Scenario, StepGroup};
 use super::side::Side;
-use super::{controllers, kubelet, nodes, pulse};
-use crate::{compile_cache, host_binary};
+use super::{barrier, controllers, kubelet, nodes};
+use crate::{Harness, Manager, TestCluster};
 
-/// For how many quiet beats the sides may differ. It outlasts a Job's second back-off, of 20 s.
+/// For how many quiet barriers the sides may differ. It outlasts a Job's second back-off, of 20 s.
 const PATIENCE: u32 = 25;
-/// For how many beats a namespace may keep changing.
+/// For how many barriers a namespace may keep changing.
 const RESTLESS: u32 = 180;
 const LOG_LINES: usize = 10;
 
@@ -44,20 +43,20 @@ impl fmt::Display for Failure {
 }
 
 /// kube-controller-manager on one cluster, and Trimtab on another.
-pub struct Rig {
+pub struct Comparison {
     clusters: [(Client, Mirror); 2],
-    beats: watch::Receiver<Instant>,
+    barriers: watch::Receiver<Instant>,
     /// Trimtab's.
     log: PathBuf,
     namespaces: Cell<u32>,
     /// Held by a scenario that runs alone.
-    turn: Mutex<()>,
-    /// For how many quiet beats, of a second or more, the sides may differ. `TRIMTAB_PATIENCE` sets it.
+    alone: Mutex<()>,
+    /// For how many quiet barriers, of a second or more, the sides may differ. `TRIMTAB_PATIENCE` sets it.
     pub patience: Cell<u32>,
 }
 
-impl Rig {
-    /// Runs `work` on a rig with the controllers of these built-in plugins, which Trimtab is to get from `host_flags`.
+impl Comparison {
+    /// Runs `work` with the controllers of these built-in plugins, which Trimtab is to get from `host_flags`.
     pub async fn with<T>(plugins: &[&str], host_flags: &[&str], work: impl AsyncFnOnce(&Self) -> T) -> T {
         Self::with_flags(plugins, [&[], host_flags], work).await
     }
@@ -71,56 +70,54 @@ impl Rig {
     async fn try_with<T>(plugins: &[&str], flags: [&[&str]; 2], work: impl AsyncFnOnce(&Self) -> T) -> Result<T> {
         let [upstream_flags, host_flags] = flags;
         let controllers: Vec<_> = plugins.iter().map(|plugin| controllers::named(plugin)).collect();
-        let (binaries, options) = (ClusterBinaries::ensure_all()?, Options::default());
-        let (mut upstream, trimtab) =
-            try_join(Cluster::start(&binaries, &options), Cluster::start(&binaries, &options)).await?;
-        try_join(nodes::reset(upstream.client()), nodes::reset(trimtab.client())).await?;
+        let clusters: [_; 2] = join(TestCluster::start(), TestCluster::start()).await.into();
+        try_join(nodes::reset(clusters[0].client()), nodes::reset(clusters[1].client())).await?;
+        let [mut upstream, mut trimtab] = clusters.map(Harness::new);
 
         // A rate limit would only make the scenarios wait for each other.
         let unlimited = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
         let names: Vec<_> = controllers.iter().map(|controller| controller.upstream).collect();
-        upstream.start_controller_manager(&names, &[upstream_flags, &unlimited].concat())?;
-        let (cache, log) = (format!("--cache-dir={}", compile_cache().display()), trimtab.dir().join("trimtab.log"));
-        let flags = [host_flags, &unlimited, &[&cache]].concat();
-        let mut host = Host::spawn(&host_binary(), trimtab.kubeconfig(ADMIN)?, &flags, Some(&log))?;
-        host.wait_until_ready().await?;
+        upstream.start_manager(Manager::Upstream, &names, &[upstream_flags, &unlimited].concat())?;
+        trimtab.start_manager(Manager::Trimtab, &[], &[host_flags, &unlimited].concat())?;
+        trimtab.host()?.wait_until_ready().await?;
 
-        let clusters = [&upstream, &trimtab].map(|cluster| (cluster.client().clone(), Mirror::default()));
+        let clusters = [&upstream, &trimtab].map(|side| (side.cluster.client().clone(), Mirror::default()));
         let mut mirrors: JoinSet<_> = clusters.iter().cloned().map(|(client, mirror)| mirror.follow(client)).collect();
-        let (sender, beats) = watch::channel(Instant::now());
-        let patience = std::env::var("TRIMTAB_PATIENCE").map_or(Ok(PATIENCE), |beats| beats.parse())?;
-        let rig = Self {
+        let (sender, barriers) = watch::channel(Instant::now());
+        let patience = std::env::var("TRIMTAB_PATIENCE").map_or(Ok(PATIENCE), |barriers| barriers.parse())?;
+        let comparison = Self {
             clusters,
-            beats,
-            log,
+            barriers,
+            log: trimtab.host_log(),
             namespaces: Cell::new(0),
-            turn: Mutex::default(),
+            alone: Mutex::default(),
             patience: Cell::new(patience),
         };
-        let probes = rig.sides("pulse".into(), false).await?;
+        let probes = comparison.sides("barrier".into(), false).await?;
         let work = async {
-            rig.beats.clone().changed().await?;
-            Ok(work(&rig).await)
+            comparison.barriers.clone().changed().await?;
+            Ok(work(&comparison).await)
         };
         let outcome = tokio::select! {
             outcome = work => outcome,
-            Err(error) = pulse::beat(probes, &controllers, &sender) => Err(error),
+            Err(error) = barrier::run(probes, &controllers, &sender) => Err(error),
             Some(Ok(Err(error))) = mirrors.join_next() => Err(error),
         };
-        upstream.check()?;
-        host.process.check()?;
-        outcome.map_err(|error| anyhow!("{error:#}{}", host.process.log_tail(LOG_LINES)))
+        upstream.cluster.check()?;
+        let host = trimtab.process()?;
+        host.check()?;
+        outcome.map_err(|error| anyhow!("{error:#}{}", host.log_tail(LOG_LINES)))
     }
 
     /// Runs a scenario in a new namespace. Others may run meanwhile, unless one of them is to run alone.
     pub async fn run(&self, scenario: &Scenario) -> Result<(), Failure> {
-        let _turn = if scenario.alone { Some(self.turn.lock().await) } else { None };
+        let _alone = if scenario.alone { Some(self.alone.lock().await) } else { None };
         let namespace = format!("n{}", self.namespaces.replace(self.namespaces.get() + 1));
         let sides = self.sides(namespace.clone(), scenario.compares_trigger_time).await;
         let mut sides = sides.expect("a namespace can be created");
         let mut outcome = Ok(());
-        for (passed, stage) in scenario.stages.iter().enumerate() {
-            if let Err(faults) = self.run_stage(stage, &mut sides, scenario.lenient).await {
+        for (passed, group) in scenario.groups.iter().enumerate() {
+            if let Err(faults) = self.run_group(group, &mut sides, scenario.lenient).await {
                 let (name, reached, faults) = (&scenario.name, passed + 1, faults.join("\n"));
                 let report = format!("{name} failed in the namespace {namespace} after:\n{scenario:.reached$}{faults}");
                 let report = report + &self.log_about(&namespace);
@@ -135,8 +132,8 @@ impl Rig {
         outcome
     }
 
-    async fn run_stage(&self, stage: &Stage, sides: &mut [Side; 2], lenient: bool) -> Result<(), Vec<String>> {
-        for (at, step) in stage.steps.iter().enumerate() {
+    async fn run_group(&self, group: &StepGroup, sides: &mut [Side; 2], lenient: bool) -> Result<(), Vec<String>> {
+        for (at, step) in group.steps.iter().enumerate() {
             let ([upstream, trimtab], now) = (&mut *sides, Timestamp::now());
             let replies: [_; 2] =
                 join(upstream.take(step, now, at == 0), trimtab.take(step, now, at == 0)).await.into();
@@ -145,30 +142,30 @@ impl Rig {
             let refusals: Vec<_> = SIDES.into_iter().zip(replies).filter_map(refusal).collect();
             match refusals.len() {
                 0 => {}
-                2 if lenient && stage.steps.len() == 1 => return Ok(()),
+                2 if lenient && group.steps.len() == 1 => return Ok(()),
                 2 if lenient => {}
                 _ => return Err(refusals),
             }
         }
-        self.quiet_point(stage, sides).await
+        self.quiet_point(group, sides).await
     }
 
     /// Waits until both sides are quiet and nothing is wrong, or until they have been quiet and wrong for too long.
-    async fn quiet_point(&self, stage: &Stage, sides: &[Side; 2]) -> Result<(), Vec<String>> {
-        let (stepped, mut beats) = (Instant::now(), self.beats.clone());
-        let judge = || faults(stage, sides.each_ref().map(Side::view));
-        let mut quiet_beats = 0;
+    async fn quiet_point(&self, group: &StepGroup, sides: &[Side; 2]) -> Result<(), Vec<String>> {
+        let (stepped, mut barriers) = (Instant::now(), self.barriers.clone());
+        let judge = || faults(group, sides.each_ref().map(Side::view));
+        let mut quiet_barriers = 0;
         for _ in 0..RESTLESS {
-            beats.changed().await.expect("the pulse outlives the scenarios");
+            barriers.changed().await.expect("the barriers outlive the scenarios");
             let changed = sides.iter().filter_map(Side::changed).fold(stepped, Instant::max);
-            if *beats.borrow_and_update() < changed {
-                quiet_beats = 0;
+            if *barriers.borrow_and_update() < changed {
+                quiet_barriers = 0;
                 continue;
             }
-            quiet_beats += 1;
+            quiet_barriers += 1;
             match judge() {
                 faults if faults.is_empty() => return Ok(()),
-                faults if quiet_beats >= self.patience.get() => return Err(faults),
+                faults if quiet_barriers >= self.patience.get() => return Err(faults),
                 _ => {}
             }
         }

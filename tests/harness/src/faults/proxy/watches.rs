@@ -17,7 +17,7 @@ use super::{Answer, Shared, refusal};
 
 /// What is wrong with the watches on a resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FeedFault {
+pub enum WatchFault {
     /// They deliver everything this much later. Lists are current.
     Lag(Duration),
     /// They stay open and deliver nothing. When the fault ends, they are cut.
@@ -32,7 +32,7 @@ pub enum FeedFault {
     ExpirePages,
 }
 
-impl FeedFault {
+impl WatchFault {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Lag(_) => "watch lags",
@@ -47,50 +47,50 @@ impl FeedFault {
 }
 
 #[derive(Default)]
-pub(super) struct Feeds(HashMap<String, Feed>);
+pub(super) struct Watches(HashMap<String, Watch>);
 
 #[derive(Clone, Copy, Default)]
-struct Feed {
-    fault: Option<FeedFault>,
+struct Watch {
+    fault: Option<WatchFault>,
     cuts: u64,
 }
 
-impl Feeds {
-    pub fn set(&mut self, resource: &str, fault: Option<FeedFault>) {
+impl Watches {
+    pub fn set(&mut self, resource: &str, fault: Option<WatchFault>) {
         self.0.entry(resource.to_owned()).or_default().set(fault);
     }
 
     pub fn heal(&mut self) {
-        self.0.values_mut().for_each(|feed| feed.set(None));
+        self.0.values_mut().for_each(|watch| watch.set(None));
     }
 
-    fn of(&self, resource: &str) -> Feed {
+    fn of(&self, resource: &str) -> Watch {
         self.0.get(resource).copied().unwrap_or_default()
     }
 }
 
-impl Feed {
-    fn set(&mut self, fault: Option<FeedFault>) {
-        let cut = matches!(fault, Some(FeedFault::Cut | FeedFault::Refuse(_)));
-        self.cuts += u64::from(cut || self.fault == Some(FeedFault::Silence));
+impl Watch {
+    fn set(&mut self, fault: Option<WatchFault>) {
+        let cut = matches!(fault, Some(WatchFault::Cut | WatchFault::Refuse(_)));
+        self.cuts += u64::from(cut || self.fault == Some(WatchFault::Silence));
         self.fault = fault;
     }
 }
 
 impl Shared {
-    pub(super) async fn feed(&self, route: Route, request: Request<Bytes>) -> Answer {
-        let Feed { fault, cuts } = self.feeds.borrow().of(&route.resource);
+    pub(super) async fn list_or_watch(&self, route: Route, request: Request<Bytes>) -> Answer {
+        let Watch { fault, cuts } = self.watches.borrow().of(&route.resource);
         match fault {
-            Some(FeedFault::Refuse(code)) if route.is_watch || code != 410 => return refusal(code),
-            Some(FeedFault::RefuseLists) if !route.is_watch => return refusal(500),
-            Some(FeedFault::ExpirePages) if request.uri().to_string().contains("continue=") => return refusal(410),
+            Some(WatchFault::Refuse(code)) if route.is_watch || code != 410 => return refusal(code),
+            Some(WatchFault::RefuseLists) if !route.is_watch => return refusal(500),
+            Some(WatchFault::ExpirePages) if request.uri().to_string().contains("continue=") => return refusal(410),
             _ if !route.is_watch => return self.forward(request).await,
             _ => {}
         }
         let (head, body) = self.server.send(request.map(Into::into)).await?.into_parts();
         let (sender, chunks) = mpsc::unbounded_channel();
         tokio::spawn(receive(body, sender));
-        let delivery = Delivery { chunks, feeds: self.feeds.subscribe(), resource: route.resource, cuts };
+        let delivery = Delivery { chunks, watches: self.watches.subscribe(), resource: route.resource, cuts };
         let chunks = stream::unfold(delivery, |mut delivery| async { Some((delivery.next().await?, delivery)) });
         Ok(Response::from_parts(head, StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk)))).boxed_unsync()))
     }
@@ -113,7 +113,7 @@ async fn receive(mut body: Body, sender: mpsc::UnboundedSender<(Instant, Option<
 
 struct Delivery {
     chunks: mpsc::UnboundedReceiver<(Instant, Option<Bytes>)>,
-    feeds: watch::Receiver<Feeds>,
+    watches: watch::Receiver<Watches>,
     resource: String,
     cuts: u64,
 }
@@ -122,20 +122,20 @@ impl Delivery {
     async fn next(&mut self) -> Option<Bytes> {
         let mut held: Option<(Instant, Option<Bytes>)> = None;
         loop {
-            let feed = self.feeds.borrow_and_update().of(&self.resource);
-            if feed.cuts != self.cuts {
+            let watch = self.watches.borrow_and_update().of(&self.resource);
+            if watch.cuts != self.cuts {
                 return None;
             }
-            let due = held.as_ref().and_then(|(arrived, _)| match feed.fault {
-                Some(FeedFault::Silence) => None,
-                Some(FeedFault::Lag(lag)) => Some(*arrived + lag),
+            let due = held.as_ref().and_then(|(arrived, _)| match watch.fault {
+                Some(WatchFault::Silence) => None,
+                Some(WatchFault::Lag(lag)) => Some(*arrived + lag),
                 _ => Some(*arrived),
             });
             if due.is_some_and(|due| due <= Instant::now()) {
                 return held?.1;
             }
             tokio::select! {
-                changed = self.feeds.changed() => changed.ok()?,
+                changed = self.watches.changed() => changed.ok()?,
                 chunk = self.chunks.recv(), if held.is_none() => held = Some(chunk?),
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {}
             }

@@ -1,9 +1,9 @@
 //! Evidence that both managers have caught up.
 //!
 //! Silence proves nothing on a busy machine. So in a namespace of its own, one Pod for each controller turns ready
-//! and unready by turns, and a beat ends when every controller has reported the change. Watches and queues keep their
-//! order, and the beat waits out the same batch periods as any other change. A namespace is quiet when nothing in it
-//! has changed since before a whole beat began.
+//! and unready by turns, and a barrier is passed when every controller has reported the change. Watches and queues
+//! keep their order, and the barrier waits out the same batch periods as any other change. A namespace is quiet when
+//! nothing in it has changed since before the last barrier that was passed began.
 
 use std::convert::Infallible;
 
@@ -21,24 +21,24 @@ use super::view::View;
 use super::{all_pods, ready, start, unready};
 use crate::workloads;
 
-const SHORTEST_BEAT: Duration = Duration::from_secs(1);
+const SHORTEST_BARRIER: Duration = Duration::from_secs(1);
 /// For syncs that began before the probe's and run beside it.
 const MARGIN: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Sends the time at which each beat began, once it has ended. Returns only if a manager stops answering.
-pub(super) async fn beat(
+/// Sends the time at which each barrier began, once it is passed. Returns only if a manager stops answering.
+pub(super) async fn run(
     [mut upstream, mut trimtab]: [Side; 2],
     controllers: &[&Controller],
-    beats: &watch::Sender<Instant>,
+    barriers: &watch::Sender<Instant>,
 ) -> Result<Infallible> {
     try_join(prepare(&mut upstream, controllers), prepare(&mut trimtab, controllers)).await?;
     let mut is_ready = true;
     loop {
         let began = Instant::now();
-        try_join(turn(&mut upstream, controllers, is_ready), turn(&mut trimtab, controllers, is_ready)).await?;
-        sleep_until((Instant::now() + MARGIN).max(began + SHORTEST_BEAT)).await;
-        beats.send_replace(began);
+        try_join(flip(&mut upstream, controllers, is_ready), flip(&mut trimtab, controllers, is_ready)).await?;
+        sleep_until((Instant::now() + MARGIN).max(began + SHORTEST_BARRIER)).await;
+        barriers.send_replace(began);
         is_ready = !is_ready;
     }
 }
@@ -58,7 +58,7 @@ async fn prepare(side: &mut Side, controllers: &[&Controller]) -> Result<()> {
     side.take(&Step::Pods(all_pods(), start().on("control").unready().into()), Timestamp::now(), true).await
 }
 
-async fn turn(side: &mut Side, controllers: &[&Controller], is_ready: bool) -> Result<()> {
+async fn flip(side: &mut Side, controllers: &[&Controller], is_ready: bool) -> Result<()> {
     let act = if is_ready { ready() } else { unready() };
     side.take(&Step::Pods(all_pods(), act.into()), Timestamp::now(), true).await?;
     let behind = |view: &View| {
