@@ -2,6 +2,7 @@
 //! templates in `$OUT_DIR/templates.rs`.
 //!
 //! With `TRIMTAB_PREBUILT_PLUGINS=DIR`, every `DIR/NAME.wasm` is embedded instead and no Wasm toolchain is needed.
+//! With `TRIMTAB_ONLY_PLUGINS=NAME,NAME`, only those are compiled and embedded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -9,9 +10,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use trimtab_toolchain::{WasmRust, build_builtins};
+use trimtab_toolchain::{BUILTIN_PLUGINS, WasmRust, builtin_packages};
 
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
+const ONLY: &str = "TRIMTAB_ONLY_PLUGINS";
+/// Set by xtask, which may still be installing a Wasm toolchain. A plain `cargo build` downloads none.
+const MAY_INSTALL: &str = "TRIMTAB_INSTALL_WASM_RUST";
 /// What tools leave beside the sources that the templates link to. Hidden folders are passed over too.
 const LITTER: [&str; 3] = ["target", "node_modules", "__pycache__"];
 
@@ -55,17 +59,23 @@ fn embed() -> Result<()> {
 }
 
 fn compile(workspace: &Path, out_dir: &Path) -> Result<Components> {
-    let rust = WasmRust::find().context(
+    let rust = if env::var_os(MAY_INSTALL).is_some() { Some(WasmRust::ensure()?) } else { WasmRust::find() };
+    let rust = rust.context(
         "the built-in plugins need a Wasm target: run `rustup target add wasm32-unknown-unknown`, \
-         or `cargo xtask plugins` in a clone to fetch one from conda-forge",
+         or `cargo xtask setup rust-wasm` in a clone to fetch one from conda-forge",
     )?;
-    // OUT_DIR is TARGET/PROFILE/build/…, and every profile shares the one build of the plugins in TARGET.
+    let rust = if env::var("PROFILE")? == "release" { rust } else { rust.for_development() };
+    // OUT_DIR is TARGET/PROFILE/build/…, and xtask has usually compiled the plugins in TARGET already.
     let build_dir = out_dir.ancestors().find(|dir| dir.ends_with("build"));
     let target_dir = build_dir.and_then(|dir| dir.ancestors().nth(2)).unwrap_or(out_dir);
 
     watch(&workspace.join("Cargo.lock"));
     let mut components = Components::new();
-    for (name, component) in build_builtins(&rust, workspace, target_dir)? {
+    println!("cargo::rerun-if-env-changed={ONLY}");
+    let only = env::var(ONLY).ok();
+    let names: Vec<_> = only.as_ref().map_or(BUILTIN_PLUGINS.to_vec(), |only| only.split(',').collect());
+    let built = rust.build(workspace, &builtin_packages(&names), &target_dir.join("wasm"))?;
+    for (&name, component) in names.iter().zip(built) {
         // Generated sources are newer than this run's start, and would make the next build repeat it.
         component.sources.iter().filter(|file| !file.starts_with(target_dir)).for_each(|file| watch(file));
         components.insert(name.to_owned(), component.bytes);

@@ -2,6 +2,7 @@
 
 mod dist;
 mod promises;
+mod setup;
 mod suites;
 mod workspace;
 
@@ -9,12 +10,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use trimtab_toolchain::{ClusterBinaries, Language, WasmRust};
+use trimtab_toolchain::ClusterBinaries;
 
 use crate::workspace::{Workspace, replace_with, run};
-
-/// Part of the name of every test that needs the toolchain of Go or C.
-const ONLY_WITH_ALL: &str = "go_and_c::";
 
 /// Builds, tests and shows Trimtab, installing what that needs into the user's cache.
 #[derive(Parser)]
@@ -24,7 +22,7 @@ enum Task {
     Demo,
     /// Run the tests, those against a real control plane included.
     Test {
-        /// Also run the tests of plugins in Go and C, whose toolchains are large.
+        /// Also run every scenario against upstream, the slowest tests, and those of plugins in Go and C.
         #[arg(long)]
         all: bool,
         /// Arguments for `cargo test`, such as part of a test's name.
@@ -50,36 +48,29 @@ enum Task {
         arguments: Vec<String>,
     },
     /// Build target/release/trimtab and target/plugins/NAME.wasm.
-    Build,
+    Build {
+        /// Build only target/debug/trimtab, as the tests do.
+        #[arg(long)]
+        dev: bool,
+    },
     /// Build target/plugins/NAME.wasm only.
     Plugins,
+    /// Install tools: those named, whose folders are then printed as a PATH, or else all that `test --all` needs.
+    Setup {
+        /// Which tools.
+        #[arg(value_parser = clap::builder::PossibleValuesParser::new(setup::names()))]
+        tools: Vec<String>,
+    },
+    /// Check that the host's imports keep their direction and form no cycle, and that the promises' mutations apply.
+    Tidy,
     /// Take each promise's mechanism out of the last commit in turn, and see that its test fails.
     Promises,
-    /// Measure how soon a new plugin acts, and the host's memory over 200 swaps.
-    Swaps,
-    /// Measure how soon a second replica takes over after SIGTERM and after SIGKILL.
-    Failover,
-    /// Take an owner to 5,000 Pods and back under the default limits.
-    Limits,
-    /// Run seeded faults against Trimtab and against kube-controller-manager, and count the broken rules.
-    Faults {
-        /// How many seeds to run.
-        #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
-        seeds: u64,
-        /// The first seed; the others count up from it.
-        #[arg(long, value_name = "SEED", default_value_t = 0)]
-        first_seed: u64,
-        /// Whom to run them against.
-        #[arg(long, value_delimiter = ',', default_value = "trimtab,upstream", value_parser = ["trimtab", "upstream"])]
-        managers: Vec<String>,
-    },
-    /// Count the Pods that both managers create while their Pod watch lags by six minutes.
-    Lag,
-    /// Measure the host's memory, tasks, threads and files while its objects keep changing.
-    Churn {
-        /// For how long.
-        #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=10_000))]
-        minutes: u64,
+    /// Measure faults, failover, swaps, limits or churn; see `cargo xtask measure --help`.
+    #[command(disable_help_flag = true)]
+    Measure {
+        /// What to measure, and options.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
     },
     #[command(flatten)]
     Release(dist::Task),
@@ -96,38 +87,24 @@ fn main() -> ExitCode {
 }
 
 fn perform(task: Task, workspace: &Workspace) -> Result<()> {
-    // Tools come first, so that a missing one is reported before a long build and not after it.
-    let rust = WasmRust::ensure()?;
     match task {
         Task::Demo => {
-            ClusterBinaries::ensure()?;
-            workspace.build_plugins(&rust)?;
-            replace_with(std::process::Command::new(workspace.build_host()?).arg("demo"))
+            let host = workspace.build_demo_while(|| ClusterBinaries::ensure().map(drop))?;
+            replace_with(std::process::Command::new(host).arg("demo"))
         }
         Task::Test { all, arguments } => {
-            ClusterBinaries::ensure_all()?;
-            for language in Language::ALL {
-                if all || !matches!(language, Language::Go | Language::C) {
-                    language.install()?;
-                }
-            }
+            workspace.build_host_while(|| setup::for_tests(all))?;
             if !all {
-                eprintln!("Leaving out the tests named `{ONLY_WITH_ALL}`; `cargo xtask test --all` runs them too");
+                eprintln!("Leaving out the broad sweeps, Go and C; `cargo xtask test --all` runs them too");
             }
-            let skipped = if all { &[][..] } else { &["--skip", ONLY_WITH_ALL] };
-            workspace.build_plugins(&rust)?;
-            workspace.build_host()?;
             if arguments.is_empty() {
-                return suites::run_all(workspace, skipped);
+                suites::run_each(workspace, all)
+            } else {
+                suites::run_some(workspace, all, &arguments)
             }
-            let separator = (!arguments.iter().any(|argument| argument == "--")).then_some("--");
-            let mut cargo = workspace.cargo();
-            run(cargo.args(["test", "--workspace", "--no-fail-fast"]).args(arguments).args(separator).args(skipped))
         }
         Task::Differential { names, seeds, first_seed } => {
-            ClusterBinaries::ensure_all()?;
-            workspace.build_plugins(&rust)?;
-            workspace.build_host()?;
+            workspace.build_host_while(|| ClusterBinaries::ensure_all().map(drop))?;
             let mut cargo = workspace.cargo();
             cargo.args(["test", "--workspace", "--test", "differential", "--", "--nocapture", "the_managers_agree"]);
             if let Some(count) = seeds {
@@ -138,28 +115,29 @@ fn perform(task: Task, workspace: &Workspace) -> Result<()> {
             }
             run(&mut cargo)
         }
-        Task::Build => {
-            workspace.build_plugins(&rust)?;
+        Task::Build { dev: true } => workspace.build_host().map(drop),
+        Task::Build { dev: false } => {
+            workspace.build_plugins()?;
             eprintln!("Built {}", workspace.build_release("trimtab")?.display());
             Ok(())
         }
         Task::Bench { arguments } => {
-            workspace.build_plugins(&rust)?;
+            workspace.build_plugins()?;
             let mut bench = std::process::Command::new(workspace.build_release("bench")?);
             replace_with(bench.args(arguments).current_dir(&workspace.root))
         }
-        Task::Promises => promises::check(workspace),
-        Task::Release(task) => task.perform(workspace, &rust),
-        Task::Swaps => workspace.run_example("measure_loading", &[]),
-        Task::Failover => workspace.run_example("measure_failover", &[]),
-        Task::Faults { seeds, first_seed, managers } => {
-            let numbers = [first_seed, seeds].map(|number| number.to_string());
-            let arguments: Vec<_> = numbers.iter().chain(&managers).map(String::as_str).collect();
-            workspace.run_example("measure_faults", &arguments)
+        Task::Setup { tools } if tools.is_empty() => setup::for_tests(true),
+        Task::Setup { tools } => setup::named(&tools),
+        Task::Tidy => {
+            let imports = run(std::process::Command::new(workspace.build_program("tidy")?).arg(&workspace.root));
+            promises::still_apply(workspace).and(imports)
         }
-        Task::Limits => workspace.run_example("measure_limits", &[]),
-        Task::Lag => workspace.run_example("measure_lag", &["trimtab", "upstream"]),
-        Task::Churn { minutes } => workspace.run_example("measure_churn", &[&minutes.to_string()]),
-        Task::Plugins => workspace.build_plugins(&rust),
+        Task::Promises => promises::check(workspace),
+        Task::Release(task) => task.perform(workspace),
+        Task::Measure { arguments } => {
+            workspace.build_host()?;
+            replace_with(std::process::Command::new(workspace.build_program("measure")?).args(arguments))
+        }
+        Task::Plugins => workspace.build_plugins(),
     }
 }

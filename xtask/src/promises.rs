@@ -14,31 +14,53 @@ type Mutation = (u8, &'static str, &'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
 const MUTATIONS: &[Mutation] = &[
-    (1, "the_host_names_no_kind_that_a_plugin_controls", "core/src/check.rs", "if part != Some(\"scale\") {", "if part != Some(\"scale\") && object.kind.kind != \"ReplicaSet\" {"),
-    (2, "a_key_never_runs_twice_at_once_even_across_a_swap", "core/src/coordinator.rs", "Some(lane) => lane.controller = Some(place),", "Some(lane) => *lane = Lane::new(&controller.name, place),"),
-    (3, "a_change_between_the_snapshot_and_its_first_read_runs_the_key_again", "core/src/coordinator.rs", "store.changes_since(then)", "then.changes_since(then)"),
-    (3, "a_relist_reports_what_vanished", "core/src/cache.rs", "vanished.iter()", "vanished.iter().take(0)"),
-    (4, "a_key_waits_for_the_watch_to_pass_its_write_whatever_the_lag", "core/src/wait.rs", "feed.progress >= *version", "*version > 0"),
-    (4, "an_overdue_wait_forces_a_relist_and_only_a_later_one_ends_it", "core/src/wait.rs", "feed.listed_after(since)", "feed.listed_after(since + PATIENCE * 9)"),
-    (5, "an_unsettled_create_lends_its_name_until_it_is_settled", "core/src/memory.rs", "self.unsettled.push(create);", "drop(create);"),
+    (1, "the_host_names_no_kind_that_a_plugin_controls", "core/src/validate/actions.rs", "if part != Some(\"scale\") {", "if part != Some(\"scale\") && object.kind.kind != \"ReplicaSet\" {"),
+    (2, "a_key_never_runs_twice_at_once_even_across_a_swap", "core/src/coordinator/mod.rs", "Some(controller) => controller.index = Some(index),", "Some(controller) => *controller = Controller::new(&spec.name, index),"),
+    (3, "a_change_between_the_snapshot_and_its_first_read_runs_the_key_again", "core/src/coordinator/mod.rs", "store.changes_since(then)", "then.changes_since(then)"),
+    (3, "a_relist_reports_what_vanished", "core/src/cache/watch.rs", "vanished.iter()", "vanished.iter().take(0)"),
+    (4, "a_key_waits_for_the_watch_to_pass_its_write_whatever_the_lag", "core/src/execute/expectation.rs", "watch.progress >= *version", "*version > 0"),
+    (4, "an_overdue_wait_forces_a_relist_and_only_a_later_one_ends_it", "core/src/execute/expectation.rs", "watch.listed_after(since)", "watch.listed_after(since + RELIST_AFTER * 9)"),
+    (5, "an_unsettled_create_lends_its_name_until_it_is_settled", "core/src/execute/key_state.rs", "self.unsettled.push(create);", "drop(create);"),
     (6, "a_slow_plugin_delays_no_other", "sandbox/src/component.rs", "Semaphore::new(share.calls_at_once as usize)", "Semaphore::new(1000)"),
     (6, "a_slow_plugin_delays_no_task", "sandbox/src/component.rs", "tokio::task::block_in_place(job)", "job()"),
-    (7, "a_recording_gives_back_the_same_inputs", "core/src/recording.rs", "snapshot.memo = self.memo.clone();", ""),
+    (7, "a_recording_gives_back_the_same_inputs", "core/src/reconcile/recording.rs", "snapshot.memo = self.memo.clone();", ""),
     (7, "all_randomness_follows_from_the_seed", "sandbox/src/random.rs", "from_seed(self.seed)", "from_seed(rand::random())"),
     (8, "a_long_loop_ends_at_the_deadline_wherever_it_runs", "sandbox/src/call.rs", "store.data().deadline.check()?;", "let _ = store;"),
     (8, "memories_and_tables_share_one_limit", "sandbox/src/memory.rs", "if wanted > self.limit {", "if false {"),
-    (9, "one_action_outside_the_grant_refuses_the_whole_plan", "core/src/contract.rs", "Some(scope) if scope.contains(namespace) => Ok(()),", "Some(_) => Ok(()),"),
-    (9, "what_is_seen_in_part_cannot_be_overwritten", "core/src/partial.rs", "self.seen.is_some_and(|seen| seen.sees(path))", "self.seen.is_some() || !path.0.is_empty()"),
-    (10, "a_plugin_sees_and_is_woken_by_only_its_own_fields", "core/src/contract.rs", "old.looks_like(new, &self.projection)", "old == new"),
-    (10, "an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were", "core/src/execution.rs", "std::mem::take(&mut memory.applied)", "HashMap::new()"),
+    (9, "one_action_outside_the_grant_refuses_the_whole_plan", "core/src/validate/request.rs", "Some(scope) if scope.contains(object.key.namespace.as_deref()) => Ok(()),", "Some(_) => Ok(()),"),
+    (9, "what_is_seen_in_part_cannot_be_overwritten", "core/src/validate/patch.rs", "self.seen.is_some_and(|seen| seen.sees(path))", "self.seen.is_some() || !path.0.is_empty()"),
+    (10, "a_plugin_sees_and_is_woken_by_only_its_own_fields", "core/src/cache/view.rs", "old.looks_like(new, &self.field_set)", "old == new"),
+    (10, "an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were", "core/src/execute/execution.rs", "std::mem::take(&mut key_state.applied)", "HashMap::new()"),
 ];
+
+/// Fails if a mutation's text or its test is no longer in the source. It compiles nothing.
+pub fn still_apply(workspace: &Workspace) -> Result<()> {
+    for (promise, test, file, mechanism, _) in MUTATIONS {
+        let host = workspace.root.join("host");
+        let source = fs::read_to_string(host.join(file)).with_context(|| format!("promise {promise}: no {file}"))?;
+        ensure!(source.matches(mechanism).count() == 1, "{file} must have {mechanism:?} once; update this mutation");
+        let (package, suite) = suite_of(file);
+        let mut tests = String::new();
+        for entry in fs::read_dir(host.join(package).join("tests").join(suite))? {
+            tests += &fs::read_to_string(entry?.path())?;
+        }
+        ensure!(tests.contains(&format!("fn {test}(")), "{suite} has no test {test}; update this mutation");
+    }
+    Ok(())
+}
+
+/// The folder of the file's crate, and the test program that covers it.
+fn suite_of(file: &str) -> (&'static str, &'static str) {
+    if file.starts_with("core") { ("core", "core_decisions") } else { ("sandbox", "sandbox_guests") }
+}
 
 /// Fails unless every test passes as it is, and fails without its mechanism.
 pub fn check(workspace: &Workspace) -> Result<()> {
+    still_apply(workspace)?;
     let copy = workspace.target.join("promises");
     copy_sources(workspace, &copy)?;
     let passes = |test: &str, file: &str| -> Result<bool> {
-        let suite = if file.starts_with("core") { "core_decisions" } else { "sandbox_guests" };
+        let (_, suite) = suite_of(file);
         let mut cargo = workspace.cargo();
         cargo.current_dir(&copy).env("CARGO_TARGET_DIR", &workspace.target);
         let output = cargo.args(["test", "--quiet", "--workspace", "--test", suite, test]).output()?;
@@ -54,7 +76,6 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     for (promise, test, file, mechanism, replacement) in MUTATIONS {
         let path = copy.join("host").join(file);
         let source = fs::read_to_string(&path)?;
-        ensure!(source.matches(mechanism).count() == 1, "{file} must have {mechanism:?} once; update this mutation");
         fs::write(&path, source.replace(mechanism, replacement))?;
         let survived = passes(test, file)?;
         fs::write(&path, source)?;

@@ -4,11 +4,13 @@
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::{io, iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use trimtab_toolchain::BUILTIN_PLUGINS;
 
 use crate::workspace::{Workspace, run};
 
@@ -16,13 +18,42 @@ use crate::workspace::{Workspace, run};
 const ONLY_WITH_ALL: &[&str] = &[
     // Their toolchains are large.
     "go_and_c::",
+    // Each builds and compiles a large component anew. The Website example covers these languages.
+    "a_new_python_project",
+    "a_new_typescript_project",
+    "the_manuals_commands_work",
+    // Large numbers of objects.
+    "among_a_thousand_nodes",
+    "scaling_from_0_to_600",
+    "a_service_over_1200_pods",
+    "swaps_under_load",
+    "a_huge_spec_is_refused",
+    // Sweeps over many causes, or over both managers in turn.
+    "the_controllers_work_around_what_is_denied",
+    "every_bad_upgrade_names_its_cause",
+    "managers_that_take_turns",
+    "a_handover_in_either_direction",
+    "beside_a_stock_manager",
+    "a_broken_plugin_fails_the_comparison",
+    // They wait for long periods, or start control planes of their own for one more variation.
+    "a_lagging_watch_and_lost_replies",
+    "a_create_that_outlives_the_host",
+    "a_review_without_an_answer",
+    "a_hangup_during_the_start",
+    "a_terminated_demo",
+    "a_killed_dev",
+    // Further ways to install.
+    "roles_in_one_namespace_and_an_account",
+    "the_static_pod_runs",
+    "the_binary_from_the_tarball",
+    "each_kustomize_component",
+    "the_compiler_gets_only_what",
 ];
 
-/// The programs that run beside each other, and how many tests each runs at once on two cores. Meanwhile the
-/// remaining suites run one after another.
-const SIDE_BY_SIDE: [(&str, usize); 4] = [("controllers", 3), ("host", 3), ("devtools", 2), ("release", 2)];
-/// The first of the remaining suites, so that it does not run alone at the end.
-const LONGEST: &str = "differential";
+/// The programs that need control planes, the longest first, so that none of them runs alone at the end.
+const LONGEST: [&str; 5] = ["differential", "host", "controllers", "devtools", "release"];
+/// How many programs run at once. More would starve the host's compiler, which runs at a low priority.
+const AT_ONCE: usize = 3;
 
 /// One test program, or the doctests.
 struct Suite {
@@ -47,26 +78,18 @@ pub fn run_some(workspace: &Workspace, all: bool, arguments: &[String]) -> Resul
 
 /// Builds and runs every suite. A suite's output is shown when it has ended.
 pub fn run_each(workspace: &Workspace, all: bool) -> Result<()> {
-    let (suites, started) = (build(workspace)?, Instant::now());
-    let cores = thread::available_parallelism().map_or(2, usize::from);
-    let (mut queues, mut remaining) = (Vec::new(), Vec::new());
-    for mut suite in suites {
+    let (mut suites, started) = (build(workspace)?, Instant::now());
+    compile_built_ins(workspace)?;
+    suites.sort_by_key(|suite| LONGEST.iter().position(|name| *name == suite.name).unwrap_or(usize::MAX));
+    let queue = Mutex::new(suites.into_iter());
+    let next = || queue.lock().expect("no holder panics").next();
+    let run_next = |mut suite: Suite| {
         configure(&mut suite.command, all);
-        match SIDE_BY_SIDE.iter().find(|(name, _)| *name == suite.name) {
-            Some((_, tests)) => {
-                // Each test holds a control plane, so memory limits what further cores can add.
-                suite.command.arg(format!("--test-threads={}", (tests * cores.min(4)).div_ceil(2)));
-                queues.push(vec![suite]);
-            }
-            None => remaining.push(suite),
-        }
-    }
-    remaining.sort_by_key(|suite| suite.name != LONGEST);
-    queues.push(remaining);
-
+        suite.run()
+    };
     let mut ended: Vec<_> = thread::scope(|scope| {
-        let work = |queue: Vec<Suite>| scope.spawn(|| queue.into_iter().map(Suite::run).collect::<Vec<_>>());
-        let workers: Vec<_> = queues.into_iter().map(work).collect();
+        let work = || iter::from_fn(next).map(run_next).collect::<Vec<_>>();
+        let workers: Vec<_> = (0..AT_ONCE).map(|_| scope.spawn(work)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("running a suite does not panic")).collect()
     });
     ended.sort_by_key(|suite| suite.time);
@@ -77,6 +100,15 @@ pub fn run_each(workspace: &Workspace, all: bool) -> Result<()> {
     ensure!(failed.is_empty(), "{} of {} suites failed:\n{}", failed.len(), ended.len(), failed.join("\n"));
     eprintln!("All {} suites passed in {:.0?}", ended.len(), started.elapsed());
     Ok(())
+}
+
+/// Fills the tests' compile cache, or many hosts would compile the same plugins at once.
+fn compile_built_ins(workspace: &Workspace) -> Result<()> {
+    BUILTIN_PLUGINS.iter().try_for_each(|plugin| {
+        let mut inspect = Command::new(workspace.target.join("debug/trimtab"));
+        inspect.args(["inspect", plugin, "--cache-dir"]).arg(workspace.target.join("debug/test-cache"));
+        run(inspect.stdout(Stdio::null()))
+    })
 }
 
 /// Adds what the test programs take.
@@ -97,7 +129,7 @@ fn build(workspace: &Workspace) -> Result<Vec<Suite>> {
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
     let messages: Vec<_> = messages.collect::<Result<_, _>>().context("cannot read cargo's messages")?;
     let mut suites: Vec<_> = messages.iter().filter_map(Suite::of_artifact).collect();
-    for name in SIDE_BY_SIDE.map(|(name, _)| name).into_iter().chain([LONGEST]) {
+    for name in LONGEST {
         ensure!(suites.iter().any(|suite| suite.name == name), "{} names {name}, which is no test program", file!());
     }
     suites.sort_by(|one, other| one.name.cmp(&other.name));

@@ -3,10 +3,13 @@
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use trimtab_toolchain::{WasmRust, build_builtins};
+use trimtab_toolchain::{BUILTIN_PLUGINS, WasmRust, builtin_packages};
+
+/// The plugins that `trimtab demo` runs.
+const DEMO_PLUGINS: [&str; 3] = ["endpoints", "job", "replicaset"];
 
 /// The checkout that this program was built from.
 pub struct Workspace {
@@ -38,23 +41,11 @@ impl Workspace {
         cargo
     }
 
-    /// Writes `target/plugins/NAME.wasm`. The host's build script reuses this build, which it would do in silence.
-    pub fn build_plugins(&self, rust: &WasmRust) -> Result<()> {
-        let dir = self.target.join("plugins");
-        fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
-        for (name, component) in build_builtins(rust, &self.root, &self.target)? {
-            let file = dir.join(format!("{name}.wasm"));
-            fs::write(&file, &component.bytes).with_context(|| format!("cannot write {}", file.display()))?;
-            eprintln!("Built {} ({} KiB)", file.display(), component.bytes.len() / 1024);
-        }
-        Ok(())
-    }
-
-    /// Runs one of the measuring programs in `tests/examples`.
-    pub fn run_example(&self, name: &str, arguments: &[&str]) -> Result<()> {
-        self.build_host()?;
-        run(self.cargo().args(["build", "--workspace", "--example", name]))?;
-        run(Command::new(self.target.join("debug/examples").join(name)).args(arguments))
+    /// Writes `target/plugins/NAME.wasm` as they are released. The build script of a released host reuses this build,
+    /// which it would do in silence.
+    pub fn build_plugins(&self) -> Result<()> {
+        WasmRust::ensure()?;
+        run(Command::new(self.build_program("write-builtins")?).arg(&self.root).arg(&self.target))
     }
 
     /// Builds the host and a program in the release profile, and returns the program's path.
@@ -66,10 +57,59 @@ impl Workspace {
 
     /// Builds the host in the dev profile and returns its path.
     pub fn build_host(&self) -> Result<PathBuf> {
-        // Selecting the whole workspace and a test target gives dependencies the features that they have under
-        // `cargo test`, so that the demo and the tests share one build of them.
-        run(self.cargo().args(["build", "--workspace", "--bin", "trimtab", "--test", "local_cluster"]))?;
+        self.build_host_while(|| Ok(()))
+    }
+
+    /// Like [`build_host`](Self::build_host), and meanwhile calls `install`, whose failure ends the build.
+    pub fn build_host_while(&self, install: impl FnOnce() -> Result<()> + Send) -> Result<PathBuf> {
+        self.build_with_plugins(self.cargo_build("trimtab"), BUILTIN_PLUGINS, install)
+    }
+
+    /// Like [`build_host_while`](Self::build_host_while), for a host that is quick to build and can run only the demo.
+    pub fn build_demo_while(&self, install: impl FnOnce() -> Result<()> + Send) -> Result<PathBuf> {
+        let mut command = self.cargo_build("trimtab");
+        command.args(["--config", "xtask/demo.toml"]).env("TRIMTAB_ONLY_PLUGINS", DEMO_PLUGINS.join(","));
+        self.build_with_plugins(command, &DEMO_PLUGINS, install)
+    }
+
+    fn build_with_plugins(
+        &self,
+        mut command: Command,
+        plugins: &[&str],
+        install: impl FnOnce() -> Result<()> + Send,
+    ) -> Result<PathBuf> {
+        // The host's build script then waits for the Wasm toolchain, instead of failing without it.
+        let mut cargo = command.env("TRIMTAB_INSTALL_WASM_RUST", "1").spawn().context("cannot run cargo")?;
+        let prepared = WasmRust::ensure().and_then(|rust| {
+            thread::scope(|scope| {
+                let installing = scope.spawn(install);
+                // The build script would do this too, but late, and without showing the compiler's output.
+                let compiled =
+                    rust.for_development().compile(&self.root, &builtin_packages(plugins), &self.target.join("wasm"));
+                installing.join().expect("installing does not panic").and(compiled)
+            })
+        });
+        if prepared.is_err() {
+            cargo.kill()?;
+        }
+        let status = cargo.wait()?;
+        prepared?;
+        ensure!(status.success(), "`{}` failed ({status})", spell(&command));
         Ok(self.target.join("debug/trimtab"))
+    }
+
+    /// Builds one of the workspace's programs in the dev profile, and returns its path.
+    pub fn build_program(&self, program: &str) -> Result<PathBuf> {
+        run(&mut self.cargo_build(program))?;
+        Ok(self.target.join("debug").join(program))
+    }
+
+    fn cargo_build(&self, program: &str) -> Command {
+        // Selecting the whole workspace and a test target gives dependencies the features that they have under
+        // `cargo test`, so that the demo and the tests share one build of them. This test needs nothing of its own.
+        let mut cargo = self.cargo();
+        cargo.args(["build", "--workspace", "--bin", program, "--test", "toolchain_lists"]);
+        cargo
     }
 }
 

@@ -81,6 +81,28 @@ impl ObjectRef {
     pub fn to<T: Object>(namespace: Option<&str>, name: impl Into<String>) -> Self {
         Self { kind: T::KIND, key: Key::new(namespace, name) }
     }
+
+    /// Whether a request could name this object. The host refuses a whole plan for one that it could not, so check a
+    /// reference that a user wrote, which the API server hardly does.
+    pub fn is_addressable(&self) -> bool {
+        let is_word = |text: &str| {
+            text.len() <= 253
+                && text.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && text.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '.'))
+        };
+        let is_label = |text: &str| {
+            (1..=63).contains(&text.len())
+                && text.trim_matches('-') == text
+                && text.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '-'))
+        };
+        let name = self.key.name.as_str();
+        is_word(&self.kind.kind)
+            && self.kind.api_version.splitn(2, '/').all(is_word)
+            && self.key.namespace.as_deref().is_none_or(is_label)
+            && !matches!(name, "" | "." | "..")
+            && name.len() <= 253
+            && !name.contains(|character: char| matches!(character, '/' | '%') || character.is_control())
+    }
 }
 
 impl<T: Object> From<&T> for ObjectRef {

@@ -1,18 +1,16 @@
 //! What a crafted plan makes the host allocate stays within the plan's share of the bound in `docs/limits.md`.
 
 #[allow(dead_code, reason = "the other tests use the rest")]
-#[path = "core_decisions/rig.rs"]
-mod rig;
+#[path = "core_decisions/harness.rs"]
+mod harness;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::{Map, Value, json};
-use trimtab_core::check::check;
-use trimtab_core::limits::Limits;
-use trimtab_core::plan::{Effect, Plan, Request, Verb};
+use trimtab_core::api::{Effect, Limits, Plan, Request, Verb};
 
-use crate::rig::*;
+use crate::harness::*;
 
 const MEMORY: usize = 2 << 20;
 
@@ -68,14 +66,14 @@ fn no_plan_takes_more_than_its_share() {
         ),
     ];
     for (name, refusal, plan) in cases {
-        let mut turn = Rig::with(contract_within(&wide, None, limits), &[part("a", 1)]).take();
+        let mut work = Harness::with(resolved_within(&wide, None, limits), &[part("a", 1)]).take();
         let share = MEMORY + 16 * limits.output_bytes + 4096 * plan.actions.len();
         let before = LIVE.load(Relaxed);
         PEAK.store(before, Relaxed);
-        match check(plan.clone(), &mut turn.snapshot).map(drop) {
+        match check(plan.clone(), &mut work.snapshot).map(drop) {
             Ok(()) => {
                 assert_eq!(refusal, "", "{name}");
-                execute(&mut turn, plan, |_| stored(200));
+                execute(&mut work, plan, |_| stored(200));
             }
             Err(cause) => assert!(!refusal.is_empty() && cause.contains(refusal), "{name}: {cause}"),
         }

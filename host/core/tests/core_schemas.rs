@@ -4,9 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use schemars::schema_for;
-use trimtab_core::manifest::Manifest;
-use trimtab_core::outcome::Outcome;
-use trimtab_core::plan::Options;
+use trimtab_core::api::{Manifest, Options, Outcome};
 
 #[test]
 fn the_published_schemas_are_current() {

@@ -1,9 +1,5 @@
 //! The WIT's types, and their translation to and from the core's.
 
-use trimtab_core::names::{Key, Kind, ObjectRef};
-use trimtab_core::plan::{Action, Effect, Event, Plan, Request, Verb, Verdict};
-use trimtab_core::query::{Operator, Query, Requirement};
-
 #[allow(unsafe_code, reason = "generated")]
 mod generated {
     wasmtime::component::bindgen!({
@@ -15,6 +11,10 @@ mod generated {
 
 pub(crate) use generated::trimtab::plugin::{log, snapshot, types as wit};
 pub(crate) use generated::{Reconciler, ReconcilerPre};
+
+use trimtab_core::api::{
+    Action, Effect, Event, Key, Kind, ObjectRef, Operator, Plan, Query, Request, Requirement, Verb, Verdict,
+};
 
 impl From<wit::ResourceKind> for Kind {
     fn from(kind: wit::ResourceKind) -> Self {

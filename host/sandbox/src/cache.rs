@@ -19,12 +19,12 @@ const CHECKSUM_BYTES: usize = 32;
 /// A link could lead to a file that is ours but holds a stranger's bytes, and a pipe would block.
 const READ: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
-pub(crate) struct Cache {
+pub(crate) struct CompileCache {
     dirs: Vec<PathBuf>,
     limit_bytes: u64,
 }
 
-impl Cache {
+impl CompileCache {
     pub(crate) fn new(dirs: &[PathBuf], limit_bytes: u64) -> Self {
         Self { dirs: dirs.iter().map(|dir| dir.join(FORMAT)).collect(), limit_bytes }
     }

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use trimtab_core::limits::Limits;
-use trimtab_core::plan::Plan;
+use trimtab_core::api::{Limits, Plan};
+use trimtab_core::text::clip;
 use wasmtime::{Store, Trap, UpdateDeadline, WasmBacktrace};
 
 use crate::bindings::{Reconciler, ReconcilerPre};
 use crate::engine::STACK_BYTES;
-use crate::fault::{Fault, FaultKind, head};
+use crate::fault::{Fault, FaultKind};
 use crate::guest::Guest;
-use crate::journal::LogLine;
-use crate::{output, wasi};
+use crate::guest_output::LogLine;
+use crate::{transfer, wasi};
 
 /// How a reconcile went.
 #[derive(Debug)]
@@ -39,7 +39,7 @@ pub(crate) fn call<T>(
 ) -> (Result<T, Fault>, Guest) {
     let mut store = Store::new(linked.engine(), guest);
     store.limiter(|guest| &mut guest.memory);
-    store.set_hostcall_fuel(output::transfer_limit(limits));
+    store.set_hostcall_fuel(transfer::transfer_limit(limits));
     store.set_max_component_handles(wasi::HANDLES);
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|store| {
@@ -59,8 +59,8 @@ fn explain(error: &wasmtime::Error, guest: &Guest, limits: &Limits) -> Fault {
         }
         return fault;
     }
-    let last_words = guest.journal.lock().last_words();
-    match (refusal, last_words) {
+    let last_error = guest.output.lock().last_error();
+    match (refusal, last_error) {
         (Some(refusal), Some(words)) => Fault::new(FaultKind::Memory, format!("{refusal}: {words}")),
         (Some(refusal), None) => Fault::new(FaultKind::Memory, refusal),
         (None, Some(words)) => Fault::new(FaultKind::Trap, format!("{words} ({})", cause(error))),
@@ -79,16 +79,16 @@ fn limit_passed(error: &wasmtime::Error, guest: &Guest, limits: &Limits) -> Opti
         let message = format!("the plugin recursed past its stack limit of {STACK_BYTES} bytes{}", place(error));
         return Some(Fault::new(FaultKind::Stack, message));
     }
-    output::transfer_fault(error, limits)
+    transfer::transfer_fault(error, limits)
 }
 
 fn cause(error: &wasmtime::Error) -> String {
-    head(&error.root_cause().to_string(), 400).to_owned()
+    clip(&error.root_cause().to_string(), 400).to_owned()
 }
 
 /// The innermost function that has a name.
 fn place(error: &wasmtime::Error) -> String {
     let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
     let name = frames.iter().find_map(|frame| frame.func_name());
-    name.map(|name| format!(" in `{}`", head(name, 200))).unwrap_or_default()
+    name.map(|name| format!(" in `{}`", clip(name, 200))).unwrap_or_default()
 }

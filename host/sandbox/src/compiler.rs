@@ -102,16 +102,12 @@ async fn converse(child: &mut Child, wasm: &[u8], memory_bytes: u64) -> io::Resu
     Ok((status?, String::from_utf8_lossy(&complaint).trim().to_owned()))
 }
 
-/// Needs no writable directory on Linux, where the root file system is often read-only.
+/// Needs no writable directory, since the root file system is often read-only.
 fn scratch_file() -> io::Result<File> {
-    #[cfg(target_os = "linux")]
-    if let Ok(file) = rustix::fs::memfd_create("trimtab-plugin", rustix::fs::MemfdFlags::CLOEXEC) {
-        return Ok(file.into());
-    }
-    tempfile::tempfile()
+    Ok(rustix::fs::memfd_create("trimtab-plugin", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
 
-/// The whole job of the child that [`Options::compiler`](crate::Options::compiler) names. Nothing
+/// The whole job of the child that [`SandboxOptions::compiler`](crate::SandboxOptions::compiler) names. Nothing
 /// else in that process may use stdin or stdout. It exits by itself if it rejects the component.
 pub fn compiler_main() -> anyhow::Result<()> {
     let mut header = [[0; 8]; 3];

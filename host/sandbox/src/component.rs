@@ -5,8 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use trimtab_core::inputs::Inputs;
-use trimtab_core::limits::Limits;
+use trimtab_core::api::{Inputs, Limits, Plan};
 
 use crate::bindings::ReconcilerPre;
 use crate::call::{Run, call};
@@ -14,7 +13,7 @@ use crate::deadline::{Deadline, Ticker};
 use crate::engine::Share;
 use crate::fault::Fault;
 use crate::guest::Guest;
-use crate::output;
+use crate::transfer;
 
 /// What the calls of all components share.
 pub(crate) struct Pool {
@@ -26,12 +25,12 @@ pub(crate) struct Pool {
 ///
 /// A component and its clones run at most four calls at once, and further ones wait their turn.
 #[derive(Clone)]
-pub struct Component(Arc<Loaded>);
+pub struct Component(Arc<ComponentInner>);
 
-struct Loaded {
+struct ComponentInner {
     digest: String,
     linked: ReconcilerPre<Guest>,
-    turns: Arc<Semaphore>,
+    calls: Arc<Semaphore>,
     slots_per_call: u32,
     pool: Arc<Pool>,
 }
@@ -43,8 +42,8 @@ impl<T, F: FnOnce() -> T + Send + 'static> Job<T> for F {}
 
 impl Component {
     pub(crate) fn new(digest: String, linked: ReconcilerPre<Guest>, share: Share, pool: Arc<Pool>) -> Self {
-        let turns = Arc::new(Semaphore::new(share.calls_at_once as usize));
-        Self(Arc::new(Loaded { digest, linked, turns, slots_per_call: share.slots_per_call, pool }))
+        let calls = Arc::new(Semaphore::new(share.calls_at_once as usize));
+        Self(Arc::new(ComponentInner { digest, linked, calls, slots_per_call: share.slots_per_call, pool }))
     }
 
     /// The [`digest`](crate::digest) of the bytes that it was loaded from.
@@ -58,11 +57,11 @@ impl Component {
     /// future stops the guest.
     pub async fn describe(&self, config: &str, limits: &Limits) -> Result<Result<String, String>, Fault> {
         let (config, limits, waiting) = (config.to_owned(), *limits, Arc::new(()));
-        let job = self.in_turn(limits, Arc::downgrade(&waiting), move |linked, deadline| {
+        let job = self.when_free(limits, Arc::downgrade(&waiting), move |linked, deadline| {
             let guest = Guest::new(None, &limits, deadline);
             let answer = call(linked, guest, &limits, |plugin, store| plugin.call_describe(store, &config)).0?;
             let (Ok(text) | Err(text)) = &answer;
-            output::check_bytes(text.len(), &limits)?;
+            transfer::check_bytes(text.len(), &limits)?;
             Ok(answer)
         });
         off_runtime(job.await).await
@@ -83,11 +82,11 @@ impl Component {
     }
 
     async fn reconciling<I: Inputs>(&self, inputs: I, limits: Limits, caller: Weak<()>) -> impl Job<Run<I>> + use<I> {
-        self.in_turn(limits, caller, move |linked, deadline| {
+        self.when_free(limits, caller, move |linked, deadline| {
             let guest = Guest::new(Some(Box::new(inputs)), &limits, deadline);
             let (result, guest) = call(linked, guest, &limits, |plugin, store| plugin.call_reconcile(store));
-            let result = result.and_then(|plan| output::check_plan(&plan, &limits).map(|()| plan.into()));
-            let (logs, log_bytes_dropped) = guest.journal.lock().finish();
+            let result = result.map(Plan::from).and_then(|plan| transfer::check_plan(&plan, &limits).map(|()| plan));
+            let (logs, log_bytes_dropped) = guest.output.lock().finish();
             let inputs = guest.inputs.and_then(|inputs| (inputs as Box<dyn Any>).downcast().ok());
             Run {
                 result,
@@ -102,16 +101,16 @@ impl Component {
     }
 
     /// Waits until the work may run.
-    async fn in_turn<T, W>(&self, limits: Limits, caller: Weak<()>, work: W) -> impl Job<T> + use<T, W>
+    async fn when_free<T, W>(&self, limits: Limits, caller: Weak<()>, work: W) -> impl Job<T> + use<T, W>
     where
         W: FnOnce(&ReconcilerPre<Guest>, Deadline) -> T + Send + 'static,
     {
-        // The turn comes first, so that a component's backlog never queues for the shared slots.
-        let turn = acquire(&self.0.turns, 1).await;
+        // Its own limit comes first, so that a component's backlog never queues for the shared slots.
+        let call = acquire(&self.0.calls, 1).await;
         let slots = acquire(&self.0.pool.slots, self.0.slots_per_call).await;
         let loaded = self.0.clone();
         move || {
-            let _held_until_the_instance_is_freed = (turn, slots);
+            let _held_until_the_instance_is_freed = (call, slots);
             let _ticking = loaded.pool.ticker.tick();
             work(&loaded.linked, Deadline::start(limits.time, caller))
         }

@@ -1,9 +1,9 @@
 //! Whether bytes are a plugin, and if not, what they are.
 
+use trimtab_core::text::clip;
 use wasmtime::component::{Component, Linker};
 
 use crate::bindings::ReconcilerPre;
-use crate::fault::head;
 use crate::guest::Guest;
 use crate::load_error::LoadError;
 
@@ -20,23 +20,16 @@ pub(crate) fn check_framing(wasm: &[u8]) -> Result<(), LoadError> {
         return Err(LoadError::NotWasm(wasm[..wasm.len().min(HEADER_BYTES)].escape_ascii().to_string()));
     }
     let truncated = || LoadError::Truncated(wasm.len());
-    let (header, mut sections) = wasm.split_at_checked(HEADER_BYTES).ok_or_else(truncated)?;
+    let (header, sections) = wasm.split_at_checked(HEADER_BYTES).ok_or_else(truncated)?;
     if header.ends_with(&CORE_MODULE_VERSION) {
         return Err(LoadError::CoreModule);
     }
-    while !sections.is_empty() {
-        sections = skip_section(sections).ok_or_else(truncated)?;
+    // A section is an id and its contents.
+    let mut sections = wasmtime::wasmparser::BinaryReader::new(sections, HEADER_BYTES as _);
+    while !sections.eof() {
+        sections.read_u8().and_then(|_| sections.read_reader()).map_err(|_| truncated())?;
     }
     Ok(())
-}
-
-/// A section is an id, a length in LEB128, and that many bytes.
-fn skip_section(bytes: &[u8]) -> Option<&[u8]> {
-    let bytes = bytes.get(1..)?;
-    let last = bytes.iter().take(5).position(|byte| byte & 0x80 == 0)?;
-    let (digits, body) = bytes.split_at(last + 1);
-    let length = digits.iter().rev().fold(0u64, |length, byte| (length << 7) | u64::from(byte & 0x7f));
-    body.get(usize::try_from(length).ok()?..)
 }
 
 /// Resolves the imports and exports once, for all later calls.
@@ -44,7 +37,7 @@ pub(crate) fn link(linker: &Linker<Guest>, component: &Component) -> Result<Reco
     let signature = component.component_type();
     let imports = || signature.imports(linker.engine()).map(|(name, _)| name);
     if let Some(version) = imports().filter_map(interface_version).find(|version| !is_supported(version)) {
-        return Err(LoadError::WrongVersion(head(version, 80).to_owned()));
+        return Err(LoadError::WrongVersion(clip(version, 80).to_owned()));
     }
     if let Some(name) = ["describe", "reconcile"].iter().find(|name| component.get_export_index(None, **name).is_none())
     {
@@ -54,14 +47,14 @@ pub(crate) fn link(linker: &Linker<Guest>, component: &Component) -> Result<Reco
         let summary = error.to_string();
         let name = imports().find(|name| summary.contains(&format!("`{name}`"))).unwrap_or(&summary);
         let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
-        LoadError::UnknownImport { name: head(name, 200).to_owned(), cause: head(&causes.join(": "), 400).to_owned() }
+        LoadError::UnknownImport { name: clip(name, 200).to_owned(), cause: clip(&causes.join(": "), 400).to_owned() }
     })?;
     ReconcilerPre::new(linked).map_err(|error| LoadError::WrongWorld(brief(&error)))
 }
 
 /// The error with its causes, short enough for a status.
 pub(crate) fn brief(error: &wasmtime::Error) -> String {
-    head(&format!("{error:#}"), 600).to_owned()
+    clip(&format!("{error:#}"), 600).to_owned()
 }
 
 fn interface_version(import: &str) -> Option<&str> {

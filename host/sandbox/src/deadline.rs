@@ -15,19 +15,19 @@ const TICK: Duration = Duration::from_millis(50);
 /// Advances the engine's epoch, which makes running guests check their [`Deadline`]. Its thread is
 /// parked while none runs.
 pub(crate) struct Ticker {
-    demand: Arc<Demand>,
+    demand: Arc<RunningCalls>,
     thread: Thread,
 }
 
 #[derive(Default)]
-struct Demand {
+struct RunningCalls {
     calls: AtomicUsize,
     closed: AtomicBool,
 }
 
 impl Ticker {
     pub(crate) fn start(engine: Engine) -> std::io::Result<Self> {
-        let demand = Arc::new(Demand::default());
+        let demand = Arc::new(RunningCalls::default());
         let seen = demand.clone();
         let handle = thread::Builder::new().name("sandbox-ticker".into()).spawn(move || {
             while !seen.closed.load(Ordering::SeqCst) {
@@ -56,7 +56,7 @@ impl Drop for Ticker {
     }
 }
 
-pub(crate) struct Ticking<'a>(&'a Demand);
+pub(crate) struct Ticking<'a>(&'a RunningCalls);
 
 impl Drop for Ticking<'_> {
     fn drop(&mut self) {

@@ -19,7 +19,7 @@ impl Fault {
 /// A trap, or the limit that a call ran into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FaultKind {
-    /// The guest panicked, threw, exited or broke the contract.
+    /// The guest panicked, threw, exited or broke the rules of the WIT.
     Trap,
     /// It ran or slept for too long.
     Time,
@@ -51,9 +51,4 @@ impl FaultKind {
             Self::Memo => "memo",
         }
     }
-}
-
-/// The start of a text whose length a guest controls.
-pub(crate) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }

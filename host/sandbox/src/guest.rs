@@ -2,18 +2,17 @@
 
 use std::any::Any;
 
-use trimtab_core::inputs::Inputs;
-use trimtab_core::limits::Limits;
+use trimtab_core::api::{Inputs, Limits};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Engine, Result};
 
 use crate::bindings::{Reconciler, log, snapshot, wit};
 use crate::deadline::Deadline;
 use crate::fault::{Fault, FaultKind};
-use crate::journal::{Level, SharedJournal};
+use crate::guest_output::{Level, SharedOutput};
 use crate::memory::MemoryBudget;
-use crate::output;
 use crate::random::{Randomness, Stream};
+use crate::transfer;
 use crate::wasi::{self, Wasi};
 
 const RANDOM_BYTES: u64 = 65_536;
@@ -30,7 +29,7 @@ pub(crate) struct Guest {
     pub(crate) randomness: Randomness,
     pub(crate) deadline: Deadline,
     pub(crate) memory: MemoryBudget,
-    pub(crate) journal: SharedJournal,
+    pub(crate) output: SharedOutput,
     /// Made on first use, since many guests import no WASI.
     pub(crate) wasi: Option<Wasi>,
     read_limit: usize,
@@ -54,7 +53,7 @@ impl Guest {
             inputs,
             deadline,
             memory: MemoryBudget::new(limits.memory_bytes),
-            journal: SharedJournal::new(limits.log_bytes),
+            output: SharedOutput::new(limits.log_bytes),
             wasi: None,
             read_limit: limits.reads,
             reads: 0,
@@ -107,13 +106,13 @@ impl snapshot::Host for Guest {
     }
 
     fn get(&mut self, object: wit::ObjectRef) -> Result<Result<Option<String>, String>> {
-        self.count_read(output::object_bytes(&object))?;
-        Ok(self.snapshot()?.get(object.into()))
+        self.count_read(transfer::object_bytes(&object))?;
+        Ok(self.snapshot()?.get(object.into()).map_err(|error| error.to_string()))
     }
 
     fn select(&mut self, kind: wit::ResourceKind, query: wit::Query) -> Result<Result<Vec<String>, String>> {
-        self.count_read(output::query_bytes(&kind, &query))?;
-        Ok(self.snapshot()?.select(kind.into(), query.into()))
+        self.count_read(transfer::query_bytes(&kind, &query))?;
+        Ok(self.snapshot()?.select(kind.into(), query.into()).map_err(|error| error.to_string()))
     }
 
     fn now_ms(&mut self) -> Result<u64> {
@@ -146,7 +145,7 @@ impl log::Host for Guest {
             log::Level::Warn => Level::Warn,
             log::Level::Error => Level::Error,
         };
-        self.journal.lock().log(level, &message);
+        self.output.lock().log(level, &message);
         Ok(self.deadline.check()?)
     }
 }

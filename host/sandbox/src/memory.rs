@@ -8,10 +8,10 @@ pub(crate) struct MemoryBudget {
     limit: usize,
     used: usize,
     /// A guest's allocator often aborts without a word, so the refusal is kept for the fault.
-    refusal: Option<Refusal>,
+    refusal: Option<Shortage>,
 }
 
-enum Refusal {
+enum Shortage {
     Bytes(usize),
     TableElements(usize),
 }
@@ -28,10 +28,10 @@ impl MemoryBudget {
     /// What the guest was last refused.
     pub(crate) fn refusal(&self) -> Option<String> {
         Some(match self.refusal.as_ref()? {
-            Refusal::Bytes(bytes) => {
+            Shortage::Bytes(bytes) => {
                 format!("the plugin needed {bytes} bytes, over its memory limit of {} bytes", self.limit)
             }
-            Refusal::TableElements(elements) => {
+            Shortage::TableElements(elements) => {
                 format!("the plugin needed a table of {elements} elements, over the limit of {TABLE_ELEMENTS}")
             }
         })
@@ -40,7 +40,7 @@ impl MemoryBudget {
     fn grow(&mut self, bytes: usize, within_own_maximum: bool) -> bool {
         let wanted = self.used.saturating_add(bytes);
         if wanted > self.limit {
-            self.refusal = Some(Refusal::Bytes(wanted));
+            self.refusal = Some(Shortage::Bytes(wanted));
             return false;
         }
         if within_own_maximum {
@@ -57,7 +57,7 @@ impl ResourceLimiter for MemoryBudget {
 
     fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         if desired > TABLE_ELEMENTS {
-            self.refusal = Some(Refusal::TableElements(desired));
+            self.refusal = Some(Shortage::TableElements(desired));
             return Ok(false);
         }
         let bytes = desired.saturating_sub(current) * size_of::<usize>();

@@ -14,7 +14,7 @@ use tokio::sync::{Mutex, Semaphore};
 use wasmtime::Engine;
 use wasmtime::component::{Component as Code, Linker};
 
-use crate::cache::Cache;
+use crate::cache::CompileCache;
 use crate::compiler::{self, CompileLimits};
 use crate::component::{Component, Pool, off_runtime};
 use crate::conformance;
@@ -25,7 +25,7 @@ use crate::load_error::LoadError;
 
 /// Where compiled code is kept, and what compiles it.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct SandboxOptions {
     /// Searched in order. The first is written; the others, such as an image's precompiled
     /// plugins, are only read. With none, every load compiles.
     pub cache_dirs: Vec<PathBuf>,
@@ -35,12 +35,12 @@ pub struct Options {
 
 /// Loads components, which then share one pool of instances. A process needs one.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Loader>);
+pub struct Sandbox(Arc<SandboxInner>);
 
-struct Loader {
+struct SandboxInner {
     linker: Linker<Guest>,
     pool: Arc<Pool>,
-    cache: Cache,
+    cache: CompileCache,
     /// Differs between engines that cannot run each other's code.
     engine_hash: u64,
     compiler: Vec<OsString>,
@@ -50,33 +50,18 @@ struct Loader {
 
 /// The name of these bytes: `sha256:` and 64 hexadecimal digits.
 pub fn digest(wasm: &[u8]) -> String {
-    spell(Sha256::new_with_prefix(wasm))
-}
-
-/// The [`digest`], with other tasks running in between. Another thread would need a copy of the
-/// bytes, which the allocator tends to keep resident.
-async fn digest_in_pieces(wasm: &[u8]) -> String {
-    let mut hash = Sha256::new();
-    for piece in wasm.chunks(128 << 10) {
-        hash.update(piece);
-        tokio::task::yield_now().await;
-    }
-    spell(hash)
-}
-
-fn spell(hash: Sha256) -> String {
-    let hex: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex: String = Sha256::digest(wasm).iter().map(|byte| format!("{byte:02x}")).collect();
     format!("sha256:{hex}")
 }
 
 impl Sandbox {
     /// A sandbox with the default [`CompileLimits`].
-    pub fn new(options: Options) -> anyhow::Result<Self> {
+    pub fn new(options: SandboxOptions) -> anyhow::Result<Self> {
         Self::with_compile_limits(options, CompileLimits::default())
     }
 
     /// A sandbox with these limits on compiling.
-    pub fn with_compile_limits(options: Options, compile_limits: CompileLimits) -> anyhow::Result<Self> {
+    pub fn with_compile_limits(options: SandboxOptions, compile_limits: CompileLimits) -> anyhow::Result<Self> {
         anyhow::ensure!(!options.compiler.is_empty(), "the sandbox was given no program to compile with");
         let engine = engine::pooled().or_else(|error| {
             let error = conformance::brief(&error);
@@ -86,10 +71,10 @@ impl Sandbox {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
         let ticker = Ticker::start(engine.clone()).context("cannot start the sandbox's timer thread")?;
-        Ok(Self(Arc::new(Loader {
+        Ok(Self(Arc::new(SandboxInner {
             linker: guest::linker(&engine)?,
             pool: Arc::new(Pool { slots: Arc::new(Semaphore::new(engine::SLOTS as usize)), ticker }),
-            cache: Cache::new(&options.cache_dirs, compile_limits.cache_bytes),
+            cache: CompileCache::new(&options.cache_dirs, compile_limits.cache_bytes),
             engine_hash: hasher.finish(),
             compiler: options.compiler,
             compile_limits,
@@ -103,7 +88,7 @@ impl Sandbox {
     /// future kills its compiler.
     pub async fn load(&self, wasm: &[u8]) -> Result<Component, LoadError> {
         conformance::check_framing(wasm)?;
-        let digest = digest_in_pieces(wasm).await;
+        let digest = digest(wasm);
         let key = format!("{}-{:016x}", digest.replace(':', "-"), self.0.engine_hash);
         let code = match self.cached(&key).await {
             Some(code) => code,
@@ -150,10 +135,9 @@ impl Sandbox {
 /// `noexec` volume, the code is copied instead.
 #[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
 fn map(engine: &Engine, mut file: File) -> wasmtime::Result<Code> {
-    let open_files = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
     // SAFETY: the file is our compiler's output, either fresh or verified by the cache. The path
     // names this very file, and cache files are replaced by renaming, never changed in place.
-    unsafe { Code::deserialize_file(engine, format!("{open_files}/{}", file.as_raw_fd())) }.or_else(|_| {
+    unsafe { Code::deserialize_file(engine, format!("/proc/self/fd/{}", file.as_raw_fd())) }.or_else(|_| {
         let mut code = Vec::new();
         file.rewind()?;
         file.read_to_end(&mut code)?;

@@ -1,5 +1,5 @@
 //! WASI 0.2 with nothing behind it: no files, network or environment, frozen clocks, seeded
-//! randomness, and output that goes to the journal. Nothing here ever blocks.
+//! randomness, and output that goes to the log. Nothing here ever blocks.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult, subsc
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, async_trait};
 
 use crate::guest::Guest;
-use crate::journal::{Pipe, SharedJournal};
+use crate::guest_output::{Pipe, SharedOutput};
 use crate::random::Stream;
 
 /// Streams, timers and the like that a guest may hold at once.
@@ -44,10 +44,10 @@ pub(crate) struct Wasi {
 }
 
 impl Wasi {
-    fn new(journal: &SharedJournal) -> Self {
+    fn new(output: &SharedOutput) -> Self {
         let mut builder = WasiCtx::builder();
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        builder.stdout(Capture(journal.clone(), Pipe::Stdout)).stderr(Capture(journal.clone(), Pipe::Stderr));
+        builder.stdout(Capture(output.clone(), Pipe::Stdout)).stderr(Capture(output.clone(), Pipe::Stderr));
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(HANDLES);
         Self { context: builder.build(), handles, revoked: false }
@@ -56,7 +56,7 @@ impl Wasi {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let wasi = self.wasi.get_or_insert_with(|| Wasi::new(&self.journal));
+        let wasi = self.wasi.get_or_insert_with(|| Wasi::new(&self.output));
         // This cannot fail, but without its handles an overdue guest traps in any costly import.
         if self.deadline.check().is_err() {
             wasi.handles = ResourceTable::new();
@@ -124,9 +124,9 @@ impl insecure_seed::Host for Guest {
     }
 }
 
-/// Stdout or stderr. It takes every write, so that a full journal does not change the guest's course.
+/// Stdout or stderr. It takes every write, so that a full log does not change the guest's course.
 #[derive(Clone)]
-struct Capture(SharedJournal, Pipe);
+struct Capture(SharedOutput, Pipe);
 
 impl IsTerminal for Capture {
     fn is_terminal(&self) -> bool {

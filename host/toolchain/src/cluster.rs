@@ -5,15 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::conda::Environment;
 use crate::paths::{find_in, find_on_path};
-
-const PACKAGES: Environment = Environment {
-    name: "cluster",
-    purpose: "etcd and Kubernetes",
-    packages: &["etcd", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"],
-    alternative: "put etcd and kube-apiserver 1.34 on PATH or in the folder that KUBEBUILDER_ASSETS names",
-};
+use crate::tools::CLUSTER;
 
 /// The programs of a control plane. Only the first two are needed to start one.
 #[derive(Clone, Debug)]
@@ -45,10 +38,10 @@ impl ClusterBinaries {
     }
 
     fn ensure_until(enough: impl Fn(&Self) -> bool) -> Result<Self> {
-        if let Some(found) = Self::search(PACKAGES.find().as_deref()).filter(&enough) {
+        if let Some(found) = Self::search(CLUSTER.find().as_deref()).filter(&enough) {
             return Ok(found);
         }
-        let bin = PACKAGES.ensure()?;
+        let bin = CLUSTER.ensure()?;
         Self::search(Some(&bin)).filter(&enough).with_context(|| {
             let prefix = bin.parent().unwrap_or(&bin);
             format!("programs are missing from {}; delete that folder to have it installed again", prefix.display())

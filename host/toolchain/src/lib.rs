@@ -1,20 +1,28 @@
-//! Finds or installs the programs that Trimtab builds and tests with.
+//! Finds or installs the programs that Trimtab builds and tests with. [`tools`] lists them.
 //!
-//! A program that the user already has always wins. What is missing comes from conda-forge and goes into the user's
-//! cache folder; nothing else on the machine is changed.
+//! A compiler or a control plane that the user already has is used. What is missing goes into the user's cache folder.
+//! Nothing else on the machine is changed, and no system package manager is run.
 
 mod builtins;
 mod cluster;
-mod conda;
+#[cfg(feature = "components")]
+mod component;
+mod install;
+#[cfg(feature = "components")]
 mod languages;
 mod paths;
+mod process_guard;
+pub mod runtimes;
 mod rust;
-mod tether;
+pub mod tools;
 
-pub use builtins::{BUILTIN_PLUGINS, build_builtins};
+pub use builtins::{BUILTIN_PLUGINS, BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField, builtin_packages};
 pub use cluster::ClusterBinaries;
-pub use conda::Environment;
+#[cfg(feature = "components")]
+pub use component::Component;
+pub use install::{Source, ToolInstall};
+#[cfg(feature = "components")]
 pub use languages::Language;
 pub use paths::{cache_dir, find_on_path};
-pub use rust::{Component, WasmRust};
-pub use tether::Tether;
+pub use process_guard::ProcessGuard;
+pub use rust::WasmRust;

@@ -1,9 +1,8 @@
 //! Where the cache folder and programs are.
 
-use std::env;
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 
@@ -25,14 +24,31 @@ fn cache_dir_from(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf
 
 /// The first executable file of this name on `PATH`.
 pub fn find_on_path(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).find_map(|dir| find_in(&dir, program))
+    std::path::absolute(which::which(program).ok()?).ok()
 }
 
 /// The executable file of this name in `dir`, as an absolute path.
 pub(crate) fn find_in(dir: &Path, program: &str) -> Option<PathBuf> {
-    let path = dir.join(program);
-    let file = path.metadata().ok()?;
-    (file.is_file() && file.permissions().mode() & 0o111 != 0).then(|| std::path::absolute(path).ok())?
+    which::which(std::path::absolute(dir.join(program)).ok()?).ok()
+}
+
+/// `PATH` with this folder in front.
+pub(crate) fn path_with(folder: &Path) -> Result<OsString> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&path)))?)
+}
+
+/// Removes a folder, if it is there.
+pub(crate) fn remove(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+/// Leaves an empty folder at this path.
+pub(crate) fn empty(folder: &Path) -> io::Result<()> {
+    remove(folder).and_then(|()| fs::create_dir_all(folder))
 }
 
 #[cfg(test)]

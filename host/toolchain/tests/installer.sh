@@ -1,5 +1,5 @@
 #!/bin/sh
-# A stand-in for micromamba, for the unit tests of src/conda.rs.
+# A stand-in for micromamba, for the unit tests of src/install.rs.
 set -eu
 while [ "$1" != --prefix ]; do shift; done
 prefix=$2

@@ -1,6 +1,7 @@
 //! The plugins that are compiled into the binary. They have nothing that another plugin lacks.
 
 use anyhow::{Result, anyhow};
+use trimtab_toolchain::BuiltinDeclaration;
 
 mod embedded {
     include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
@@ -33,10 +34,9 @@ pub fn named(names: &[String]) -> Result<Vec<Builtin>> {
 
 /// The plugin with this name, or with upstream's name for it: `endpoint`, `job-controller`.
 pub fn find(name: &str) -> Result<Builtin> {
-    let stem = name.strip_suffix("-controller").unwrap_or(name);
-    let stem = if stem == "pod-garbage-collector" { "podgc" } else { stem };
-    let is_it = |builtin: &str| [name, stem].contains(&builtin) || builtin.strip_suffix('s') == Some(stem);
-    let found = embedded::BUILTINS.iter().find(|(builtin, _)| is_it(builtin));
+    // A prebuilt plugin may have no declaration.
+    let own_name = BuiltinDeclaration::find(name).map_or(name, |declared| declared.name);
+    let found = embedded::BUILTINS.iter().find(|(builtin, _)| *builtin == own_name);
     found.map(|&(name, wasm)| Builtin { name, wasm }).ok_or_else(|| {
         let known: Vec<_> = embedded::BUILTINS.iter().map(|(name, _)| *name).collect();
         anyhow!("unknown controller {name:?}; the built-in ones are {}", known.join(", "))
@@ -54,5 +54,15 @@ mod tests {
         assert_eq!(found, ["endpoints", "job", "replicaset"]);
         let rest = named(&["*", "-job-controller"].map(String::from)).unwrap();
         assert!(rest.len() == embedded::BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
+    }
+
+    #[test]
+    fn every_name_works_with_and_without_its_suffix() {
+        for (name, plugin) in [("pod-garbage-collector", "podgc"), ("podgc", "podgc"), ("endpoint", "endpoints")] {
+            for name in [name.to_owned(), format!("{name}-controller")] {
+                assert_eq!(find(&name).unwrap().name, plugin, "{name}");
+            }
+        }
+        assert!(find("controller").is_err() && find("jobs").is_err());
     }
 }

@@ -1,27 +1,17 @@
 //! Kubernetes controllers as sandboxed WebAssembly plugins.
 //!
-//! This crate is the I/O around `trimtab-core`; `docs/architecture.md` is the map.
+//! This crate is the command line and the HTTP server; `docs/architecture.md` is the map.
 
-mod admin;
-mod api;
-mod backoff;
 mod builtins;
 mod case;
 mod cli;
-mod dispatcher;
-mod election;
+#[cfg(test)]
+mod file_tests;
 mod heap;
-mod hub;
-mod informer;
 mod logging;
-mod metrics;
 mod panics;
-mod plugin;
 mod project;
-mod recorder;
-mod registry;
-mod runner;
-mod yaml;
+mod server;
 
 use std::process::ExitCode;
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
-use trimtab_core::names::validate_label;
+use trimtab_core::api::validate_label;
+use trimtab_manager::API_VERSION;
 use trimtab_toolchain::Language;
-
-use crate::plugin::document::API_VERSION;
-use crate::yaml::{self, Limit, Node};
+use trimtab_yaml as yaml;
+use trimtab_yaml::{Limit, Node};
 
 /// The file that makes a folder a project.
 pub const FILE: &str = "trimtab.yaml";
@@ -51,7 +51,7 @@ impl Project {
                 api_version == API_VERSION && kind == "Project",
                 "it must have apiVersion {API_VERSION} and kind Project"
             );
-            validate_label("name", &name).map_err(anyhow::Error::msg)?;
+            validate_label("name", &name)?;
             let usual = || {
                 ["crd.yaml", "sample.yaml"]
                     .map(|file| dir.join(file))

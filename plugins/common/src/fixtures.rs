@@ -12,14 +12,9 @@ pub trait But {
 }
 
 impl But for Value {
-    fn but(self, patch: Value) -> Value {
-        let Value::Object(changes) = patch else { return patch };
-        let mut members = if let Value::Object(members) = self { members } else { Default::default() };
-        for (name, change) in changes {
-            let old = members.remove(&name).unwrap_or_default();
-            members.extend((!change.is_null()).then(|| (name, old.but(change))));
-        }
-        members.into()
+    fn but(mut self, patch: Value) -> Value {
+        json_patch::merge(&mut self, &patch);
+        self
     }
 }
 

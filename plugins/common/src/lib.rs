@@ -1,7 +1,6 @@
 //! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
 //! component, so logic with two users lives here.
 
-pub mod address;
 pub mod amount;
 pub mod failures;
 #[cfg(not(target_family = "wasm"))]

@@ -109,8 +109,9 @@ fn the_sample_has_a_scenario_of_each_built_in_plugin() {
 /// `TRIMTAB_BLESS=1` writes the table anew.
 #[test]
 fn the_manual_lists_every_scenario_and_every_difference() {
-    let file = checkout("docs/compatibility.md");
-    let manual = fs::read_to_string(&file).unwrap();
+    let file = checkout("docs/scenarios.md");
+    let (manual, page) =
+        (fs::read_to_string(checkout("docs/compatibility.md")).unwrap(), fs::read_to_string(&file).unwrap());
     let mut features: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for scenario in scenarios::all() {
         for difference in scenario.differences() {
@@ -120,9 +121,9 @@ fn the_manual_lists_every_scenario_and_every_difference() {
     }
     let table: String =
         features.iter().map(|(feature, names)| format!("| {feature} | {} |\n", names.join(", "))).collect();
-    let (before, listed) = manual.split_once(FEATURES).expect("the manual ends with the table of features");
+    let (before, listed) = page.split_once(FEATURES).expect("the manual ends with the table of features");
     if env::var_os("TRIMTAB_BLESS").is_some() {
         return fs::write(&file, [before, FEATURES, &table].concat()).unwrap();
     }
-    assert!(listed == table, "docs/compatibility.md is out of date; run this test with TRIMTAB_BLESS=1");
+    assert!(listed == table, "docs/scenarios.md is out of date; run this test with TRIMTAB_BLESS=1");
 }

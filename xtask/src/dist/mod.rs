@@ -10,17 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use trimtab_toolchain::{Environment, WasmRust};
+use trimtab_toolchain::tools::RELEASE;
 
 use crate::workspace::{Workspace, run};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const TOOLS: Environment = Environment {
-    name: "release-tools",
-    purpose: "Helm and the public CA certificates",
-    packages: &["kubernetes-helm=4.2.0", "ca-certificates"],
-    alternative: "build only the image, with the Dockerfile",
-};
 
 /// The tasks that make and check what is released.
 #[derive(clap::Subcommand)]
@@ -63,28 +57,28 @@ pub enum Task {
 
 impl Task {
     /// Does it.
-    pub fn perform(self, workspace: &Workspace, rust: &WasmRust) -> Result<()> {
+    pub fn perform(self, workspace: &Workspace) -> Result<()> {
         let given =
             |binary: PathBuf| binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()));
         let release = || {
-            workspace.build_plugins(rust)?;
+            workspace.build_plugins()?;
             workspace.build_release("trimtab")
         };
         let or_dist = |dir: Option<PathBuf>| std::path::absolute(dir.unwrap_or_else(|| workspace.target.join("dist")));
         match self {
             Self::Dist { binary, out } => {
-                let tools = TOOLS.ensure()?;
+                let tools = RELEASE.ensure()?;
                 pack(workspace, &tools, &binary.map_or_else(release, given)?, &or_dist(out)?)
             }
             Self::CheckDist { dir } => {
-                let test = ["test", "--workspace", "--test", "in_cluster", "--", "released::"];
+                let test = ["test", "--workspace", "--test", "release", "--", "in_cluster::released::"];
                 run(workspace.cargo().args(test).env("TRIMTAB_DIST", or_dist(dir)?))
             }
             Self::ImageRoot { dir, binary, ca_bundle } => {
                 image::lay_out(workspace, &binary.map_or_else(release, given)?, &ca_bundle, &dir)
             }
             Self::Manifests { binary, check } => {
-                let helm = TOOLS.ensure()?.join("helm");
+                let helm = RELEASE.ensure()?.join("helm");
                 generated::update(workspace, &helm, &binary.map_or_else(|| workspace.build_host(), given)?, check)
             }
         }

@@ -12,6 +12,7 @@ use std::cell::Cell;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::fields::FieldSet;
 pub use self::planned::{Action, Planned};
 use crate::snapshot::Source;
 use crate::{Key, Kind, Manifest, ObjectRef, Plugin, Query, Result, Time, plugin};
@@ -139,19 +140,14 @@ struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// The declared paths of a kind; none if it is read whole.
-    fn declared(&self, kind: &Kind) -> Result<Option<Vec<&str>>, String> {
+    fn declared(&self, kind: &Kind) -> Result<FieldSet<'_>, String> {
         let reads: Vec<_> = self.manifest.reads.iter().filter(|read| read.kind == *kind).collect();
         if reads.is_empty() {
             return Err(format!("the manifest does not read {} {}; declare it", kind.api_version, kind.kind));
         }
         let lists: Option<Vec<_>> = reads.into_iter().map(|read| read.fields.as_ref()).collect();
-        Ok(lists.map(|lists| lists.into_iter().flatten().map(String::as_str).collect()))
+        Ok(lists.map_or_else(FieldSet::whole, |lists| FieldSet::of(lists.into_iter().flatten().map(String::as_str))))
     }
-}
-
-fn shown(object: &Value, declared: Option<&[&str]>) -> String {
-    declared.map_or_else(|| object.to_string(), |paths| fields::trim(object, paths).to_string())
 }
 
 impl Source for Host<'_> {
@@ -170,25 +166,23 @@ impl Source for Host<'_> {
     fn get(&self, place: ObjectRef) -> Result<Option<String>, String> {
         let declared = self.declared(&place.kind)?;
         let found = self.scenario.objects.iter().find(|object| is_at(object, &place));
-        Ok(found.map(|object| shown(object, declared.as_deref())))
+        Ok(found.map(|object| declared.prune(object).to_string()))
     }
 
     fn select(&self, kind: Kind, Query { namespace, filter }: Query) -> Result<Vec<String>, String> {
         let declared = self.declared(&kind)?;
-        let unseen = |path: &str| declared.as_ref().is_some_and(|paths| !fields::is_seen(path, paths));
-        if let Some(test) = filter.fields.iter().find(|test| unseen(&test.key)) {
-            return Err(format!("the manifest does not declare {} of {}; declare it", test.key, kind.kind));
-        }
+        let tested: Result<Vec<_>, _> = filter.fields.iter().map(|test| declared.tested(&test.key)).collect();
+        let tested = tested.map_err(|cause| format!("a query of {} is refused: {cause}", kind.kind))?;
         let mut found: Vec<_> = self.scenario.objects.iter().map(|object| (place_of(object), object)).collect();
         found.retain(|(place, object)| {
             let label = |key: &str| object["metadata"]["labels"][key].as_str().map(str::to_owned);
             place.kind == kind
                 && (namespace.is_none() || namespace == place.key.namespace)
                 && filter.labels.iter().all(|test| test.is.holds_for(&label(&test.key)))
-                && filter.fields.iter().all(|test| test.is.holds_for(&fields::values(object, &test.key)))
+                && filter.fields.iter().zip(&tested).all(|(test, field)| test.is.holds_for(&field.values(object)))
         });
         found.sort_by(|(a, _), (b, _)| a.key.cmp(&b.key));
-        Ok(found.iter().map(|(_, object)| shown(object, declared.as_deref())).collect())
+        Ok(found.iter().map(|(_, object)| declared.prune(object).to_string()).collect())
     }
 
     fn now(&self) -> Time {

@@ -4,73 +4,76 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use trimtab_core::cache::News;
-use trimtab_core::plan::{Request, Verb};
-use trimtab_core::wire::{Outgoing, Reply};
+use trimtab_core::api::{Request, Verb};
+use trimtab_core::cache::WatchEvent;
+use trimtab_core::execute::{PlannedRequest, Reply};
 
-use crate::rig::*;
+use crate::harness::*;
 
-fn names(requests: &[Outgoing]) -> Vec<String> {
+fn names(requests: &[PlannedRequest]) -> Vec<String> {
     let creates = requests.iter().filter(|request| request.verb == Verb::Create);
     creates.map(|request| body(request)["metadata"]["name"].as_str().unwrap().to_owned()).collect()
 }
 
 /// One create that gets this reply, while a live read does not find its object.
-fn create_unseen(rig: &mut Rig, reply: Reply) -> String {
-    let server = |request: &Outgoing| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
-    let name = names(&rig.run(plan([generated_part()]), server)).remove(0);
-    rig.pass(Duration::from_secs(600));
+fn create_unseen(harness: &mut Harness, reply: Reply) -> String {
+    let server =
+        |request: &PlannedRequest| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
+    let name = names(&harness.run(plan([generated_part()]), server)).remove(0);
+    harness.pass(Duration::from_secs(600));
     name
 }
 
 #[test]
 fn an_unsettled_create_lends_its_name_until_it_is_settled() {
-    let mut rig = Rig::new(&[]);
-    let first = create_unseen(&mut rig, refused(504, "Timeout"));
+    let mut harness = Harness::new(&[]);
+    let first = create_unseen(&mut harness, refused(504, "Timeout"));
     assert!(first.starts_with("w-") && first.len() == 7);
-    assert_eq!(create_unseen(&mut rig, Reply::Lost("cut".into())), first);
+    assert_eq!(create_unseen(&mut harness, Reply::Lost("cut".into())), first);
     // A full quota may be the first attempt's doing, so it settles nothing.
-    assert_eq!(create_unseen(&mut rig, refused(403, "Forbidden")), first);
-    rig.state.install(contract(&manifest(), None), (), None, rig.now);
+    assert_eq!(create_unseen(&mut harness, refused(403, "Forbidden")), first);
+    harness.state.install(resolved(&manifest(), None), (), None, harness.now);
 
-    let server = |request: &Outgoing| match request.verb {
+    let server = |request: &PlannedRequest| match request.verb {
         Verb::Create if request.object.key.name == first => refused(409, "AlreadyExists"),
         _ => stored(101),
     };
-    let sent = names(&rig.run(plan([generated_part(), generated_part()]), server));
+    let sent = names(&harness.run(plan([generated_part(), generated_part()]), server));
     assert_eq!((sent.len(), &sent[0]), (2, &first));
     assert_ne!(sent[1], first);
-    rig.pass(Duration::from_secs(600));
-    rig.tell("Part", News::Bookmark(101));
-    rig.assert_idle();
+    harness.pass(Duration::from_secs(600));
+    harness.tell("Part", WatchEvent::Bookmark(101));
+    harness.assert_idle();
 }
 
 #[test]
 fn a_create_that_a_live_read_finds_has_succeeded() {
-    let mut rig = Rig::new(&[]);
-    let server = |request: &Outgoing| if request.verb == Verb::Get { stored(101) } else { Reply::Lost("cut".into()) };
-    let (_, report) = execute(&mut rig.take(), plan([generated_part()]), server);
-    assert!(report.failures.is_empty() && !report.waits.is_empty());
+    let mut harness = Harness::new(&[]);
+    let server =
+        |request: &PlannedRequest| if request.verb == Verb::Get { stored(101) } else { Reply::Lost("cut".into()) };
+    let (_, report) = execute(&mut harness.take(), plan([generated_part()]), server);
+    assert!(report.failures.is_empty() && !report.expectations.is_empty());
 }
 
 #[test]
 fn a_name_that_the_plugin_has_seen_is_not_lent() {
-    let mut rig = Rig::new(&[]);
-    let first = create_unseen(&mut rig, refused(504, "Timeout"));
-    rig.put(&part(&first, 1));
-    assert_ne!(create_unseen(&mut rig, stored(102)), first);
+    let mut harness = Harness::new(&[]);
+    let first = create_unseen(&mut harness, refused(504, "Timeout"));
+    harness.put(&part(&first, 1));
+    assert_ne!(create_unseen(&mut harness, stored(102)), first);
 }
 
 #[test]
 fn a_plain_refusal_lends_no_name() {
-    let mut rig = Rig::new(&[]);
-    assert_ne!(create_unseen(&mut rig, refused(403, "Forbidden")), create_unseen(&mut rig, stored(101)));
+    let mut harness = Harness::new(&[]);
+    assert_ne!(create_unseen(&mut harness, refused(403, "Forbidden")), create_unseen(&mut harness, stored(101)));
 }
 
 #[test]
 fn a_clash_of_fresh_names_is_not_a_failure() {
     let mut replies = [refused(409, "AlreadyExists"), stored(101)].into_iter();
-    let (batches, report) = execute(&mut Rig::new(&[]).take(), plan([generated_part()]), |_| replies.next().unwrap());
+    let (batches, report) =
+        execute(&mut Harness::new(&[]).take(), plan([generated_part()]), |_| replies.next().unwrap());
     assert_eq!(BTreeSet::from_iter(names(&batches.concat())).len(), 2);
     assert!(report.failures.is_empty());
 }
@@ -79,8 +82,8 @@ fn a_clash_of_fresh_names_is_not_a_failure() {
 fn creates_start_slowly_and_stop_at_a_failed_batch() {
     let sizes = |allowed: usize| {
         let server =
-            |request: &Outgoing| if request.action < allowed { stored(101) } else { refused(403, "Forbidden") };
-        let (batches, _) = execute(&mut Rig::new(&[]).take(), plan(vec![generated_part(); 20]), server);
+            |request: &PlannedRequest| if request.action < allowed { stored(101) } else { refused(403, "Forbidden") };
+        let (batches, _) = execute(&mut Harness::new(&[]).take(), plan(vec![generated_part(); 20]), server);
         batches.iter().map(Vec::len).collect::<Vec<_>>()
     };
     assert_eq!(sizes(20), [1, 2, 4, 8, 5]);
@@ -95,27 +98,28 @@ fn part_for(place: &str) -> Request {
 }
 
 /// The names that creates for these places get. Each has this reply, and a live read finds nothing.
-fn names_for(rig: &mut Rig, places: &[&str], reply: Reply) -> Vec<String> {
-    let server = |request: &Outgoing| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
-    let sent = names(&rig.run(plan(places.iter().map(|place| part_for(place))), server));
-    rig.pass(Duration::from_secs(600));
+fn names_for(harness: &mut Harness, places: &[&str], reply: Reply) -> Vec<String> {
+    let server =
+        |request: &PlannedRequest| if request.verb == Verb::Get { refused(404, "NotFound") } else { reply.clone() };
+    let sent = names(&harness.run(plan(places.iter().map(|place| part_for(place))), server));
+    harness.pass(Duration::from_secs(600));
     sent
 }
 
 #[test]
 fn an_unsettled_name_is_kept_for_the_create_with_its_body() {
-    let mut rig = Rig::new(&[]);
-    let late = names_for(&mut rig, &["b"], refused(504, "Timeout"));
-    assert_eq!(names_for(&mut rig, &["a", "b", "c"], stored(101))[1], late[0]);
+    let mut harness = Harness::new(&[]);
+    let late = names_for(&mut harness, &["b"], refused(504, "Timeout"));
+    assert_eq!(names_for(&mut harness, &["a", "b", "c"], stored(101))[1], late[0]);
 }
 
 #[test]
 fn a_name_that_is_unsettled_with_two_bodies_proves_neither() {
-    let mut rig = Rig::new(&[]);
-    let late = names_for(&mut rig, &["a"], refused(504, "Timeout"));
-    assert_eq!(names_for(&mut rig, &["b"], refused(504, "Timeout")), late);
+    let mut harness = Harness::new(&[]);
+    let late = names_for(&mut harness, &["a"], refused(504, "Timeout"));
+    assert_eq!(names_for(&mut harness, &["b"], refused(504, "Timeout")), late);
     // What exists may be the one for `b`, so `b` must wait until the plugin has seen it.
     let server =
-        |request: &Outgoing| if request.verb == Verb::Get { stored(101) } else { refused(409, "AlreadyExists") };
-    assert_eq!(names(&rig.run(plan([part_for("a"), part_for("b")]), server)), late);
+        |request: &PlannedRequest| if request.verb == Verb::Get { stored(101) } else { refused(409, "AlreadyExists") };
+    assert_eq!(names(&harness.run(plan([part_for("a"), part_for("b")]), server)), late);
 }

@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use trimtab_core::events::{Correlator, Occurrence, Series};
+use trimtab_core::execute::{Correlator, EventSeries};
+use trimtab_core::reconcile::EventRecord;
 
-use crate::rig::reference;
+use crate::harness::reference;
 
-fn event(message: impl ToString) -> Occurrence {
+fn event(message: impl ToString) -> EventRecord {
     let (source, about, uid, reason) = ("widget".into(), reference("Widget", "w"), "u".into(), "Made".into());
-    Occurrence { source, about, uid, warning: false, reason, message: message.to_string() }
+    EventRecord { source, about, uid, warning: false, reason, message: message.to_string() }
 }
 
-fn drain(correlator: &mut Correlator) -> Vec<Series> {
+fn drain(correlator: &mut Correlator) -> Vec<EventSeries> {
     std::iter::from_fn(|| correlator.pop()).collect()
 }
 
@@ -21,7 +22,7 @@ fn a_repeat_updates_the_same_event() {
     correlator.record(event("a"), now, 1000);
     let first = drain(&mut correlator).remove(0);
     correlator.record(event("a"), now, 5000);
-    assert_eq!(drain(&mut correlator), [Series { count: 2, last_ms: 5000, is_update: true, ..first }]);
+    assert_eq!(drain(&mut correlator), [EventSeries { count: 2, last_ms: 5000, is_update: true, ..first }]);
 }
 
 #[test]

@@ -1,14 +1,13 @@
 //! What leaves for the API server, in which order, and what the plugin learns of it.
 
 use serde_json::{Value, json};
-use trimtab_core::inputs::Inputs;
-use trimtab_core::plan::{Effect, Plan, Request, Verb};
-use trimtab_core::wire::{Outgoing, Reply};
+use trimtab_core::api::{Effect, Inputs, Plan, Request, Verb};
+use trimtab_core::execute::{PlannedRequest, Reply};
 
-use crate::rig::*;
+use crate::harness::*;
 
 fn sent(requests: impl IntoIterator<Item = Request>) -> Vec<Value> {
-    let (batches, _) = execute(&mut Rig::new(&[part("a", 1)]).take(), plan(requests), |_| stored(101));
+    let (batches, _) = execute(&mut Harness::new(&[part("a", 1)]).take(), plan(requests), |_| stored(101));
     batches.concat().iter().map(body).collect()
 }
 
@@ -29,7 +28,7 @@ fn writes_carry_the_uid_and_version_that_the_plan_was_based_on() {
 fn only_what_was_checked_of_a_repeated_or_escaped_member_is_sent() {
     let text = r#"{"spec":{"gone":null},"metadata":{"\u0075id":"mine"},"spec":{"size":null,"size":2}}"#;
     let patch = Request { body: text.into(), ..request(Verb::MergePatch, reference("Part", "a"), Value::Null) };
-    let (batches, _) = execute(&mut Rig::new(&[part("a", 1)]).take(), plan([patch]), |_| stored(101));
+    let (batches, _) = execute(&mut Harness::new(&[part("a", 1)]).take(), plan([patch]), |_| stored(101));
     assert_eq!(str::from_utf8(&batches[0][0].body).unwrap(), r#"{"metadata":{"uid":"uid-a"},"spec":{"size":2}}"#);
 }
 
@@ -74,20 +73,20 @@ fn a_failure_skips_what_comes_after_it_and_is_reported_next_time() {
         action(Effect::Remember(vec![2]), &[3]),
     ];
     actions[1].id = Some("create".into());
-    let server = |request: &Outgoing| match request.action {
+    let server = |request: &PlannedRequest| match request.action {
         0 => Reply::Answer(200, json!({"metadata": {"uid": "a namesake's"}}).to_string()),
         2 => refused(404, "NotFound"),
         3 => refused(403, "{name}"),
         _ => unreachable!(),
     };
-    let mut rig = Rig::new(&[part("a", 1), part("b", 1)]);
-    let mut turn = rig.take();
-    let (_, report) = execute(&mut turn, Plan { actions, ..Plan::default() }, server);
+    let mut harness = Harness::new(&[part("a", 1), part("b", 1)]);
+    let mut work = harness.take();
+    let (_, report) = execute(&mut work, Plan { actions, ..Plan::default() }, server);
     assert_eq!(report.events.iter().map(|event| &*event.message).collect::<Vec<_>>(), ["b: it is {name}"]);
-    rig.conclude(turn, report);
+    harness.conclude(work, report);
 
-    rig.poke();
-    let next = rig.take().snapshot;
+    harness.poke();
+    let next = harness.take().snapshot;
     assert_eq!(next.memo(), [1]);
     let outcomes = next.outcomes().into_iter().map(|json| serde_json::from_str::<Value>(&json).unwrap());
     let outcomes: Vec<_> =
@@ -97,17 +96,17 @@ fn a_failure_skips_what_comes_after_it_and_is_reported_next_time() {
 
 #[test]
 fn an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were() {
-    let mut rig = Rig::new(&[]);
+    let mut harness = Harness::new(&[]);
     let mut applies = |change: Option<Value>, size: u32| {
-        rig.calm_down();
-        change.iter().for_each(|object| rig.put(object));
-        rig.poke();
+        harness.calm_down();
+        change.iter().for_each(|object| harness.put(object));
+        harness.poke();
         let mut result = part("a", size);
-        result["metadata"]["resourceVersion"] = (rig.version + 1).to_string().into();
+        result["metadata"]["resourceVersion"] = (harness.version + 1).to_string().into();
         let apply = request(Verb::Apply, reference("Part", "a"), json!({"spec": {"size": size}}));
-        let sent = rig.run(plan([apply]), |_| Reply::Answer(200, result.to_string()));
+        let sent = harness.run(plan([apply]), |_| Reply::Answer(200, result.to_string()));
         sent.iter().for_each(|request| assert_eq!(request.field_manager, "trimtab/widgets/widget/ns/w"));
-        sent.iter().for_each(|_| rig.put(&result));
+        sent.iter().for_each(|_| harness.put(&result));
         sent.len()
     };
     assert_eq!(applies(None, 1), 1);
@@ -119,14 +118,14 @@ fn an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were() {
 
 #[test]
 fn an_apply_subscribes_to_its_object() {
-    let mut rig = Rig::new(&[part("a", 1)]);
-    let mut turn = rig.take();
+    let mut harness = Harness::new(&[part("a", 1)]);
+    let mut work = harness.take();
     let (_, report) =
-        execute(&mut turn, plan([request(Verb::Apply, reference("Part", "a"), json!({}))]), |_| stored(100));
-    rig.conclude(turn, report);
-    rig.assert_idle();
-    rig.remove(&part("a", 1));
-    rig.take();
+        execute(&mut work, plan([request(Verb::Apply, reference("Part", "a"), json!({}))]), |_| stored(100));
+    harness.conclude(work, report);
+    harness.assert_idle();
+    harness.remove(&part("a", 1));
+    harness.take();
 }
 
 #[test]
@@ -134,7 +133,7 @@ fn a_refusal_never_quotes_a_secret() {
     let mut secret = request(Verb::MergePatch, reference("Secret", "s"), json!({"data": {"key": "hunter2"}}));
     secret.object.kind.api_version = "v1".into();
     let quoting = Reply::Answer(422, json!({"reason": "Invalid", "message": "Invalid value: hunter2"}).to_string());
-    let (_, report) = execute(&mut Rig::new(&[]).take(), plan([secret]), |_| quoting.clone());
+    let (_, report) = execute(&mut Harness::new(&[]).take(), plan([secret]), |_| quoting.clone());
     let failure = format!("{:?}", report.failures[0]);
     assert!(failure.contains("Invalid") && !failure.contains("hunter2"), "{failure}");
 }
@@ -142,6 +141,6 @@ fn a_refusal_never_quotes_a_secret() {
 #[test]
 fn bodies_are_escaped_as_go_escapes_them() {
     let create = request(Verb::Create, reference("Part", "b"), json!({"spec": "a && b"}));
-    let (batches, _) = execute(&mut Rig::new(&[]).take(), plan([create]), |_| stored(101));
+    let (batches, _) = execute(&mut Harness::new(&[]).take(), plan([create]), |_| stored(101));
     assert!(String::from_utf8_lossy(&batches[0][0].body).contains(r#""a \u0026\u0026 b""#));
 }

@@ -14,16 +14,14 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn the_host_names_no_kind_that_a_plugin_controls() {
     let host = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let mut files: Vec<_> =
-        ["core", "sandbox", "trimtab"].iter().flat_map(|name| sources(&host.join(name).join("src"))).collect();
+    let crates = ["core", "sandbox", "client", "runtime", "manager", "trimtab"];
+    let mut files: Vec<_> = crates.iter().flat_map(|name| sources(&host.join(name).join("src"))).collect();
     // The demo is a user of the host, and runs it as a child process.
-    files.retain(|file| !file.to_string_lossy().contains("cli/demo"));
-    // This table turns upstream's flags into the specs of plugins, one of which is named like a resource.
-    files.retain(|file| !file.ends_with("cli/run/upstream.rs"));
-    assert!(files.len() > 50);
+    files.retain(|file| !["cli/demo", "tests.rs", "_tests/"].iter().any(|part| file.to_string_lossy().contains(part)));
+    assert!(files.len() > 150);
     for file in files {
         let text = fs::read_to_string(&file).unwrap();
-        let code = text.split("#[cfg(test)]").next().unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         for kind in KINDS.split_whitespace() {
             for literal in [format!("\"{kind}\""), format!("\"{}s\"", kind.to_lowercase()), format!("v1::{kind};")] {
                 assert!(!code.contains(&literal), "{} has {literal}", file.display());

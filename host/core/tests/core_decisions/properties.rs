@@ -6,17 +6,12 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Map, Value, json};
-use trimtab_core::inputs::Inputs;
-use trimtab_core::names::Key;
-use trimtab_core::object::Object;
-use trimtab_core::path::FieldPath;
-use trimtab_core::projection::Projection;
-use trimtab_core::query::{Operator, Query, Requirement};
-use trimtab_core::report::Report;
-use trimtab_core::selector::Selector;
-use trimtab_core::store::Store;
+use trimtab_core::api::{Inputs, Key, Operator, Query, Requirement};
+use trimtab_core::cache::{Object, Selector, Store};
+use trimtab_core::execute::Report;
+use trimtab_core::json::{FieldPath, FieldSet};
 
-use crate::rig::*;
+use crate::harness::*;
 
 const WORDS: [&str; 3] = ["a", "b", "c"];
 
@@ -49,10 +44,10 @@ fn a_view_has_the_same_fields_whatever_else_is_cached() {
         let random = &mut StdRng::seed_from_u64(seed);
         let whole = object("Part", "p", any_value(random, 5)).to_string();
         let paths = any_paths(random);
-        let (mine, theirs) = (Projection::of(paths.clone()), Projection::of(any_paths(random)));
-        let view = |cached: &Projection| Object::parse(&whole, cached).unwrap().view(&kind("Part"), &mine);
+        let (mine, theirs) = (FieldSet::of(paths.clone()), FieldSet::of(any_paths(random)));
+        let view = |cached: &FieldSet| Object::parse(&whole, cached).unwrap().view(&kind("Part"), &mine);
         assert_eq!(view(&mine.union(&theirs)), view(&mine), "seed {seed}");
-        assert_eq!(view(&Projection::whole()), view(&mine), "seed {seed}");
+        assert_eq!(view(&FieldSet::whole()), view(&mine), "seed {seed}");
         for path in paths {
             assert_eq!(path.values(&view(&mine)), path.values(&whole), "seed {seed}, {path}");
             assert_eq!(FieldPath::parse(&path.to_string()).as_ref(), Ok(&path));
@@ -70,21 +65,21 @@ fn trimming_keeps_the_declared_fields_and_nothing_else() {
         "metadata.annotations[\"a.b/c\"]",
         "spec.gone.x",
     ];
-    let projection = Projection::of(fields.map(|field| FieldPath::parse(field).unwrap()));
+    let field_set = FieldSet::of(fields.map(|field| FieldPath::parse(field).unwrap()));
     let whole = json!({
         "metadata": {"name": "p", "resourceVersion": "7", "annotations": {"a.b/c": "1", "z": "2"}, "managedFields": [{}]},
         "spec": {"containers": [{"image": "i"}, {"image": "j", "ports": [{"port": 1}]}], "gone": {"y": 1}},
         "status": {"conditions": [{"type": "Other", "status": "True"}, {"type": "Ready", "status": "False", "reason": "r"}]},
     });
-    let view = |projection| Object::parse(&whole.to_string(), projection).unwrap().view(&kind("Part"), projection);
+    let view = |field_set| Object::parse(&whole.to_string(), field_set).unwrap().view(&kind("Part"), field_set);
     let expected = json!({
         "apiVersion": "example.com/v1", "kind": "Part",
         "metadata": {"name": "p", "resourceVersion": "7", "annotations": {"a.b/c": "1"}},
         "spec": {"containers": [{}, {"ports": [{"port": 1}]}]},
         "status": {"conditions": [{"type": "Ready", "status": "False"}]},
     });
-    assert_eq!(serde_json::from_str::<Value>(&view(&projection)).unwrap(), expected);
-    assert!(!view(&Projection::whole()).contains("managedFields"));
+    assert_eq!(serde_json::from_str::<Value>(&view(&field_set)).unwrap(), expected);
+    assert!(!view(&FieldSet::whole()).contains("managedFields"));
 }
 
 fn any_part(random: &mut StdRng) -> Value {
@@ -157,18 +152,18 @@ fn visible(part: &Value) -> Value {
 fn exactly_the_keys_whose_answers_changed_are_woken() {
     for seed in 0..25 {
         let random = &mut StdRng::seed_from_u64(seed);
-        let mut rig = Rig::new(&[]);
+        let mut harness = Harness::new(&[]);
         let mut queries = BTreeMap::from([("w".to_owned(), any_query(random))]);
         for name in ["x", "y", "z"] {
-            rig.put(&object("Widget", name, json!({})));
+            harness.put(&object("Widget", name, json!({})));
             queries.insert(name.to_owned(), any_query(random));
         }
         let mut parts = BTreeMap::new();
         let mut answers = BTreeMap::new();
         for _ in 0..120 {
-            rig.calm_down();
-            let due = rig.due();
-            let woken: BTreeSet<_> = due.iter().map(|turn| turn.snapshot.key().name.clone()).collect();
+            harness.calm_down();
+            let due = harness.due();
+            let woken: BTreeSet<_> = due.iter().map(|work| work.snapshot.key().name.clone()).collect();
             let changed = queries.iter().filter(|(name, query)| answers.get(*name) != Some(&expected(query, &parts)));
             assert_eq!(woken, changed.map(|(name, _)| name.clone()).collect(), "seed {seed}");
             let then = parts.clone();
@@ -178,21 +173,21 @@ fn exactly_the_keys_whose_answers_changed_are_woken() {
             let key = format!("{} {}", part["metadata"]["namespace"], part["metadata"]["name"].as_str().unwrap());
             if random.random_ratio(1, 4) {
                 parts.remove(&key);
-                rig.remove(&part);
+                harness.remove(&part);
             } else {
-                rig.put(&part);
+                harness.put(&part);
                 parts.insert(key, part);
             }
-            for mut turn in due {
-                let name = turn.snapshot.key().name.clone();
+            for mut work in due {
+                let name = work.snapshot.key().name.clone();
                 if expected(&queries[&name], &then) == expected(&queries[&name], &parts) {
                     queries.insert(name.clone(), any_query(random));
                 }
-                let answer = turn.snapshot.select(kind("Part"), queries[&name].clone()).unwrap();
+                let answer = work.snapshot.select(kind("Part"), queries[&name].clone()).unwrap();
                 let answer: Vec<_> = answer.iter().map(|json| visible(&serde_json::from_str(json).unwrap())).collect();
                 assert_eq!(answer, expected(&queries[&name], &then), "seed {seed}");
                 answers.insert(name, answer);
-                rig.conclude(turn, Report::default());
+                harness.conclude(work, Report::default());
             }
         }
     }
@@ -203,7 +198,7 @@ const NEIGHBOURS: [&str; 5] = ["a", "a-", "a-a", "aa", "b"];
 
 #[test]
 fn a_range_of_the_index_holds_what_a_scan_finds_also_in_an_earlier_snapshot() {
-    let (whole, mut found) = (Projection::whole(), 0);
+    let (whole, mut found) = (FieldSet::whole(), 0);
     for seed in 0..20 {
         let random = &mut StdRng::seed_from_u64(seed);
         let mut states = vec![(Store::default(), BTreeMap::new())];
@@ -236,29 +231,29 @@ fn a_range_of_the_index_holds_what_a_scan_finds_also_in_an_earlier_snapshot() {
 #[test]
 fn a_get_wakes_its_key_exactly_when_its_answer_changes() {
     let random = &mut StdRng::seed_from_u64(0);
-    let mut rig = Rig::new(&[]);
+    let mut harness = Harness::new(&[]);
     let (mut sizes, mut asked) = (BTreeMap::new(), Vec::new());
     let (mut is_due, mut wakes) = (true, 0);
     for step in 0..2000 {
         if is_due {
-            let mut turn = rig.take();
+            let mut work = harness.take();
             asked = (0..2).map(|_| *NEIGHBOURS.choose(random).unwrap()).collect();
             for name in &asked {
-                assert_eq!(turn.snapshot.get(reference("Part", name)).unwrap().is_some(), sizes.contains_key(name));
+                assert_eq!(work.snapshot.get(reference("Part", name)).unwrap().is_some(), sizes.contains_key(name));
             }
-            rig.conclude(turn, Report::default());
+            harness.conclude(work, Report::default());
             wakes += 1;
         }
-        rig.calm_down();
-        rig.assert_idle();
+        harness.calm_down();
+        harness.assert_idle();
         let (name, size) = (*NEIGHBOURS.choose(random).unwrap(), random.random_range(0..3));
         // The plugin does not see the colour.
         let part = object("Part", name, json!({"size": size, "colour": step}));
         let changed = if size == 0 {
-            rig.remove(&part);
+            harness.remove(&part);
             sizes.remove(name).is_some()
         } else {
-            rig.put(&part);
+            harness.put(&part);
             sizes.insert(name, size) != Some(size)
         };
         is_due = changed && asked.contains(&name);

@@ -1,29 +1,24 @@
 //! Fuzzes what the core reads from plugins and from the API server.
 
-mod mutate;
 #[allow(dead_code, reason = "the other tests use the rest")]
-#[path = "../core_decisions/rig.rs"]
-mod rig;
-mod trimming;
+#[path = "../core_decisions/harness.rs"]
+mod harness;
+mod mutate;
+mod pruning;
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use trimtab_core::check::check;
-use trimtab_core::contract::Contract;
-use trimtab_core::grant::Grant;
-use trimtab_core::inputs::Inputs;
-use trimtab_core::limits::{Limits, count_values};
-use trimtab_core::manifest::{Filter, Manifest};
-use trimtab_core::names::{Key, ObjectRef, validate_segment};
-use trimtab_core::path::FieldPath;
-use trimtab_core::plan::{Action, Effect, Plan, Request, Verb};
-use trimtab_core::projection::Projection;
-use trimtab_core::query::Query;
-use trimtab_core::wire::Reply;
+use trimtab_core::api::{
+    Action, Effect, Filter, Grant, Inputs, Key, Limits, ObjectRef, Plan, Query, Request, Verb, parse_manifest,
+    validate_segment,
+};
+use trimtab_core::execute::Reply;
+use trimtab_core::json::{FieldPath, FieldSet, count_values};
+use trimtab_core::reconcile::ResolvedPlugin;
 
+use crate::harness::*;
 use crate::mutate::fuzz;
-use crate::rig::*;
 
 #[test]
 fn a_field_path_is_printed_as_it_is_read() {
@@ -32,7 +27,7 @@ fn a_field_path_is_printed_as_it_is_read() {
     fuzz(&seeds, 20_000, |text| {
         let Ok(path) = FieldPath::parse(text) else { return false };
         assert_eq!(FieldPath::parse(&path.to_string()).as_ref(), Ok(&path));
-        assert!(Projection::of([path.clone()]).sees(&path));
+        assert!(FieldSet::of([path.clone()]).sees(&path));
         true
     });
 }
@@ -59,26 +54,26 @@ fn a_manifest_is_refused_or_runs() {
     rich["controllers"][0]["retry"] = json!({"initialMs": 5, "maxMs": 1000});
     rich["controllers"][0]["periodMs"] = 1000.into();
     fuzz(&[&manifest().to_string(), &rich.to_string()], 2_000, |text| {
-        let Ok(manifest) = Manifest::parse(text) else { return false };
-        assert_eq!(Manifest::parse(&json!(manifest).to_string()).as_ref(), Ok(&manifest));
+        let Ok(manifest) = parse_manifest(text) else { return false };
+        assert_eq!(parse_manifest(&json!(manifest).to_string()).as_ref(), Ok(&manifest));
         let grant = Grant::asked_by(&manifest);
-        let Ok(contract) = Contract::new("fuzzed", manifest, grant, "{}".into(), Limits::default()) else {
+        let Ok(plugin) = ResolvedPlugin::new("fuzzed", manifest, grant, "{}".into(), Limits::default()) else {
             return false;
         };
-        if ["Widget", "Part"].iter().all(|name| contract.views.iter().any(|view| view.kind == kind(name))) {
-            let mut rig = Rig::with(Arc::new(contract), &[part("a", 1)]);
-            rig.due().into_iter().for_each(|turn| rig.conclude(turn, Default::default()));
-            rig.put(&part("a", 2));
+        if ["Widget", "Part"].iter().all(|name| plugin.views.iter().any(|view| view.kind == kind(name))) {
+            let mut harness = Harness::with(Arc::new(plugin), &[part("a", 1)]);
+            harness.due().into_iter().for_each(|work| harness.conclude(work, Default::default()));
+            harness.put(&part("a", 2));
         }
         true
     });
 }
 
-/// A turn whose plugin is granted the namespace `ns`, in a cluster that has another.
-fn granted_turn() -> Turn {
+/// A snapshot whose plugin is granted the namespace `ns`, in a cluster that has another.
+fn granted_work() -> Work {
     let mut foreign = part("foreign", 1);
     foreign["metadata"]["namespace"] = "other".into();
-    Rig::with(contract(&manifest(), Some(&["ns"])), &[part("a", 1), foreign]).take()
+    Harness::with(resolved(&manifest(), Some(&["ns"])), &[part("a", 1), foreign]).take()
 }
 
 #[test]
@@ -87,7 +82,7 @@ fn a_query_finds_nothing_outside_the_grant() {
         "labels": [{"key": "of", "operator": "one-of", "values": ["w"]}, {"key": "x", "operator": "absent"}],
         "fields": [{"key": "spec.slots.id", "operator": "none-of", "values": ["1"]}, {"key": "controller.uid", "operator": "absent"}],
     });
-    let snapshot = granted_turn().snapshot;
+    let snapshot = granted_work().snapshot;
     fuzz(&[&seed.to_string()], 3_000, |text| {
         let Ok(Filter { labels, fields }) = serde_json::from_str(text) else { return false };
         let Ok(found) = snapshot.clone().select(kind("Part"), Query { namespace: None, labels, fields }) else {
@@ -134,16 +129,16 @@ const PLANS: [&str; 4] = [
 
 #[test]
 fn no_request_of_an_accepted_plan_leaves_the_grant_or_names_another_object() {
-    let mut turn = granted_turn();
-    let pristine = turn.snapshot.clone();
+    let mut work = granted_work();
+    let pristine = work.snapshot.clone();
     fuzz(&PLANS, 5_000, |text| {
         let Some(plan) = plan_of(text) else { return false };
         assert_eq!(plan.difference(&plan, true), None);
-        turn.snapshot = pristine.clone();
-        if check(plan.clone(), &mut turn.snapshot).is_err() {
+        work.snapshot = pristine.clone();
+        if check(plan.clone(), &mut work.snapshot).is_err() {
             return false;
         }
-        execute(&mut turn, plan, |request| {
+        execute(&mut work, plan, |request| {
             let Key { namespace, name } = &request.object.key;
             // The applier refuses a namespaced kind without a namespace.
             assert!(namespace.as_deref().is_none_or(|namespace| namespace == "ns"));
@@ -168,7 +163,7 @@ fn any_reply_ends_a_plan() {
     fuzz(&seeds, 500, |text| {
         for (plan, code) in [(0, 201), (0, 409), (1, 404), (3, 200), (3, 500)] {
             let mut replies = 0;
-            execute(&mut granted_turn(), plan_of(PLANS[plan]).unwrap(), |_| {
+            execute(&mut granted_work(), plan_of(PLANS[plan]).unwrap(), |_| {
                 replies += 1;
                 assert!(replies < 20);
                 Reply::Answer(code, text.to_owned())

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use rustix::process::{Pid, test_kill_process};
 use tempfile::tempdir;
-use trimtab_sandbox::{CompileLimits, LoadError, Options, Sandbox};
+use trimtab_sandbox::{CompileLimits, LoadError, Sandbox, SandboxOptions};
 
 use crate::support::*;
 
 /// A compiler that notes its process id in `DIR/pids`, and then runs this shell command.
-fn noting(dir: &Path, then: &str) -> Options {
+fn noting(dir: &Path, then: &str) -> SandboxOptions {
     let script = format!(r#"echo $$ >> "$0/pids"; exec {then}"#);
     options(&[dir], &["sh", "-c", &script, dir.to_str().unwrap(), COMPILER])
 }

@@ -1,8 +1,8 @@
 //! Values cross the WIT unchanged, in both directions.
 
-use trimtab_core::names::{Key, Kind, ObjectRef};
-use trimtab_core::plan::{Action, Effect, Event, Plan, Request, Verb, Verdict};
-use trimtab_core::query::{Operator, Query, Requirement};
+use trimtab_core::api::{
+    Action, Effect, Event, Key, Kind, ObjectRef, Operator, Plan, Query, ReadError, Request, Requirement, Verb, Verdict,
+};
 use trimtab_sandbox::FaultKind;
 
 use crate::support::*;
@@ -64,7 +64,7 @@ async fn reads_reach_the_inputs_and_survive_a_trap() {
     assert_fault(&run.result, FaultKind::Trap, "unreachable");
     assert_eq!(run.inputs.gets, [object()]);
     assert_eq!(run.inputs.selects, [(object().kind, query)]);
-    assert_eq!([&run.logs[0].message, &run.logs[1].message], ["not granted", "the match"]);
+    assert_eq!([&run.logs[0].message, &run.logs[1].message], [&ReadError::TooMany(0).to_string(), "the match"]);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use trimtab_core::limits::Limits;
+use trimtab_core::api::Limits;
 use trimtab_sandbox::FaultKind;
 
 use crate::support::*;

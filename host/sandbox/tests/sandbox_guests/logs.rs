@@ -1,6 +1,6 @@
 //! What a guest says is kept within a budget, and explains its traps.
 
-use trimtab_core::limits::Limits;
+use trimtab_core::api::Limits;
 use trimtab_sandbox::{FaultKind, Level};
 
 use crate::support::*;

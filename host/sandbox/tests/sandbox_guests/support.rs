@@ -5,12 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use trimtab_core::inputs::Inputs;
-use trimtab_core::limits::Limits;
-use trimtab_core::names::{Key, Kind, ObjectRef};
-use trimtab_core::plan::Effect;
-use trimtab_core::query::Query;
-use trimtab_sandbox::{Component, Fault, FaultKind, Options, Run, Sandbox};
+use trimtab_core::api::{Effect, Inputs, Key, Kind, Limits, ObjectRef, Query, ReadError};
+use trimtab_sandbox::{Component, Fault, FaultKind, Run, Sandbox, SandboxOptions};
 
 pub use crate::assembly::*;
 
@@ -41,8 +37,8 @@ pub fn repeat(times: usize, body: &str) -> String {
     )
 }
 
-pub fn options(cache_dirs: &[&Path], compiler: &[&str]) -> Options {
-    Options {
+pub fn options(cache_dirs: &[&Path], compiler: &[&str]) -> SandboxOptions {
+    SandboxOptions {
         cache_dirs: cache_dirs.iter().map(|dir| dir.to_path_buf()).collect(),
         compiler: compiler.iter().map(OsString::from).collect(),
     }
@@ -115,11 +111,11 @@ impl Inputs for Snapshot {
         }
         Some("the target".into())
     }
-    fn get(&mut self, object: ObjectRef) -> Result<Option<String>, String> {
+    fn get(&mut self, object: ObjectRef) -> Result<Option<String>, ReadError> {
         self.gets.push(object);
-        Err("not granted".into())
+        Err(ReadError::TooMany(0))
     }
-    fn select(&mut self, kind: Kind, query: Query) -> Result<Vec<String>, String> {
+    fn select(&mut self, kind: Kind, query: Query) -> Result<Vec<String>, ReadError> {
         self.selects.push((kind, query));
         Ok(vec!["the match".into()])
     }

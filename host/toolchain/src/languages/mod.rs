@@ -3,7 +3,7 @@
 mod bindings;
 mod c;
 mod go;
-mod kit;
+mod lookup;
 mod python;
 mod rust;
 mod typescript;
@@ -13,6 +13,9 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result};
+
+use crate::rust::WasmRust;
+use crate::{runtimes, tools};
 
 /// A language that a plugin project can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,14 +60,15 @@ impl Language {
         }
     }
 
-    /// Puts the toolchain into the user's cache, unless the machine has it.
+    /// Puts the toolchain into the user's cache, unless the machine has it. That of C is only looked for, since
+    /// it comes as system packages.
     pub fn install(self) -> Result<()> {
         match self {
-            Self::Rust => rust::install(),
-            Self::Python => python::install(),
-            Self::TypeScript => typescript::install(),
-            Self::Go => go::install(),
-            Self::C => c::install(),
+            Self::Rust => WasmRust::ensure().map(drop),
+            Self::Python => tools::COMPONENTIZE_PY.ensure().map(drop),
+            Self::TypeScript => runtimes::ensure_node().and_then(|_| tools::JCO.ensure()).map(drop),
+            Self::Go => runtimes::ensure_go().map(drop),
+            Self::C => c::clang().map(drop),
         }
     }
 }

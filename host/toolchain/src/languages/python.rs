@@ -1,30 +1,23 @@
 //! Builds Python projects with componentize-py.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-use super::kit::{self, Kit};
-use crate::conda::Environment;
-use crate::paths::find_on_path;
-
-const TOOLS: Kit = Kit { name: "componentize-py", packages: &["componentize-py==0.25.1"], bin: ".venv/bin" };
-const PYTHON: Environment = Environment {
-    name: "python",
-    purpose: "Python",
-    packages: &["python=3.13.5"],
-    alternative: "put a python3 of 3.9 or newer, with its venv module, on PATH",
-};
+use super::lookup::find_program;
+use crate::paths::empty;
+use crate::process_guard::run_tool;
+use crate::tools::COMPONENTIZE_PY;
 
 /// Takes `src/plugin.py`, with what it imports from `src` and from the project's `.venv`.
 pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
-    let program = TOOLS.find(dir, "componentize-py").with_context(|| {
+    let program = find_program(&COMPONENTIZE_PY, dir, "componentize-py").with_context(|| {
         format!(
             "cannot find componentize-py: in {}, run `python3 -m venv .venv && .venv/bin/pip install {}`",
             dir.display(),
-            TOOLS.packages.join(" ")
+            COMPONENTIZE_PY.packages.join(" ")
         )
     })?;
     ensure!(dir.join("src/plugin.py").is_file(), "{} has no src/plugin.py to build", dir.display());
@@ -32,7 +25,7 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     // The build runs the code in a sandbox, which cannot follow a link out of its folder and leaves bytecode there.
     let scratch = dir.join("target/python");
     let (sources, component) = (scratch.join("src"), scratch.join("plugin.wasm"));
-    (kit::empty(&scratch).and_then(|()| copy(&dir.join("src"), &sources)))
+    (empty(&scratch).and_then(|()| copy(&dir.join("src"), &sources)))
         .with_context(|| format!("cannot copy {}/src to {}", dir.display(), sources.display()))?;
 
     let mut command = Command::new(program);
@@ -43,26 +36,8 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     fs::create_dir_all(scratch.join("bare/lib/python3/site-packages"))?;
     command.env("VIRTUAL_ENV", environment);
     // The tool's own backtrace would bury the plugin's traceback.
-    kit::run(command.env("RUST_LIB_BACKTRACE", "0"))?;
+    run_tool(command.env("RUST_LIB_BACKTRACE", "0"), Stdio::null())?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))
-}
-
-pub(super) fn install() -> Result<()> {
-    TOOLS.ensure(|folder| {
-        let usable = |python: &_| {
-            let check = "import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 9))";
-            Command::new(python).args(["-c", check]).output().is_ok_and(|output| output.status.success())
-        };
-        let python = match find_on_path("python3").filter(usable) {
-            Some(python) => python,
-            None => PYTHON.ensure()?.join("python3"),
-        };
-        let mut create = Command::new(python);
-        create.args(["-m", "venv"]).arg(folder.join(".venv"));
-        let mut fill = Command::new(folder.join(TOOLS.bin).join("python"));
-        fill.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]).args(TOOLS.packages);
-        Ok(vec![create, fill])
-    })
 }
 
 /// Follows links. Leaves out bytecode, and hidden files such as an editor's locks.

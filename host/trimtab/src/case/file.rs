@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use trimtab_core::outcome::Outcome;
+use trimtab_core::api::Outcome;
+use trimtab_manager::API_VERSION;
+use trimtab_yaml as yaml;
+use trimtab_yaml::{Limit, Node};
 
 use super::Case;
-use crate::plugin::document::API_VERSION;
-use crate::yaml::{self, Limit, Node};
 
 fn is_case(document: &Node) -> bool {
     document.text("kind") == Some("Case")
@@ -35,7 +36,7 @@ impl Case {
             let listed = document.list_mut("objects").map(std::mem::take).unwrap_or_default();
             let mut objects: Vec<_> = listed.into_iter().flat_map(Node::into_objects).chain(further).collect();
             let mut case: Case = document.into_typed()?;
-            case.limits.validate().map_err(anyhow::Error::msg)?;
+            case.limits.validate()?;
             case.outcomes.iter().try_for_each(check_outcome)?;
             for other in std::mem::take(&mut case.objects_from) {
                 objects.extend(yaml::read(&file.with_file_name("").join(other), Limit::OBJECTS)?);
@@ -65,7 +66,7 @@ impl Case {
             }
             document
         };
-        let documents = yaml::parse(text, Limit::OBJECTS).map_err(anyhow::Error::msg)?;
+        let documents = yaml::parse(text, Limit::OBJECTS)?;
         ensure!(documents.iter().any(is_case), "its Case is inside a List; make it a document of its own");
         let documents: Vec<_> = documents.into_iter().map(with_expect).collect();
         if let ([only], true) = (&documents[..], text.trim_start().starts_with('{')) {

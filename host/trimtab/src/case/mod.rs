@@ -10,16 +10,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use trimtab_core::contract::Contract;
-use trimtab_core::grant::Grant;
-use trimtab_core::manifest::Manifest;
-use trimtab_core::names::{Key, Kind};
-use trimtab_core::recording::Recording;
-use trimtab_core::render::memo_to_value;
-use trimtab_core::snapshot::Moment;
+use trimtab_core::api::{Grant, Key, Kind, Manifest, memo_to_value};
+use trimtab_core::reconcile::{ClockAndSeed, Recording, ResolvedPlugin};
+use trimtab_manager::{API_VERSION, LimitsSpec};
 
 pub use self::run::{Trial, diff, is_met};
-use crate::plugin::document::{API_VERSION, Allowance};
 
 /// The time of a case that names none.
 const DEFAULT_NOW: &str = "2026-01-01T00:00:00Z";
@@ -43,8 +38,8 @@ pub struct Case {
     /// By default, what the plugin asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     grant: Option<Grant>,
-    #[serde(skip_serializing_if = "Allowance::is_default")]
-    limits: Allowance,
+    #[serde(skip_serializing_if = "LimitsSpec::is_default")]
+    limits: LimitsSpec,
     #[serde(skip_serializing_if = "Option::is_none")]
     now: Option<String>,
     /// 32 bytes in base64; by default, zeros.
@@ -66,19 +61,19 @@ pub struct Case {
 
 impl Case {
     /// A case with all that a reconcile was given, and nothing expected yet.
-    pub fn from_recording(recording: &Recording, contract: &Contract) -> Self {
-        let Recording { controller, key, moment, memo, outcomes, objects } = recording;
+    pub fn from_recording(recording: &Recording, plugin: &ResolvedPlugin) -> Self {
+        let Recording { controller, key, clock_and_seed, memo, outcomes, objects } = recording;
         let parse = |texts: &[String]| texts.iter().filter_map(|json| serde_json::from_str(json).ok()).collect();
         Self {
             api_version: API_VERSION.to_owned(),
             kind: "Case".to_owned(),
             controller: Some(controller.clone()),
             key: Some(key.to_string()),
-            config: serde_json::from_str(&contract.config).unwrap_or_default(),
-            grant: Some(contract.grant.clone()).filter(|grant| *grant != Grant::asked_by(&contract.manifest)),
-            limits: Allowance::of(&contract.limits),
-            now: jiff::Timestamp::from_millisecond(moment.now_ms as i64).ok().map(|time| time.to_string()),
-            seed: Some(STANDARD.encode(moment.seed)),
+            config: serde_json::from_str(&plugin.config).unwrap_or_default(),
+            grant: Some(plugin.grant.clone()).filter(|grant| *grant != Grant::asked_by(&plugin.manifest)),
+            limits: LimitsSpec::of(&plugin.limits),
+            now: jiff::Timestamp::from_millisecond(clock_and_seed.now_ms as i64).ok().map(|time| time.to_string()),
+            seed: Some(STANDARD.encode(clock_and_seed.seed)),
             memo: if memo.is_empty() { Value::Null } else { memo_to_value(memo) },
             outcomes: parse(outcomes),
             objects: parse(objects),
@@ -122,7 +117,7 @@ impl Case {
         Ok(Recording {
             controller: controller.name.clone(),
             key,
-            moment: Moment {
+            clock_and_seed: ClockAndSeed {
                 now_ms: now.with_context(|| format!("`now` must be a time such as {DEFAULT_NOW}"))?,
                 seed: seed.context("`seed` must be 32 bytes in base64")?,
             },

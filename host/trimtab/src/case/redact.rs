@@ -1,7 +1,7 @@
 //! Takes out of a recording whatever could give a secret away.
 
 use serde_json::Value;
-use trimtab_core::names::Kind;
+use trimtab_core::api::Kind;
 
 use super::Case;
 

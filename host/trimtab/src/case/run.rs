@@ -1,21 +1,17 @@
-//! Running a case through the same sandbox, trimming and checks as a live reconcile.
+//! Running a case through the same sandbox, pruning and checks as a live reconcile.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trimtab_core::check::check;
-use trimtab_core::contract::Contract;
-use trimtab_core::deletions::Deletions;
-use trimtab_core::grant::Grant;
-use trimtab_core::manifest::Manifest;
-use trimtab_core::recording::Recording;
+use trimtab_core::api::{Grant, Manifest};
+use trimtab_core::reconcile::{Recording, ResolvedPlugin};
+use trimtab_core::validate::{Constraints, validate};
+use trimtab_manager::describe;
 use trimtab_sandbox::{Component, LogLine, Run};
+use trimtab_yaml as yaml;
 
 use super::Case;
-use crate::plugin::code::describe;
-use crate::yaml;
 
 /// A case and the plugin that it is for.
 pub struct Trial<'a> {
@@ -41,15 +37,13 @@ impl<'a> Trial<'a> {
     pub(super) async fn run_with(&self, manifest: Manifest, checked: bool) -> Result<(Value, Vec<LogLine>)> {
         let Case { grant, config, limits, .. } = self.case;
         let grant = grant.clone().unwrap_or_else(|| Grant::asked_by(&manifest));
-        let contract =
-            Contract::new(&manifest.name.clone(), manifest, grant, json!(config).to_string(), limits.limits());
-        let snapshot =
-            contract.and_then(|contract| self.recording.snapshot(Arc::new(contract))).map_err(anyhow::Error::msg)?;
+        let plugin =
+            ResolvedPlugin::new(&manifest.name.clone(), manifest, grant, json!(config).to_string(), limits.limits());
+        let snapshot = self.recording.snapshot(Arc::new(plugin?))?;
         let Run { result, inputs: mut snapshot, logs, .. } = self.component.reconcile(snapshot, &limits.limits()).await;
         let plan = result.map_err(|fault| fault.to_string()).and_then(|plan| {
             if checked {
-                let deletions = check(plan.clone(), &mut snapshot)?.deletions();
-                Deletions::default().take(deletions, snapshot.contract.limits.deletions_per_hour, Instant::now())?;
+                validate(plan.clone(), &mut snapshot, &Constraints::default()).map_err(|denial| denial.to_string())?;
             }
             Ok(yaml::with_whole_numbers(plan.to_value()))
         });

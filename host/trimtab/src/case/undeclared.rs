@@ -4,34 +4,34 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::Value;
-use trimtab_core::manifest::Read;
-use trimtab_core::path::FieldPath;
+use trimtab_core::api::Read;
+use trimtab_core::json::FieldPath;
 
-use super::{Trial, diff};
+use super::run::{Trial, diff};
 
 impl Trial<'_> {
     /// Runs the case on whole objects too. If that changes the plan, says which field does it.
     pub async fn undeclared_field(&self) -> Result<Option<String>> {
         let whole: Vec<_> = self.manifest.reads.iter().map(|read| Read { fields: None, ..read.clone() }).collect();
-        let (trimmed, untrimmed) = (self.also_reading(&[]).await?, self.also_reading(&whole).await?);
-        if trimmed == untrimmed {
+        let (pruned, whole_plan) = (self.also_reading(&[]).await?, self.also_reading(&whole).await?);
+        if pruned == whole_plan {
             return Ok(None);
         }
         let mut culprit = "a field".to_owned();
         for read in whole {
-            if self.also_reading(std::slice::from_ref(&read)).await? != trimmed {
-                culprit = format!("{} of {}", self.narrow(&read, &trimmed).await?, read.kind);
+            if self.also_reading(std::slice::from_ref(&read)).await? != pruned {
+                culprit = format!("{} of {}", self.narrow(&read, &pruned).await?, read.kind);
                 break;
             }
         }
-        let diff = diff(&trimmed, &untrimmed, ["with the declared fields", "with whole objects"])?;
+        let diff = diff(&pruned, &whole_plan, ["with the declared fields", "with whole objects"])?;
         Ok(Some(format!(
             "the plugin reads {culprit}, which its manifest does not declare; add it to the fields\n{diff}"
         )))
     }
 
     /// Goes down the kind's members for as long as one of them alone changes the plan.
-    async fn narrow(&self, read: &Read, trimmed: &Value) -> Result<String> {
+    async fn narrow(&self, read: &Read, pruned: &Value) -> Result<String> {
         let objects = self.recording.objects.iter().filter_map(|json| serde_json::from_str::<Value>(json).ok());
         let mut values: Vec<_> = objects.filter(|object| object["kind"] == *read.kind).collect();
         let mut path: Vec<String> = Vec::new();
@@ -47,7 +47,7 @@ impl Trial<'_> {
                 if self
                     .also_reading(&[Read { fields: Some(vec![field]), ..read.clone() }])
                     .await
-                    .is_ok_and(|plan| plan != *trimmed)
+                    .is_ok_and(|plan| plan != *pruned)
                 {
                     path.push(name.clone());
                     values = maps.iter().map(|map| map[&name].clone()).collect();

@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
-use trimtab_core::contract::Contract;
-use trimtab_core::grant::Grant;
-use trimtab_core::limits::Limits;
+use trimtab_core::api::{Grant, Limits};
+use trimtab_core::reconcile::ResolvedPlugin;
+use trimtab_manager::describe;
 use trimtab_sandbox::Sandbox;
 
 use super::compiled::CacheArgs;
-use super::inspect::parse_config;
-use super::{say, write_atomically};
-use crate::plugin::code::describe;
+use super::output::{say, write_atomically};
+use super::parse::parse_config;
 use crate::project::Project;
 
 /// The arguments of `trimtab build`.
@@ -44,7 +43,7 @@ pub(super) async fn build(project: &Project, config: &Map<String, Value>, sandbo
         let component = sandbox.load(&bytes).await?;
         let manifest = describe(&component, config, &Limits::default()).await?;
         let grant = Grant::asked_by(&manifest);
-        Contract::new(&project.name, manifest, grant, String::new(), Limits::default()).map_err(anyhow::Error::msg)?;
+        ResolvedPlugin::new(&project.name, manifest, grant, String::new(), Limits::default())?;
         anyhow::Ok(component)
     };
     let component =

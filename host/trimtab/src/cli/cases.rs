@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use trimtab_sandbox::{Component, LogLine};
+use trimtab_yaml as yaml;
+
+use crate::project;
+use trimtab_core::text::one_line;
 
 use super::compiled::{CacheArgs, read_component};
-use super::{say, write_atomically};
+use super::output::{say, write_atomically};
 use crate::case::{Case, Trial, diff, is_met};
-use crate::logging::one_line;
-use crate::project::{self, Project};
-use crate::yaml;
+use crate::project::Project;
 
 /// The arguments of `trimtab test`.
 #[derive(clap::Args)]
@@ -128,7 +130,7 @@ async fn try_case(component: &Component, file: &Path, update: bool) -> Result<Op
     match &case.expect {
         Some(expected) if is_met(expected, &result) => Ok(Some("ok")),
         _ if update => {
-            let text = yaml::text_of(file, yaml::Limit::OBJECTS).map_err(anyhow::Error::msg)?;
+            let text = yaml::text_of(file, yaml::Limit::OBJECTS)?;
             let (file, mode) = (file.canonicalize()?, file.metadata()?.permissions().mode());
             write_atomically(&file, Case::with_expectation(&text, &result)?.as_bytes(), mode)?;
             Ok(Some("updated"))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use trimtab_sandbox::{CompileLimits, Options, Sandbox};
+use trimtab_sandbox::{CompileLimits, Sandbox, SandboxOptions};
 
 use crate::builtins;
 
@@ -19,7 +19,7 @@ pub struct CacheArgs {
     #[arg(long, value_name = "DIR", env = "TRIMTAB_PRECOMPILED_DIR")]
     precompiled_dir: Option<PathBuf>,
     /// How long compiling one component may take [default: 5m].
-    #[arg(long, value_name = "DURATION", value_parser = super::run::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = super::parse::duration)]
     compile_timeout: Option<Duration>,
 }
 
@@ -40,7 +40,7 @@ impl CacheArgs {
         let cache_dirs = self.dir().into_iter().chain(self.precompiled_dir.clone()).collect();
         let usual = CompileLimits::default();
         let limits = CompileLimits { time: self.compile_timeout.unwrap_or(usual.time), ..usual };
-        Sandbox::with_compile_limits(Options { cache_dirs, compiler }, limits)
+        Sandbox::with_compile_limits(SandboxOptions { cache_dirs, compiler }, limits)
     }
 }
 

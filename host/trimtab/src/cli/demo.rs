@@ -8,16 +8,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use kube::api::{DeleteParams, Patch};
 use serde_json::{Value, json};
-use trimtab_core::grant::Grant;
-use trimtab_core::limits::Limits;
 use trimtab_local::kinds::{CONFIG_MAP, ENDPOINTS, JOB, POD, REPLICA_SET, SERVICE};
 use trimtab_local::{ClusterBinaries, Collection, Kind};
 
-use super::dev::{HostLog, LocalCluster, unless_interrupted};
-use super::say;
 use crate::builtins;
-use crate::plugin::code::describe;
-use crate::plugin::document::API_VERSION;
+use trimtab_core::api::{Grant, Limits};
+use trimtab_manager::{API_VERSION, describe};
+
+use super::compiled::CacheArgs;
+use super::dev::{HostLog, LocalCluster, unless_interrupted};
+use super::output::say;
 
 const PLUGIN: Kind = Kind::cluster_wide(API_VERSION, "Plugin", "plugins");
 const REPLICAS: usize = 3;
@@ -97,7 +97,7 @@ impl Demo {
     }
 
     async fn install(&self, wasm: &[u8]) -> Result<()> {
-        let component = super::compiled::CacheArgs::default().sandbox()?.load(wasm).await?;
+        let component = CacheArgs::default().sandbox()?.load(wasm).await?;
         let grant = Grant::asked_by(&describe(&component, &Default::default(), &Limits::default()).await?);
         self.objects(CONFIG_MAP).create(holding(wasm)).await?;
         let source = json!({ "configMap": { "namespace": "default", "name": "replicaset" } });

@@ -4,20 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value, json};
-use trimtab_core::contract::Contract;
-use trimtab_core::grant::Grant;
-use trimtab_core::limits::Limits;
-use trimtab_core::manifest::Manifest;
-use trimtab_core::names::Key;
+use trimtab_client::{Client, Login};
+use trimtab_core::api::{Grant, Key, Limits, Manifest, Permission, validate_label};
+use trimtab_core::reconcile::ResolvedPlugin;
+use trimtab_core::text::one_line;
+use trimtab_manager::{
+    Artifact, ConfigMapEntry, Document, Reference, Source, Spec, describe, guess_resource, named_kinds, rbac_objects,
+};
+use trimtab_yaml as yaml;
 
 use super::compiled::{CacheArgs, read_component};
-use super::say;
-use crate::api::{Api, connect};
-use crate::logging::one_line;
-use crate::plugin::code::describe;
-use crate::plugin::document::{Artifact, ConfigMapEntry, Document, Reference, Source, Spec};
-use crate::plugin::rbac;
-use crate::yaml;
+use super::output::say;
+use super::parse::parse_config;
 
 /// The arguments of `trimtab inspect`.
 #[derive(clap::Args)]
@@ -70,11 +68,10 @@ pub async fn run(args: Args) -> Result<()> {
             ..Grant::asked_by(&manifest)
         };
         let name = args.name.clone().or(builtin.map(str::to_owned)).unwrap_or_else(|| name_for(&args.file, &manifest));
-        let contract =
-            Contract::new(&name, manifest, grant, String::new(), Limits::default()).map_err(anyhow::Error::msg)?;
-        anyhow::Ok((component, contract))
+        let plugin = ResolvedPlugin::new(&name, manifest, grant, String::new(), Limits::default())?;
+        anyhow::Ok((component, plugin))
     };
-    let (component, Contract { name, manifest, grant, .. }) =
+    let (component, ResolvedPlugin { name, manifest, grant, .. }) =
         inspected.await.with_context(|| format!("cannot inspect {}", args.file.display()))?;
     if args.manifest {
         say(&format!("{:#}", json!(manifest)));
@@ -83,19 +80,19 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut documents = Vec::new();
     if !args.document {
-        let api = match &args.kubeconfig {
-            Some(file) => Some(Api::new(connect::configure(Some(file)).await?)?),
+        let client = match &args.kubeconfig {
+            Some(file) => Some(Client::new(Login::load(Some(file), None).await?)?),
             None => None,
         };
         let mut resources = Vec::new();
-        for kind in rbac::kinds(&manifest) {
-            resources.push(match &api {
-                Some(api) if kind.kind != "*" => api.resolve(&kind).await?,
-                _ => rbac::guess(&kind).into(),
+        for kind in named_kinds(&manifest) {
+            resources.push(match &client {
+                Some(client) if kind.kind != "*" => client.resolve(&kind).await?,
+                _ => guess_resource(&kind).into(),
             });
         }
         let resources = resources.iter().map(|resource| (resource.kind.clone(), &**resource)).collect();
-        documents = rbac::objects(&name, &manifest, &resources, &args.namespace, args.service_account.as_ref());
+        documents = rbac_objects(&name, &manifest, &resources, &args.namespace, args.service_account.as_ref());
     }
     if !args.rbac {
         let source = Source {
@@ -127,7 +124,7 @@ pub async fn run(args: Args) -> Result<()> {
 /// In a folder, the document must be named as the file is.
 fn name_for(file: &Path, manifest: &Manifest) -> String {
     let stem = file.file_stem().and_then(|stem| stem.to_str());
-    stem.filter(|stem| trimtab_core::names::validate_label("name", stem).is_ok()).unwrap_or(&manifest.name).to_owned()
+    stem.filter(|stem| validate_label("name", stem).is_ok()).unwrap_or(&manifest.name).to_owned()
 }
 
 fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
@@ -144,20 +141,14 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
         lines.push(format!("reads  {} {}: {fields}", read.api_version, read.kind));
     }
     let mut requests = Grant::asked_by(manifest).rules;
-    requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != trimtab_core::manifest::Permission::Watch));
+    requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch));
     lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(|rule| format!("sends  {rule}")));
     lines
-}
-
-pub(super) fn parse_config(text: &str) -> Result<Map<String, Value>> {
-    let mut documents = yaml::parse(text, yaml::Limit::DOCUMENT).map_err(anyhow::Error::msg)?;
-    anyhow::ensure!(documents.len() <= 1, "it holds several documents; make them one");
-    Ok(documents.pop().map(yaml::Node::into_typed).transpose()?.unwrap_or_default())
 }
 
 fn parse_reference(text: &str) -> Result<Reference> {
     let Key { namespace, name } = Key::parse(text);
     let reference = Reference { namespace: namespace.ok_or_else(|| anyhow!("write it as NAMESPACE/NAME"))?, name };
-    reference.key().map_err(anyhow::Error::msg)?;
+    reference.key()?;
     Ok(reference)
 }

@@ -7,17 +7,20 @@ mod demo;
 mod dev;
 mod inspect;
 mod new;
+mod output;
+mod parse;
 mod query;
 mod run;
 mod transfer;
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
+use trimtab_manager::crd;
+use trimtab_yaml as yaml;
+
+use self::output::say;
 
 /// Guests have threads of their own, and one worker carries the I/O of a large cluster. More would wake each other.
 const WORKER_THREADS: usize = 1;
@@ -81,7 +84,7 @@ impl Cli {
             Command::Replay(args) => block_on(cases::replay(args)),
             Command::Explain(args) => block_on(query::explain(args)),
             Command::Status(args) => block_on(query::status(args)),
-            Command::Crd => crate::yaml::write(&[crate::plugin::crd::crd()]).map(|text| say(text.trim_end())),
+            Command::Crd => yaml::write(&[crd()]).map(|text| say(text.trim_end())),
             Command::Push(args) => block_on(transfer::push(args)),
             Command::Pull(args) => block_on(transfer::pull(args)),
             Command::Completions { shell } => {
@@ -103,20 +106,4 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result
-}
-
-/// Prints a line. A reader that has gone away is no reason to fail.
-fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{line}");
-}
-
-/// Replaces a file in one step, so that a host that is watching never reads half of it.
-fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use trimtab_core::names::validate_label;
+use trimtab_core::api::validate_label;
 use trimtab_toolchain::Language;
 
-use super::dev::shell_word;
-use super::say;
+use super::output::{say, shell_word};
 
 /// Every file under `guest-sdk/templates`, by its path from there.
 const TEMPLATES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));

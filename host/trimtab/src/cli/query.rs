@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use http_body_util::BodyExt;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use trimtab_core::insight::Explanation;
+use trimtab_core::controller::Explanation;
+use trimtab_core::text::one_line;
+use trimtab_runtime::now_ms;
+use trimtab_yaml as yaml;
 
-use super::{say, write_atomically};
-use crate::admin::{DEFAULT_ADDRESS, Overview};
-use crate::hub::now_ms;
-use crate::logging::one_line;
-use crate::yaml;
+use super::output::{say, write_atomically};
+use crate::server::{DEFAULT_ADDRESS, Overview};
 
 /// The arguments of `trimtab explain`.
 #[derive(clap::Args)]
@@ -171,12 +169,12 @@ impl Question {
     async fn ask(&self, path: &str) -> Result<Value> {
         let address = self.host.trim_start_matches("http://").trim_end_matches('/');
         let exchange = async {
-            let stream = tokio::net::TcpStream::connect(address).await?;
-            let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-            tokio::spawn(connection);
-            let response =
-                sender.send_request(http::Request::get(path).header("Host", address).body(String::new())?).await?;
-            anyhow::Ok((response.status(), response.into_body().collect().await?.to_bytes()))
+            // The client needs a TLS provider even for plain HTTP. This fails only if there is one already.
+            #[allow(deprecated, reason = "ring is what the Kubernetes client uses")]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+            let response = client.get(format!("http://{address}{path}")).send().await?;
+            anyhow::Ok((response.status(), response.bytes().await?))
         };
         let (status, body) = exchange
             .await

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use trimtab_manager::{Access, Credentials, Registry};
 
 use super::compiled::read_component;
-use super::say;
-use crate::registry::{Access, Credentials, Registry};
+use super::output::{say, write_atomically};
 
 /// The arguments of `trimtab push`.
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ pub async fn pull(Pull { remote, output }: Pull) -> Result<()> {
     let registry = remote.connect()?;
     let located = registry.locate().await?;
     let output = output.unwrap_or_else(|| format!("{}.wasm", registry.short_name()).into());
-    super::write_atomically(&output, &registry.download(&located).await?, 0o644)?;
+    write_atomically(&output, &registry.download(&located).await?, 0o644)?;
     say(&located.reference);
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::history::History;
 use crate::objects::{DaemonSet, Node, Pod};

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use trimtab_sdk::Refusal;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::failures::Failures;
 use trimtab_plugin_common::scaling::BURST;
 use trimtab_plugin_common::template;
+use trimtab_sdk::Refusal;
+use trimtab_sdk::prelude::*;
 
 use crate::objects::{DaemonSet, HASH_LABEL, Pod};
 use crate::revision::{self, ControllerRevision};

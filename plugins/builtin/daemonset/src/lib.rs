@@ -16,9 +16,9 @@ mod status;
 mod upkeep;
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::scaling::{Attempt, BURST, Scaler};
 use trimtab_plugin_common::turns::{Denials, Turns};
+use trimtab_sdk::prelude::*;
 
 use self::back_off::{BackOff, Pauses};
 use self::fleet::Fleet;

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::value::to_raw_value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::scaling::{self, Scaler, Template, TemplateMeta};
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::objects::{DaemonSet, GENERATION_LABEL, HASH_LABEL};
 use crate::placement::{self, Placement};

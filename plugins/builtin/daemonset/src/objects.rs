@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Phase, READY_FIELDS, Readiness};
 use trimtab_plugin_common::strategy::{RollingUpdate, Strategy};
+use trimtab_sdk::prelude::*;
 
 use crate::placement::{Affinity, Taint};
 use crate::status::Status;

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::template;
+use trimtab_sdk::prelude::*;
 
 use crate::objects::{DaemonSet, GENERATION_ANNOTATION, HASH_LABEL};
 

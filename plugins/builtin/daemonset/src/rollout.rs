@@ -1,8 +1,8 @@
 //! The next step of a rolling update. Where there is a choice, Nodes take turns by name, and those that were
 //! denied come last.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::fleet::{Changes, Fleet, Post};
 use crate::objects::Pod;

@@ -1,8 +1,8 @@
 //! One Pod on each Node that should have one, and none elsewhere.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Phase;
 use trimtab_plugin_common::scaling::BURST;
+use trimtab_sdk::prelude::*;
 
 use crate::back_off::BackOff;
 use crate::fleet::{Changes, Fleet};

@@ -1,12 +1,12 @@
 //! What the DaemonSet plugin decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{self, But, after_denying, ago, controlled_by, deleting, ready};
+use trimtab_plugin_common::template;
 use trimtab_plugin_daemonset::DaemonSets;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{Action, NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{self, But, after_denying, ago, controlled_by, deleting, ready};
-use trimtab_plugin_common::template;
 
 const STATUS: &str = "merge-patch DaemonSet default/web status";
 const HASH: &str = "controller-revision-hash";

@@ -2,8 +2,8 @@
 //!
 //! Its name is taken, as in a hash collision. But the next set would be changed too, and so on without end.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::template;
+use trimtab_sdk::prelude::*;
 
 use crate::creation::{self, CREATE};
 use crate::deployment::Deployment;

@@ -1,9 +1,9 @@
 //! Making the ReplicaSet for a new template.
 
 use serde_json::Value;
+use trimtab_plugin_common::template;
 use trimtab_sdk::State;
 use trimtab_sdk::prelude::*;
-use trimtab_plugin_common::template;
 
 use crate::deployment::{Deployment, Limits};
 use crate::sets::{HASH_LABEL, ReplicaSet, Set, Sets};

@@ -15,8 +15,8 @@ mod sets;
 mod status;
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::failures::Failures;
+use trimtab_sdk::prelude::*;
 
 use self::creation::Creation;
 use self::deployment::{Deployment, Limits};

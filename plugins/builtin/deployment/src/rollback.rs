@@ -1,7 +1,7 @@
 //! Rolling back by the annotation that stands for the old API's `spec.rollbackTo`.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::template;
+use trimtab_sdk::prelude::*;
 
 use crate::deployment::Deployment;
 use crate::history::{is_shared, revision};

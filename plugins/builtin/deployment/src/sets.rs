@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use serde::Deserialize;
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Refusal, merge_diff};
 use trimtab_plugin_common::failures::Failures;
 use trimtab_plugin_common::template;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Refusal, merge_diff};
 
 use crate::deployment::{Deployment, Limits};
 use crate::history;

@@ -1,11 +1,11 @@
 //! What the Deployment plugin decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, after_denying, ago, controlled_by, deleting, pod};
 use trimtab_plugin_deployment::Deployments;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, after_denying, ago, controlled_by, deleting, pod};
 
 const STATUS: &str = "merge-patch Deployment default/web status";
 const REVISION: &str = "deployment.kubernetes.io/revision";

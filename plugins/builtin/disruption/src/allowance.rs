@@ -1,7 +1,7 @@
 //! The arithmetic of a budget.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::amount::Amount;
+use trimtab_sdk::prelude::*;
 
 use crate::budget::Spec;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::amount::Amount;
 use trimtab_plugin_common::pod;
+use trimtab_sdk::prelude::*;
 
 const ALLOWED: &str = "DisruptionAllowed";
 

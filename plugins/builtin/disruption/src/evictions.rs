@@ -29,9 +29,7 @@ impl<'a> Evictions<'a> {
                 Ok(_) => _ = evictions.pending.insert(name.clone(), granted),
                 Err(_) => {
                     let place = ObjectRef::to::<Pod>(budget.namespace(), name);
-                    if trimtab_plugin_common::address::is_addressable(&place)
-                        && snapshot.get_as::<Pod>(place.clone())?.is_none()
-                    {
+                    if place.is_addressable() && snapshot.get_as::<Pod>(place.clone())?.is_none() {
                         evictions.unseen.push(place);
                     }
                 }

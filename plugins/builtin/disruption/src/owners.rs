@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Key, Outcome, State};
-use trimtab_plugin_common::address::is_addressable;
 
 use crate::budget::Pod;
 
@@ -104,7 +103,7 @@ impl Taker<'_> {
         let kind = kind_of(owner);
         let is_watched = WATCHED.contains(&kind);
         let place = ObjectRef { kind, key: Key::new(self.namespace, &owner.name) };
-        if !is_addressable(&place) || owner.uid.len() > LONGEST_UID {
+        if !place.is_addressable() || owner.uid.len() > LONGEST_UID {
             return Ok(Search::Gone);
         }
         self.census.is_unwatched |= !is_watched;

@@ -1,8 +1,8 @@
 //! Withdraws the condition DisruptionTarget from a Pod that nobody went on to delete.
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod;
+use trimtab_sdk::prelude::*;
 
 const TARGET: &str = "DisruptionTarget";
 /// How long whoever set the condition has to delete the Pod.

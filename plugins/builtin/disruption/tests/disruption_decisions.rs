@@ -1,10 +1,10 @@
 //! What the disruption controller decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, pod, ready};
 use trimtab_plugin_disruption::Disruption;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, pod, ready};
 
 const WRITE: &str = "merge-patch PodDisruptionBudget default/web status";
 const NOTHING: [&str; 0] = [];

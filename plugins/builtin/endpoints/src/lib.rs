@@ -5,10 +5,10 @@ mod subsets;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use trimtab_sdk::merge_diff;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{Backend, HEADLESS_LABEL, Service};
 use trimtab_plugin_common::trigger_time::{self, TriggerTime};
+use trimtab_sdk::merge_diff;
+use trimtab_sdk::prelude::*;
 
 use self::subsets::Subset;
 

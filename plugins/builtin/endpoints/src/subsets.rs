@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{Backend, Family, Port, Service, TargetRef};
+use trimtab_sdk::prelude::*;
 
 /// Addresses that all serve the same ports. No port is in two subsets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

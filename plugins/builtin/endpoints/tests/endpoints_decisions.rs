@@ -1,11 +1,11 @@
 //! What the Endpoints plugin decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, ago, deleting, pod, ready};
 use trimtab_plugin_endpoints::ServiceEndpoints;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, ago, deleting, pod, ready};
 
 const TRIGGER: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 const OVER_CAPACITY: &str = "endpoints.kubernetes.io/over-capacity";

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::Service;
+use trimtab_sdk::prelude::*;
 
 use crate::packing::Draft;
 use crate::slice::{Endpoint, Hints};

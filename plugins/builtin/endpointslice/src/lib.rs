@@ -14,11 +14,11 @@ mod publish;
 mod slice;
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::failures::Failures;
 use trimtab_plugin_common::service::{Backend, Service};
 use trimtab_plugin_common::trigger_time::TriggerTime;
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use self::hints::Routing;
 use self::members::Members;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{Backend, Family, Port, Service};
+use trimtab_sdk::prelude::*;
 
 use crate::nodes::Zones;
 use crate::slice::{Endpoint, EndpointConditions};

@@ -1,9 +1,9 @@
 //! Events about a Service's standing conditions. Each is recorded when it arises, not on every run.
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{Backend, Family, Service};
 use trimtab_plugin_common::turns::Denials;
+use trimtab_sdk::prelude::*;
 
 pub const FAILED: &str = "FailedToUpdateEndpointSlices";
 const ENABLED: &str = "TopologyAwareHintsEnabled";

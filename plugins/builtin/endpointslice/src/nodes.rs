@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use trimtab_plugin_common::service::Backend;
 use trimtab_sdk::Quantity;
 use trimtab_sdk::prelude::*;
-use trimtab_plugin_common::service::Backend;
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const READY: &str = "status.conditions[type=Ready].status";

@@ -4,9 +4,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{HEADLESS_LABEL, Port};
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::members::Group;
 use crate::slice::{Endpoint, Slice};

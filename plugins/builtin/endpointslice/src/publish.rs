@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Request, Step, merge_diff};
 use trimtab_plugin_common::service::{Family, Port, Service};
 use trimtab_plugin_common::trigger_time::ANNOTATION;
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Request, Step, merge_diff};
 
 use crate::moves::Moves;
 use crate::news::{FAILED, failure_message};

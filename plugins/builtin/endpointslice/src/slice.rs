@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::service::{Port, Service, TargetRef};
 use trimtab_plugin_common::trigger_time;
+use trimtab_sdk::prelude::*;
 
 const SERVICE_NAME: &str = "kubernetes.io/service-name";
 const MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";

@@ -1,8 +1,8 @@
 //! How long a Job waits before it replaces a failed Pod.
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Pod;
+use trimtab_sdk::prelude::*;
 
 use crate::job::Job;
 use crate::ledger::{End, Ledger, can_count};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Phase, Pod};
+use trimtab_sdk::prelude::*;
 
 use crate::job::Job;
 

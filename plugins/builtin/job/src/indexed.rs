@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Pod;
+use trimtab_sdk::prelude::*;
 
 use crate::backoff::{Backoff, finish_time};
 use crate::failure_policy::{Action, Rulings};

@@ -1,9 +1,9 @@
 //! Jobs, as this plugin sees them.
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Pod, RestartPolicy};
 use trimtab_plugin_common::scaling::Template;
+use trimtab_sdk::prelude::*;
 
 use crate::failure_policy::FailurePolicy;
 use crate::success_policy::SuccessPolicy;

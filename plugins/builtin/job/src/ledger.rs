@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Phase, Pod};
+use trimtab_sdk::prelude::*;
 
 use crate::failure_policy::{Action, Rulings};
 use crate::indexed::{Progress, index_of};

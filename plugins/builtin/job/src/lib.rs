@@ -15,8 +15,8 @@ mod template;
 mod verdict;
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Pod;
+use trimtab_sdk::prelude::*;
 
 use self::failure_policy::Evidence;
 use self::job::{Job, STOCK_MANAGER};

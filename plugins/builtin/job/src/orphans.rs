@@ -3,8 +3,8 @@
 //! The default manager does this for every such Pod. Any other runs beside it, and keeps to the
 //! Pods that it created.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Pod;
+use trimtab_sdk::prelude::*;
 
 use crate::job::{FINALIZER, Job, STOCK_MANAGER, is_tracked};
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::failures::Failures;
 use trimtab_plugin_common::pod::Pod;
 use trimtab_plugin_common::removal::{self, Order};
 use trimtab_plugin_common::scaling::{BURST, Scaler};
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::backoff::Backoff;
 use crate::indexed::index_of;

@@ -1,11 +1,11 @@
 //! One run of an unfinished Job.
 
 use serde::{Deserialize, Serialize};
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::failures::Failures;
 use trimtab_plugin_common::pod::Pod;
 use trimtab_plugin_common::scaling::{Attempt, BURST, Scaler};
 use trimtab_plugin_common::turns::{Denials, Turns};
+use trimtab_sdk::prelude::*;
 
 use crate::backoff::Backoff;
 use crate::failure_policy::Rulings;

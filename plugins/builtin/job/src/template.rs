@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use serde_json::value::to_raw_value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::scaling::{Scaler, Template, name_prefix};
 use trimtab_plugin_common::turns::Turns;
+use trimtab_sdk::prelude::*;
 
 use crate::indexed::{History, INDEX};
 use crate::job::{FINALIZER, Job, STOCK_MANAGER};

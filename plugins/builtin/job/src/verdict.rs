@@ -1,7 +1,7 @@
 //! Whether a Job has succeeded or failed, and the conditions that say so.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Phase, Pod};
+use trimtab_sdk::prelude::*;
 
 use crate::indexed::Progress;
 use crate::job::{Job, Status};

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_sdk::prelude::*;
-use trimtab_plugin_common::address::is_addressable;
 
 use crate::pod::{MOST_IN_A_RUN, Pod};
 use crate::stranded::Node;
@@ -27,7 +26,7 @@ pub fn reconcile(quarantine: Duration, snapshot: &Snapshot, plan: &mut Plan) -> 
         missing.entry(&pod.spec.node_name).or_default().push(pod);
     }
     // A binding may name anything, and what cannot be looked up cannot be confirmed gone.
-    missing.retain(|name, _| is_addressable(&ObjectRef::to::<Node>(None, *name)));
+    missing.retain(|name, _| ObjectRef::to::<Node>(None, *name).is_addressable());
 
     let (before, now) = (snapshot.memo::<Quarantine>().unwrap_or_default(), snapshot.now());
     let (mut after, mut room) = (Quarantine::new(), MOST_IN_A_RUN);

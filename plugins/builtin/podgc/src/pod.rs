@@ -1,8 +1,8 @@
 //! A Pod, and how one is collected.
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::{Phase, Spec};
+use trimtab_sdk::prelude::*;
 
 /// Keeps a plan well inside the host's limit. The deletions wake the key for the rest.
 pub const MOST_IN_A_RUN: usize = 3000;

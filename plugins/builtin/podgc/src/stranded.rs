@@ -1,8 +1,8 @@
 //! Terminating Pods that no kubelet will finish: they have no Node, or theirs is out of service.
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Status;
+use trimtab_sdk::prelude::*;
 
 use crate::pod::Pod;
 

@@ -1,7 +1,7 @@
 //! Terminated Pods beyond the threshold.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::pod::Phase;
+use trimtab_sdk::prelude::*;
 
 use crate::pod::{MOST_IN_A_RUN, Pod};
 

@@ -1,10 +1,10 @@
 //! What the Pod garbage collector decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, ago, deleting, pod};
 use trimtab_plugin_podgc::PodGc;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, ago, deleting, pod};
 
 const NOTHING: [&str; 0] = [];
 const FAILED_AND_DELETED: [&str; 2] = ["strategic-patch Pod default/a status", "delete Pod default/a"];

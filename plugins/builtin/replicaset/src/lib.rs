@@ -1,8 +1,8 @@
 //! The ReplicaSet controller as a Trimtab plugin. Its logic is [`trimtab_plugin_common::replicas`].
 
 use serde::Deserialize;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::replicas::{self, Flavour};
+use trimtab_sdk::prelude::*;
 
 /// The plugin. It takes no configuration.
 #[derive(Deserialize)]

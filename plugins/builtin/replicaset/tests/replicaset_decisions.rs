@@ -1,11 +1,11 @@
 //! What the ReplicaSet plugin decides, as data in and data out.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, after_denying, ago, controlled_by, deleting, pod, ready};
 use trimtab_plugin_replicaset::ReplicaSets;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, after_denying, ago, controlled_by, deleting, pod, ready};
 
 const STATUS: &str = "merge-patch ReplicaSet default/web status";
 const CREATE: &str = "create Pod default/";

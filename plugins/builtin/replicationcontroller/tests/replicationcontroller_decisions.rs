@@ -1,10 +1,10 @@
 //! What sets a ReplicationController apart from a ReplicaSet, whose tests cover the shared logic.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, controlled_by, pod};
 use trimtab_plugin_replicationcontroller::ReplicationControllers;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, controlled_by, pod};
 
 fn controller(replicas: usize) -> Value {
     json!({

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::replicas::{self, Flavour};
+use trimtab_sdk::prelude::*;
 
 #[derive(Deserialize)]
 struct NeverShrinks;

@@ -12,7 +12,7 @@ use futures::future::try_join;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{Duration, Instant, sleep, sleep_until};
-use trimtab_local::kinds::{POD, POD_DISRUPTION_BUDGET, SERVICE};
+use trimtab_local::kinds::POD;
 
 use super::controllers::Controller;
 use super::scenario::Step;
@@ -45,12 +45,13 @@ pub(super) async fn run(
 
 async fn prepare(side: &mut Side, controllers: &[&Controller]) -> Result<()> {
     let mut probes = vec![(POD, workloads::pod("served", "served"))];
-    for probe in controllers.iter().flat_map(|controller| &controller.probe).map(|probe| (probe.object)()) {
+    for (kind, probe) in controllers.iter().flat_map(|controller| &controller.probe) {
+        let probe = (*kind, probe.object.clone());
         if !probes.contains(&probe) {
             probes.push(probe);
         }
     }
-    let pods = probes.iter().filter(|(kind, _)| ![SERVICE, POD_DISRUPTION_BUDGET].contains(kind)).count();
+    let pods = probes.iter().filter(|(kind, object)| *kind == POD || object["spec"]["template"].is_object()).count();
     for (kind, object) in probes {
         side.objects(kind).create(object).await?;
     }
@@ -64,7 +65,7 @@ async fn flip(side: &mut Side, controllers: &[&Controller], is_ready: bool) -> R
     let behind = |view: &View| {
         controllers
             .iter()
-            .find(|controller| controller.probe.iter().any(|probe| (probe.reports_ready)(view) != is_ready))
+            .find(|controller| controller.probe.iter().any(|(_, probe)| probe.reports_ready(view) != is_ready))
     };
     until(side, |view| behind(view).map(|controller| controller.plugin)).await
 }

@@ -1,11 +1,17 @@
-//! What the suite knows about each controller.
+//! What the suite knows about each controller, from `builtin.toml` and `differential.yaml` in its plugin's folder.
 
-use serde_json::{Value, json};
+use std::fs;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
 use trimtab_local::Kind;
-use trimtab_local::kinds::*;
+use trimtab_local::kinds::{POD, SERVICE};
+use trimtab_toolchain::{BUILTINS, BuiltinDeclaration};
 
 use super::view::View;
-use crate::workloads;
+use crate::paths::checkout;
 
 /// A built-in plugin and its counterpart.
 pub(super) struct Controller {
@@ -13,101 +19,67 @@ pub(super) struct Controller {
     /// Its name for kube-controller-manager's `--controllers`.
     pub upstream: &'static str,
     /// The kinds that it writes besides Pods, which are compared.
-    pub kinds: &'static [Kind],
+    pub kinds: Vec<Kind>,
     /// None for a controller that goes by the clock, whose scenarios must wait for it themselves.
-    pub probe: Option<Probe>,
+    pub probe: Option<(Kind, Probe)>,
 }
 
 /// How the [barrier](super::barrier) tells that a controller has caught up.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Probe {
-    /// An object over one Pod, on the Node `control`. A Service or a budget selects the Pod `served`.
-    pub object: fn() -> (Kind, Value),
-    /// Whether it has reported that Pod as ready.
-    pub reports_ready: fn(&View) -> bool,
+    /// `Pod`, `Service`, or one of the controller's kinds.
+    kind: String,
+    /// An object over one Pod, on the Node `control`. One without a template selects the Pod `served`.
+    pub object: Value,
+    /// `/KIND/NAME/...`, a pointer into the [`View`] that leads to 1, true or a list once that Pod is reported ready.
+    ready_at: String,
 }
 
-pub(super) const CONTROLLERS: &[Controller] = &[
-    Controller {
-        plugin: "daemonset",
-        upstream: "daemonset-controller",
-        kinds: &[DAEMON_SET, CONTROLLER_REVISION],
-        probe: Some(Probe {
-            object: || {
-                let selector = json!({ "node-role.kubernetes.io/control-plane": "" });
-                let spec = json!({ "nodeSelector": selector, "tolerations": [{ "operator": "Exists" }] });
-                let on_control = json!({ "spec": { "template": { "spec": spec } } });
-                (DAEMON_SET, workloads::with(workloads::daemon_set("daemon"), on_control))
-            },
-            reports_ready: |view| view.at(DAEMON_SET, "daemon", "/status/numberReady") == 1,
-        }),
-    },
-    Controller {
-        plugin: "replicaset",
-        upstream: "replicaset-controller",
-        kinds: &[REPLICA_SET],
-        probe: Some(Probe {
-            object: || (REPLICA_SET, workloads::replica_set("set", 1)),
-            reports_ready: |view| view.at(REPLICA_SET, "set", "/status/readyReplicas") == 1,
-        }),
-    },
-    Controller {
-        plugin: "replicationcontroller",
-        upstream: "replicationcontroller-controller",
-        kinds: &[REPLICATION_CONTROLLER],
-        probe: Some(Probe {
-            object: || (REPLICATION_CONTROLLER, workloads::replication_controller("rc", 1)),
-            reports_ready: |view| view.at(REPLICATION_CONTROLLER, "rc", "/status/readyReplicas") == 1,
-        }),
-    },
-    Controller {
-        plugin: "job",
-        upstream: "job-controller",
-        kinds: &[JOB],
-        probe: Some(Probe {
-            object: || (JOB, workloads::job("job", 1, 1)),
-            reports_ready: |view| view.at(JOB, "job", "/status/ready") == 1,
-        }),
-    },
-    Controller {
-        plugin: "endpoints",
-        upstream: "endpoints-controller",
-        kinds: &[ENDPOINTS],
-        probe: Some(Probe {
-            object: || (SERVICE, workloads::service("served")),
-            reports_ready: |view| view.at(ENDPOINTS, "served", "/subsets/0/addresses").is_array(),
-        }),
-    },
-    Controller {
-        plugin: "endpointslice",
-        upstream: "endpointslice-controller",
-        kinds: &[ENDPOINT_SLICE],
-        probe: Some(Probe {
-            object: || (SERVICE, workloads::service("served")),
-            reports_ready: |view| view.at(ENDPOINT_SLICE, "served-#0", "/endpoints/0/conditions/ready") == &json!(true),
-        }),
-    },
-    Controller {
-        plugin: "deployment",
-        upstream: "deployment-controller",
-        kinds: &[DEPLOYMENT],
-        probe: Some(Probe {
-            object: || (DEPLOYMENT, workloads::deployment("rolled", 1)),
-            reports_ready: |view| view.at(DEPLOYMENT, "rolled", "/status/readyReplicas") == 1,
-        }),
-    },
-    Controller {
-        plugin: "disruption",
-        upstream: "disruption-controller",
-        kinds: &[POD_DISRUPTION_BUDGET, STATEFUL_SET],
-        probe: Some(Probe {
-            object: || (POD_DISRUPTION_BUDGET, workloads::budget("served", json!({ "minAvailable": 1 }))),
-            reports_ready: |view| view.at(POD_DISRUPTION_BUDGET, "served", "/status/currentHealthy") == 1,
-        }),
-    },
-    Controller { plugin: "podgc", upstream: "pod-garbage-collector-controller", kinds: &[], probe: None },
-];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    kinds: Vec<NamespacedKind>,
+    probe: Option<Probe>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NamespacedKind {
+    api_version: String,
+    kind: String,
+    plural: String,
+}
+
+pub(super) static CONTROLLERS: LazyLock<Vec<Controller>> = LazyLock::new(|| {
+    let read = |builtin: &BuiltinDeclaration| {
+        let path = format!("plugins/builtin/{}/differential.yaml", builtin.name);
+        read(builtin, &path).unwrap_or_else(|error| panic!("cannot read {path}: {error:#}"))
+    };
+    BUILTINS.iter().map(read).collect()
+});
 
 pub(super) fn named(plugin: &str) -> &'static Controller {
     let found = CONTROLLERS.iter().find(|controller| controller.plugin == plugin);
-    found.unwrap_or_else(|| panic!("the plugin {plugin} needs an entry in {}", file!()))
+    found.unwrap_or_else(|| panic!("{plugin} is not a folder of plugins/builtin"))
+}
+
+impl Probe {
+    /// Whether the controller has reported the Pod as ready.
+    pub fn reports_ready(&self, view: &View) -> bool {
+        let found = view.0.pointer(&self.ready_at);
+        found.is_some_and(|found| found == 1 || found.as_bool() == Some(true) || found.is_array())
+    }
+}
+
+fn read(builtin: &BuiltinDeclaration, path: &str) -> Result<Controller> {
+    let File { kinds, probe } = serde_saphyr::from_str(&fs::read_to_string(checkout(path))?)?;
+    let kinds: Vec<_> =
+        kinds.into_iter().map(|it| Kind::namespaced(it.api_version.leak(), it.kind.leak(), it.plural.leak())).collect();
+    let with_kind = |probe: Probe| {
+        let kind = kinds.iter().chain(&[POD, SERVICE]).find(|kind| kind.name == probe.kind).copied();
+        anyhow::Ok((kind.with_context(|| format!("add the probe's kind, {}, to `kinds`", probe.kind))?, probe))
+    };
+    let probe = probe.map(with_kind).transpose()?;
+    Ok(Controller { plugin: builtin.name, upstream: builtin.upstream, kinds, probe })
 }

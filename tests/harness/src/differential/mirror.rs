@@ -18,7 +18,7 @@ use super::normalise;
 
 /// The kinds whose objects a [`Contents`] holds.
 pub(super) fn kinds() -> impl Iterator<Item = Kind> {
-    [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().flat_map(|controller| controller.kinds).copied())
+    [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().flat_map(|controller| &controller.kinds).copied())
 }
 
 /// What is in one namespace.

@@ -35,7 +35,7 @@ pub fn uid_of(kind: Kind, name: &str) -> String {
 pub struct Scenario {
     /// Unique, in lower case with hyphens, and starting with its controller: `job-suspend-and-resume`.
     pub name: String,
-    /// Its row in `docs/compatibility.md`, which scenarios may share: `Job: suspension`.
+    /// Its row in `docs/scenarios.md`, which scenarios may share: `Job: suspension`.
     pub feature: String,
     pub(super) groups: Vec<StepGroup>,
     pub(super) alone: bool,

@@ -1,8 +1,8 @@
 //! `trimtab dev`: a local cluster that the built-in plugins drive, and a project's too.
 
 mod manifests;
+mod project;
 mod saves;
-mod workbench;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,12 +12,12 @@ use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 use trimtab_local::kinds::CRD;
 use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Collection, Host, Node, Options, User};
+use trimtab_manager::crd;
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
-use self::workbench::Workbench;
-use super::inspect::parse_config;
-use super::say;
-use crate::plugin::crd::crd;
+use self::project::DevProject;
+use super::output::{say, shell_word};
+use super::parse::parse_config;
 
 const HOST_USER: &str = "trimtab";
 /// What `kubectl delete` relies on, and no plugin does.
@@ -41,25 +41,25 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 async fn serve(args: Args, binaries: &ClusterBinaries) -> Result<()> {
-    let mut bench = match &args.dir {
-        Some(dir) => Some(Workbench::open(dir, args.config.unwrap_or_default()).await?),
+    let mut dev = match &args.dir {
+        Some(dir) => Some(DevProject::open(dir, args.config.unwrap_or_default()).await?),
         None => None,
     };
     // A project that is named as a built-in plugin takes its place.
     let mut builtins = BUILTIN_PLUGINS.to_vec();
-    builtins.retain(|name| bench.as_ref().is_none_or(|bench| bench.project.name != *name));
-    let mut local = LocalCluster::start(binaries, &builtins, bench.as_mut(), HostLog::Terminal).await?;
-    welcome(&local, binaries, bench.as_ref())?;
+    builtins.retain(|name| dev.as_ref().is_none_or(|dev| dev.project.name != *name));
+    let mut local = LocalCluster::start(binaries, &builtins, dev.as_mut(), HostLog::Terminal).await?;
+    welcome(&local, binaries, dev.as_ref())?;
     loop {
         local.check()?;
-        if let Some(bench) = &mut bench {
-            bench.follow(&local.cluster).await?;
+        if let Some(dev) = &mut dev {
+            dev.follow(&local.cluster).await?;
         }
         tokio::time::sleep(POLL).await;
     }
 }
 
-fn welcome(local: &LocalCluster, binaries: &ClusterBinaries, bench: Option<&Workbench>) -> Result<()> {
+fn welcome(local: &LocalCluster, binaries: &ClusterBinaries, dev: Option<&DevProject>) -> Result<()> {
     let kubeconfig = local.cluster.kubeconfig(ADMIN)?.to_string_lossy();
     say("\nThe cluster is ready. In another terminal:\n");
     say(&format!("  export KUBECONFIG={}", shell_word(&kubeconfig)));
@@ -70,13 +70,13 @@ fn welcome(local: &LocalCluster, binaries: &ClusterBinaries, bench: Option<&Work
     }
     let host = local.host.address();
     say(&format!("  trimtab status --host {host}"));
-    if let Some((kind, key)) = bench.and_then(|bench| bench.sample.as_ref()) {
+    if let Some((kind, key)) = dev.and_then(|dev| dev.sample.as_ref()) {
         let object = shell_word(&format!("{}/{}", kind.kind, key.name));
         let namespace = key.namespace.as_ref().map(|name| format!(" -n {name}")).unwrap_or_default();
         say(&format!("  trimtab explain {object}{namespace} --host {host}"));
     }
-    if let Some(bench) = bench {
-        say(&format!("\nSave a file to rebuild and swap {}, or a manifest to apply it again.", bench.project.name));
+    if let Some(dev) = dev {
+        say(&format!("\nSave a file to rebuild and swap {}, or a manifest to apply it again.", dev.project.name));
     }
     say("\nPods are simulated: no container runs. Ctrl-C ends the cluster and discards its data.\n");
     Ok(())
@@ -101,7 +101,7 @@ impl LocalCluster {
     pub async fn start(
         binaries: &ClusterBinaries,
         builtins: &[&str],
-        bench: Option<&mut Workbench>,
+        dev: Option<&mut DevProject>,
         log: HostLog,
     ) -> Result<Self> {
         say("Starting etcd and kube-apiserver");
@@ -118,8 +118,8 @@ impl LocalCluster {
         }
 
         let mut flags = vec![format!("--controllers={}", builtins.join(","))];
-        if let Some(bench) = bench {
-            let folder = bench.deploy(&cluster).await?;
+        if let Some(dev) = dev {
+            let folder = dev.deploy(&cluster).await?;
             flags.extend([format!("--plugin-dir={}", folder.display()), "--trust-plugin-dir".to_owned()]);
         }
         say(&format!("Starting Trimtab with the Wasm plugins {} (the first run compiles them)", builtins.join(", ")));
@@ -146,22 +146,5 @@ pub(super) async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>)
         _ = interrupt.recv() => Ok(None),
         _ = terminate.recv() => Ok(None),
         _ = hangup.recv() => Ok(None),
-    }
-}
-
-/// Quotes text for a command that the user is to paste.
-pub(super) fn shell_word(text: &str) -> String {
-    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_printed_path_stays_one_word_in_a_shell() {
-        assert_eq!(shell_word("/tmp/a-b.kubeconfig"), "/tmp/a-b.kubeconfig");
-        assert_eq!(shell_word("/it's $HOME"), r"'/it'\''s $HOME'");
     }
 }

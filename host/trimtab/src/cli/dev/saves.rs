@@ -15,11 +15,11 @@ pub struct Saves {
     roots: Vec<PathBuf>,
     except: Vec<PathBuf>,
     /// As last polled, and as last reported.
-    latest: Listing,
-    reported: Listing,
+    latest: SourceFiles,
+    reported: SourceFiles,
 }
 
-type Listing = BTreeMap<PathBuf, Version>;
+type SourceFiles = BTreeMap<PathBuf, Version>;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Version {
@@ -30,7 +30,7 @@ struct Version {
 impl Saves {
     /// Watches all that is under `roots` and not under `except`, following links, from how it is now.
     pub fn watch(roots: Vec<PathBuf>, except: Vec<PathBuf>) -> Self {
-        let mut saves = Self { roots, except, latest: Listing::new(), reported: Listing::new() };
+        let mut saves = Self { roots, except, latest: SourceFiles::new(), reported: SourceFiles::new() };
         saves.latest = saves.list();
         saves.reported = saves.latest.clone();
         saves
@@ -48,9 +48,9 @@ impl Saves {
         changed
     }
 
-    fn list(&self) -> Listing {
+    fn list(&self) -> SourceFiles {
         let except: BTreeSet<_> = self.except.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        let (mut listing, mut visited, mut pending) = (Listing::new(), except, self.roots.clone());
+        let (mut listing, mut visited, mut pending) = (SourceFiles::new(), except, self.roots.clone());
         while let Some(path) = pending.pop() {
             let Ok((path, file)) = path.canonicalize().and_then(|path| path.metadata().map(|file| (path, file))) else {
                 continue;
@@ -72,7 +72,7 @@ impl Saves {
     }
 }
 
-fn contents(listing: &Listing) -> impl Iterator<Item = (&PathBuf, u64)> {
+fn contents(listing: &SourceFiles) -> impl Iterator<Item = (&PathBuf, u64)> {
     listing.iter().map(|(path, version)| (path, version.content))
 }
 

@@ -12,16 +12,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tracing::info;
 
-pub(super) use self::upstream::duration;
+use crate::builtins;
+use crate::heap;
+use crate::logging;
+use crate::panics;
+use crate::server;
+use trimtab_client::{Client, Elections, Login, Rate};
+use trimtab_manager::{Definition, Folder, Manager, ManagerOptions, Origin, Publisher, follow_objects, supervise_all};
+use trimtab_runtime::Runtime;
+
 use super::compiled::CacheArgs;
-use crate::admin::Admin;
-use crate::api::{Api, Rate, connect};
 use crate::builtins::Builtin;
-use crate::election::Elections;
-use crate::hub::Hub;
-use crate::plugin::folder::Folder;
-use crate::plugin::{Definition, Origin, Publisher, Services, objects};
-use crate::{admin, builtins, dispatcher, heap, informer, logging, panics, plugin};
 
 /// The arguments of `trimtab run`.
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
     controllers: Vec<String>,
     /// Watch and act only in this namespace, so that Roles are enough; may be repeated.
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = upstream::label)]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = super::parse::label)]
     namespace: Vec<String>,
     /// A folder of plugins, each a NAME.wasm with its document in NAME.yaml. Changes take effect as they come.
     #[arg(long, value_name = "DIR")]
@@ -88,35 +89,31 @@ pub async fn run(args: Args) -> Result<()> {
         info!("without --controllers or --plugin-dir, only Plugin objects are run");
     }
 
-    let (hub, settings) = (Arc::new(Hub::default()), args.election.settings()?);
-    let login = connect::locate(args.kubeconfig.as_deref(), args.master.as_deref()).await?;
-    let api = Arc::new(Api::new(login.clone())?);
-    let services = Arc::new(Services {
-        elections: Elections::start(settings, &api, async { Api::new(login) }).await?,
-        hub,
-        api,
-        sandbox: args.cache.sandbox()?,
+    let settings = args.election.settings()?;
+    let client = Arc::new(Client::new(Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?)?);
+    let options = ManagerOptions {
         rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
         namespaces: args.namespace.clone(),
         state_dir: args.cache.state_dir(),
-        board: Default::default(),
-    });
+        builtins: |name| Ok(builtins::find(name)?.wasm),
+    };
+    let elections = Elections::start(settings, &client)?;
+    let manager = Arc::new(Manager::new(Runtime::new(client.clone())?, elections, args.cache.sandbox()?, options));
     // Until this has published, the host is not ready.
-    let flags = services.board.publisher();
+    let flags = manager.publisher();
     let mut tasks = JoinSet::new();
-    if let Some(listener) = admin::bind(args.listen).await? {
-        tasks.spawn(Admin { services: services.clone(), allows_secrets: args.allow_recording_secrets }.serve(listener));
+    if let Some(listener) = server::bind(args.listen).await? {
+        tasks.spawn(server::serve(listener, manager.clone(), args.allow_recording_secrets));
     }
-    tasks.spawn(informer::run(services.hub.clone(), services.api.clone()));
-    tasks.spawn(dispatcher::run(services.hub.clone()));
-    tasks.spawn(plugin::run(services.clone()));
+    let running = manager.clone();
+    tasks.spawn(async move { running.runtime.run().await });
+    tasks.spawn(supervise_all(manager.clone()));
     tasks.spawn(heap::trim_regularly());
 
     let serve = async {
-        connect::wait_until_up(&services.api).await?;
-        let api = services.api.clone();
-        tasks.spawn(async move { api.check_credentials().await });
-        args.start_origins(&services, &builtins, folder, flags, &mut tasks);
+        client.wait_until_up().await?;
+        tasks.spawn(async move { client.check_credentials().await });
+        args.start_origins(&manager, &builtins, folder, flags, &mut tasks);
         let ended = tasks.join_next().await;
         bail!("a part of the host has stopped ({ended:?}); please report this")
     };
@@ -126,7 +123,7 @@ pub async fn run(args: Args) -> Result<()> {
         _ = interrupt.recv() => {}
     }
     info!("stopping");
-    services.elections.stop().await;
+    manager.elections.stop().await;
     Ok(())
 }
 
@@ -137,18 +134,18 @@ impl Args {
 
     fn start_origins(
         &self,
-        services: &Services,
+        manager: &Manager,
         builtins: &[Builtin],
         folder: Option<Folder>,
         mut flags: Publisher,
         tasks: &mut JoinSet<()>,
     ) {
         if let Some(folder) = folder {
-            tasks.spawn(folder.follow(services.board.publisher()));
+            tasks.spawn(folder.follow(manager.publisher()));
         }
         if self.runs_objects() {
-            let (api, publisher) = (services.api.clone(), services.board.publisher());
-            tasks.spawn(async move { objects::follow(&api, publisher).await });
+            let (client, publisher) = (manager.runtime.client.clone(), manager.publisher());
+            tasks.spawn(async move { follow_objects(&client, publisher).await });
         }
         flags.publish(builtins.iter().map(|Builtin { name, .. }| {
             let (origin, spec) = (Origin::Flag, Ok(self.tuning.spec(name)));

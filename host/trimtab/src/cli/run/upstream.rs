@@ -1,16 +1,21 @@
 //! kube-controller-manager's flags for leader election and for the built-in controllers.
 //!
-//! They only fill in Plugin specs, so a document can say all that they can.
+//! They only fill in Plugin specs, so a document can say all that they can. Each plugin declares its own flags,
+//! in `plugins/builtin/NAME/builtin.toml`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
-use clap::ArgAction;
-use serde_json::json;
-use trimtab_core::names::validate_label;
+use anyhow::{Result, ensure};
+use clap::builder::TypedValueParser;
+use clap::builder::ValueParser;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use serde_json::Map;
+use trimtab_client::ElectionSettings;
+use trimtab_manager::{LimitsSpec, Reference, Source, Spec};
+use trimtab_toolchain::{BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField};
 
-use crate::election::Settings;
-use crate::plugin::document::{Allowance, Reference, Source, Spec};
+use crate::cli::parse::{duration, label};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
@@ -47,45 +52,18 @@ pub struct Tuning {
     /// The namespace of those accounts.
     #[arg(long, value_name = "NAME", default_value = "kube-system", value_parser = label)]
     service_account_namespace: String,
-    /// ReplicaSets that are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_replicaset_syncs: Option<u32>,
-    /// ReplicationControllers that are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers(), alias = "concurrent_rc_syncs")]
-    concurrent_rc_syncs: Option<u32>,
-    /// Jobs that are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_job_syncs: Option<u32>,
-    /// Services whose Endpoints are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_endpoint_syncs: Option<u32>,
-    /// Services whose EndpointSlices are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_service_endpoint_syncs: Option<u32>,
-    /// Deployments that are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_deployment_syncs: Option<u32>,
-    /// DaemonSets that are synced at once [default: 5].
-    #[arg(long, value_name = "N", value_parser = workers())]
-    concurrent_daemonset_syncs: Option<u32>,
-    /// How many terminated Pods may exist before the oldest are deleted; 0 or less for any number [default: 12500].
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    terminated_pod_gc_threshold: Option<i32>,
-    /// Changes within this period are folded into one update of Endpoints [default: 0s].
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    endpoint_updates_batch_period: Option<Duration>,
-    /// Changes within this period are folded into one update of EndpointSlices [default: 0s].
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    endpointslice_updates_batch_period: Option<Duration>,
-    /// The most endpoints in one slice [default: 100].
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
-    max_endpoints_per_slice: Option<u32>,
+    #[command(flatten)]
+    declared: DeclaredFlags,
 }
+
+/// The values of those of the plugins' own flags that were given, by the flags' names.
+#[derive(Default)]
+struct DeclaredFlags(BTreeMap<&'static str, i64>);
 
 impl Election {
     /// Absent if there is to be no election.
-    pub fn settings(&self) -> Result<Option<Settings>> {
-        let settings = Settings {
+    pub fn settings(&self) -> Result<Option<ElectionSettings>> {
+        let settings = ElectionSettings {
             namespace: self.leader_elect_resource_namespace.clone(),
             prefix: self.leader_elect_resource_name.clone(),
             lease_duration: self.leader_elect_lease_duration,
@@ -105,60 +83,67 @@ impl Election {
 impl Tuning {
     /// The spec of a built-in plugin.
     pub fn spec(&self, plugin: &str) -> Spec {
-        let ms = |period: Option<Duration>| period.map(|period| period.as_millis() as u64);
-        let (workers, config) = match plugin {
-            "replicaset" => (self.concurrent_replicaset_syncs, json!({})),
-            "replicationcontroller" => (self.concurrent_rc_syncs, json!({})),
-            "job" => (self.concurrent_job_syncs, json!({})),
-            "endpoints" => (self.concurrent_endpoint_syncs, json!({"batchMs": ms(self.endpoint_updates_batch_period)})),
-            "endpointslice" => (
-                self.concurrent_service_endpoint_syncs,
-                json!({"batchMs": ms(self.endpointslice_updates_batch_period), "maxEndpointsPerSlice": self.max_endpoints_per_slice}),
-            ),
-            "deployment" => (self.concurrent_deployment_syncs, json!({})),
-            "daemonset" => (self.concurrent_daemonset_syncs, json!({})),
-            "podgc" => {
-                (None, json!({"terminatedPodThreshold": self.terminated_pod_gc_threshold.map(|count| count.max(0))}))
-            }
-            _ => (None, json!({})),
-        };
+        let (mut limits, mut config) = (Map::new(), Map::new());
+        for flag in BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.flags) {
+            let Some(&value) = self.declared.0.get(flag.name) else { continue };
+            match flag.sets {
+                SpecField::Limits(member) => limits.insert(member.to_owned(), value.into()),
+                SpecField::Config(member) => config.insert(member.to_owned(), value.into()),
+            };
+        }
+        let limits: LimitsSpec = serde_json::from_value(limits.into()).expect("a test sets every declared limit");
         let account =
             Reference { namespace: self.service_account_namespace.clone(), name: format!("trimtab-plugin-{plugin}") };
         Spec {
             source: Source { builtin: Some(plugin.to_owned()), ..Source::default() },
-            config: config
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(_, value)| !value.is_null())
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
+            config,
             service_account: self.use_service_account_credentials.then_some(account),
-            limits: Allowance { workers, ..Allowance::default() },
+            limits,
             ..Spec::default()
         }
     }
 }
 
-fn workers() -> clap::builder::RangedI64ValueParser<u32> {
-    clap::value_parser!(u32).range(1..=1000)
+impl clap::Args for DeclaredFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(declared_flags().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
 }
 
-/// Reads a DNS label.
-pub fn label(text: &str) -> Result<String, String> {
-    validate_label("name", text).map(|()| text.to_owned())
+impl clap::FromArgMatches for DeclaredFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Self::default();
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.extend(declared_flags().filter_map(|flag| Some((flag.name, *matches.get_one::<i64>(flag.name)?))));
+        Ok(())
+    }
 }
 
-/// Reads a duration as Go writes one: `0`, `500ms`, `1m30s`.
-pub fn duration(text: &str) -> Result<Duration> {
-    let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
-    let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 24).and_then(|parsed| parsed.try_into().ok());
-    fitting.ok_or_else(|| anyhow!("write a duration of less than a day, such as 500ms, 15s or 1m30s"))
+fn declared_flags() -> impl Iterator<Item = &'static Flag> {
+    BUILTINS.iter().flat_map(|builtin| builtin.flags)
+}
+
+fn argument(flag: &Flag) -> Arg {
+    let (value_name, parser): (_, ValueParser) = match flag.r#type {
+        FlagType::Integer { min, max } => ("N", value_parser!(i64).range(min..=max).into()),
+        FlagType::Threshold => ("N", value_parser!(i32).map(|count| i64::from(count.max(0))).into()),
+        FlagType::Duration => ("DURATION", duration.map(|period: Duration| period.as_millis() as i64).into()),
+    };
+    let argument = Arg::new(flag.name).long(flag.name).aliases(flag.aliases).help(flag.help);
+    argument.value_name(value_name).value_parser(parser).allow_negative_numbers(value_name == "N")
 }
 
 #[cfg(test)]
 mod tests {
     use clap::Parser;
+    use serde_json::json;
 
     use super::*;
 
@@ -183,5 +168,37 @@ mod tests {
             (Some(9), json!({"batchMs": 60_500, "maxEndpointsPerSlice": 7}))
         );
         assert_eq!(json!(tuning.spec("endpoints")), json!({"source": {"builtin": "endpoints"}, "mode": "active"}));
+    }
+
+    #[test]
+    fn every_declared_flag_reaches_its_field_of_the_spec() {
+        for (builtin, flag) in BUILTINS.iter().flat_map(|builtin| builtin.flags.iter().map(move |flag| (builtin, flag)))
+        {
+            let cases = match flag.r#type {
+                FlagType::Integer { min, max } => [min, max].map(|value| (value.to_string(), value)),
+                FlagType::Threshold => [("-1".to_owned(), 0), ("7".to_owned(), 7)],
+                FlagType::Duration => [("0".to_owned(), 0), ("2s".to_owned(), 2000)],
+            };
+            let (part, member) = match flag.sets {
+                SpecField::Limits(member) => ("limits", member),
+                SpecField::Config(member) => ("config", member),
+            };
+            for name in flag.aliases.iter().chain([&flag.name]) {
+                for (text, value) in &cases {
+                    let Flags { tuning } = Flags::try_parse_from(["", &format!("--{name}"), text]).unwrap();
+                    assert_eq!(json!(tuning.spec(builtin.name))[part], json!({member: value}), "--{name}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_released_alias_works_and_a_value_out_of_range_is_refused() {
+        let Flags { tuning } = Flags::try_parse_from(["", "--concurrent_rc_syncs=3"]).unwrap();
+        assert_eq!(tuning.spec("replicationcontroller").limits.workers, Some(3));
+        for flag in ["--concurrent-job-syncs=0", "--max-endpoints-per-slice=1001", "--endpoint-updates-batch-period=5"]
+        {
+            assert!(Flags::try_parse_from(["", flag]).is_err(), "{flag}");
+        }
     }
 }

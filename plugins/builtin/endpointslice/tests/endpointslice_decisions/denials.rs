@@ -1,7 +1,7 @@
 //! One slice that admission denies holds up no other.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::fixtures::{But, ago, ready};
+use trimtab_sdk::prelude::*;
 
 use crate::world::{CREATE, World, pod};
 

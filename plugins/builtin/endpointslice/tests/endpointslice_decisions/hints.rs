@@ -1,8 +1,8 @@
 //! Traffic distribution and topology hints.
 
 use serde_json::Value;
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::fixtures::{But, ago, ready};
+use trimtab_sdk::prelude::*;
 
 use crate::world::{CREATE, World, list, node, pod};
 

@@ -1,11 +1,11 @@
 //! What slices say about a Service and its Pods.
 
+use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, ready};
+use trimtab_plugin_common::trigger_time::ANNOTATION;
 use trimtab_plugin_endpointslice::EndpointSlices;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::Scenario;
-use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, ready};
-use trimtab_plugin_common::trigger_time::ANNOTATION;
 
 use crate::world::{CREATE, World, node, pod};
 

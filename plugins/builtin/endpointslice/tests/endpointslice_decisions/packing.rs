@@ -1,7 +1,7 @@
 //! Which slices are written.
 
-use trimtab_sdk::prelude::*;
 use trimtab_plugin_common::fixtures::{But, ago, deleting, ready};
+use trimtab_sdk::prelude::*;
 
 use crate::world::{CREATE, World, pod};
 

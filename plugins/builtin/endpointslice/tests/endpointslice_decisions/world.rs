@@ -1,11 +1,11 @@
 //! A Service's objects, with the plugin's plans carried out on them.
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{self, But, after_denying, ago};
 use trimtab_plugin_endpointslice::EndpointSlices;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{Action, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{self, But, after_denying, ago};
 
 pub const CREATE: &str = "create EndpointSlice default/";
 

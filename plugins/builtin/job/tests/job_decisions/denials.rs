@@ -1,7 +1,7 @@
 //! One Pod that admission denies holds up no other.
 
-use trimtab_sdk::testing::Action;
 use trimtab_plugin_common::fixtures::after_denying;
+use trimtab_sdk::testing::Action;
 
 use super::*;
 

@@ -7,11 +7,11 @@ mod plain;
 mod policies;
 
 use serde_json::Value;
+use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, pod, ready};
 use trimtab_plugin_job::Jobs;
 use trimtab_sdk::Verdict;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::testing::{NOW, Planned, Scenario};
-use trimtab_plugin_common::fixtures::{But, ago, controlled_by, deleting, pod, ready};
 
 const FINALIZER: &str = "batch.kubernetes.io/job-tracking";
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";

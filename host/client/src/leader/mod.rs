@@ -1,0 +1,8 @@
+//! Leader election, with one Lease for each plugin.
+
+mod elections;
+mod lease;
+#[cfg(test)]
+mod tests;
+
+pub use self::elections::{Candidacy, ElectionSettings, Elections, Leadership, Role};

@@ -1,0 +1,31 @@
+//! Talks to one API server: credentials, requests, discovery, lists and watches, and leader election.
+//!
+//! It knows no plugin. Start at [`Client`].
+
+mod backoff;
+mod cause;
+mod client;
+mod config;
+mod discovery;
+mod fence;
+mod leader;
+mod list_watch;
+mod log;
+mod request;
+mod response;
+mod scoped;
+mod throttle;
+mod transport;
+
+pub use self::backoff::Backoff;
+pub use self::cause::root_cause;
+pub use self::client::Client;
+pub use self::config::Login;
+pub use self::discovery::Resource;
+pub use self::fence::Fence;
+pub use self::leader::{Candidacy, ElectionSettings, Elections, Leadership, Role};
+pub use self::list_watch::{MirrorError, Objects, Reflector, WatchSpec, mirror};
+pub use self::log::LogDedup;
+pub use self::request::ApiRequest;
+pub use self::scoped::ScopedClient;
+pub use self::throttle::{Rate, Throttle};

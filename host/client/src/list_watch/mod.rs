@@ -1,0 +1,9 @@
+//! Following a collection by lists and watches. Start at [`Reflector`].
+
+mod mirror;
+mod pages;
+mod protocol;
+mod reflector;
+
+pub use self::mirror::{MirrorError, Objects, mirror};
+pub use self::reflector::{Reflector, WatchSpec};

@@ -1,0 +1,65 @@
+//! One HTTP request to the API server.
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{Method, Request};
+use kube::client::Body;
+use trimtab_core::api::Verb;
+
+const JSON: &str = "application/json";
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+/// A request that can be sent more than once.
+#[derive(Clone, Debug)]
+pub struct ApiRequest {
+    verb: Verb,
+    uri: String,
+    body: Bytes,
+    accept: &'static str,
+    user: Option<String>,
+}
+
+impl ApiRequest {
+    /// A read. The path comes from [`crate::Resource::path`], or is a constant.
+    pub fn get(path: impl Into<String>) -> Self {
+        Self::new(Verb::Get, path, Bytes::new())
+    }
+
+    /// Any request.
+    pub fn new(verb: Verb, path: impl Into<String>, body: impl Into<Bytes>) -> Self {
+        Self { verb, uri: path.into(), body: body.into(), accept: JSON, user: None }
+    }
+
+    /// Adds a query parameter.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.uri.push(if self.uri.contains('?') { '&' } else { '?' });
+        self.uri.push_str(&form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish());
+        self
+    }
+
+    /// Spares both sides the rest of the object in the reply.
+    pub fn metadata_only(self) -> Self {
+        Self { accept: METADATA_ONLY, ..self }
+    }
+
+    /// Impersonates this user, if there is one.
+    pub fn made_as(self, user: Option<&str>) -> Self {
+        Self { user: user.map(str::to_owned), ..self }
+    }
+
+    pub(crate) fn build(&self) -> http::Result<Request<Body>> {
+        let (method, content_type) = match self.verb {
+            Verb::Get => (Method::GET, JSON),
+            Verb::Create => (Method::POST, JSON),
+            Verb::Replace => (Method::PUT, JSON),
+            Verb::Delete => (Method::DELETE, JSON),
+            Verb::Apply => (Method::PATCH, "application/apply-patch+yaml"),
+            Verb::MergePatch => (Method::PATCH, "application/merge-patch+json"),
+            Verb::StrategicPatch => (Method::PATCH, "application/strategic-merge-patch+json"),
+            Verb::JsonPatch => (Method::PATCH, "application/json-patch+json"),
+        };
+        let request = Request::builder().method(method).uri(&self.uri);
+        let request = self.user.iter().fold(request, |request, user| request.header("Impersonate-User", user));
+        request.header(ACCEPT, self.accept).header(CONTENT_TYPE, content_type).body(self.body.clone().into())
+    }
+}

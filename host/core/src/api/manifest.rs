@@ -1,0 +1,175 @@
+//! The manifest: what a plugin asks for, as `describe` returns it.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::names::Kind;
+use super::query::Requirement;
+
+/// The manifest format that this host reads.
+pub const MANIFEST_VERSION: u32 = 1;
+
+/// What a plugin reads, what it may do, and its controllers. The manifest asks; the operator grants.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Manifest {
+    /// The version of this format: 1.
+    pub manifest_version: u32,
+    /// A DNS label.
+    pub name: String,
+    /// The plugin's own version, for people.
+    pub version: String,
+    /// The kinds to cache. Every target and every kind that wakes a controller must be here.
+    #[serde(default)]
+    pub reads: Vec<Read>,
+    /// The requests that plans may hold, live reads included.
+    #[serde(default)]
+    pub writes: Vec<Write>,
+    /// At least one.
+    pub controllers: Vec<ControllerSpec>,
+}
+
+/// A kind that the plugin reads from the cache. Entries for the same kind add up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Read {
+    /// For example `apps/v1`.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+    /// Paths such as `spec.nodeName`, `spec.containers.ports` (in every element of a list),
+    /// `status.conditions[type=Ready].status` and `metadata.annotations["example.com/key"]`.
+    /// Without this member, the whole object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<String>>,
+}
+
+/// Requests that the plugin makes about one kind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Write {
+    /// For example `apps/v1`. With `*` here and as the kind: any kind, for `get` on a subresource.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+    /// For example `status`. A subresource is asked for apart from its object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subresource: Option<String>,
+    /// Any but `watch`, which is asked for through `reads`.
+    pub verbs: Vec<Permission>,
+}
+
+/// A verb, as in RBAC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "documented variants would make the schema a oneOf, which CRDs refuse")]
+pub enum Permission {
+    Watch,
+    Get,
+    Create,
+    Update,
+    Patch,
+    Delete,
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One workqueue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "Controller")]
+pub struct ControllerSpec {
+    /// A DNS label, unique in the plugin. Keep it across versions: field managers are named by it.
+    pub name: String,
+    /// Each object of this kind is a key. Without a target, the controller has one key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Kind>,
+    /// Which targets are queued. An object that leaves the filter is run once more.
+    #[serde(default, skip_serializing_if = "Filter::is_empty")]
+    pub filter: Filter,
+    /// Objects that wake a key although it has not read them: leftovers whose target is gone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wake_by: Vec<WakeBy>,
+    /// A key's first change runs at once; later ones within this period are folded into one run.
+    #[serde(default)]
+    pub batch_ms: u32,
+    /// Runs every key at least this often.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period_ms: Option<u32>,
+    /// The back-off after a failure.
+    #[serde(default)]
+    pub retry: Retry,
+    /// The component that Events name as their source. By default, the controller's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event_source: Option<String>,
+}
+
+/// Requirements that must all hold, as in a query.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    /// Requirements on labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<Requirement>,
+    /// Requirements on fields that the plugin sees, or on `controller.uid`, `.kind` and `.name`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Requirement>,
+}
+
+impl Filter {
+    fn is_empty(&self) -> bool {
+        self.labels.is_empty() && self.fields.is_empty()
+    }
+}
+
+/// Maps objects of one kind to keys, in their own namespace unless the target is cluster-scoped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct WakeBy {
+    /// For example `v1`.
+    pub api_version: String,
+    /// For example `Pod`.
+    pub kind: String,
+    /// Where the key's name comes from.
+    pub by: Mapping,
+    /// Which objects count.
+    #[serde(default, skip_serializing_if = "Filter::is_empty")]
+    pub filter: Filter,
+    /// Only the objects that exist when the plugin starts.
+    #[serde(default)]
+    pub at_start_only: bool,
+}
+
+/// Where a key's name comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Mapping {
+    /// The controlling owner, if it is of the target's kind.
+    Owner,
+    /// The object's own name.
+    Name,
+    /// The value of this label.
+    Label(String),
+}
+
+/// A delay that doubles with each failure in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Retry {
+    /// After the first failure.
+    pub initial_ms: u32,
+    /// At most.
+    pub max_ms: u32,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { initial_ms: 5, max_ms: 300_000 }
+    }
+}

@@ -1,0 +1,101 @@
+//! Reading a manifest, and what can be wrong with one.
+
+use super::manifest::{MANIFEST_VERSION, Manifest, Permission};
+use super::names::{InvalidName, Kind, validate_label};
+use super::query::InvalidQuery;
+use crate::json::{InvalidPath, count_values};
+
+const MAX_ENTRIES: usize = 256;
+const MAX_FIELDS: usize = 2_000;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_VALUES: usize = 20_000;
+
+/// Why a manifest cannot be used.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum ManifestError {
+    #[error("the manifest has over {MAX_BYTES} bytes or {MAX_VALUES} values; split the plugin")]
+    TooLarge,
+    #[error("the manifest has version {0} and this host reads {MANIFEST_VERSION}; upgrade Trimtab")]
+    Version(String),
+    #[error("the manifest is not valid: {0}")]
+    Invalid(ManifestFlaw),
+    #[error("the manifest is not valid: controller {0}: {1}")]
+    InvalidController(String, ManifestFlaw),
+}
+
+/// What makes a manifest, or one of its controllers, invalid.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum ManifestFlaw {
+    #[error("{0}")]
+    Json(String),
+    #[error(transparent)]
+    Name(#[from] InvalidName),
+    #[error(transparent)]
+    Path(#[from] InvalidPath),
+    #[error(transparent)]
+    Filter(#[from] InvalidQuery),
+    #[error("it may have {MAX_ENTRIES} entries and {MAX_FIELDS} fields; split the plugin")]
+    TooManyEntries,
+    #[error("it has no controller")]
+    NoController,
+    #[error("two controllers are named {0}")]
+    DuplicateController(String),
+    #[error("`writes` has watch on {0}; list the kind under `reads`")]
+    WatchInWrites(String),
+    #[error("the kind * may be used only for get on a subresource")]
+    Wildcard,
+    #[error("metadata.managedFields is never cached; leave it out")]
+    ManagedFields,
+    #[error("{0} is not under `reads`")]
+    NotRead(Kind),
+    #[error("retry needs an initialMs above 0 and a maxMs of at least that")]
+    BackOff,
+    #[error("`filter` and `wakeBy` need a target")]
+    NoTarget,
+}
+
+/// Reads what `describe` returned.
+pub fn parse_manifest(json: &str) -> Result<Manifest, ManifestError> {
+    if json.len() > MAX_BYTES || count_values(json) > MAX_VALUES {
+        return Err(ManifestError::TooLarge);
+    }
+    let invalid = |error: serde_json::Error| ManifestError::Invalid(ManifestFlaw::Json(error.to_string()));
+    let value: serde_json::Value = serde_json::from_str(json).map_err(invalid)?;
+    match value.get("manifestVersion") {
+        Some(version) if version != MANIFEST_VERSION => Err(ManifestError::Version(version.to_string())),
+        _ => serde_json::from_value(value).map_err(invalid),
+    }
+}
+
+/// Checks what needs neither a grant nor the meaning of its fields.
+pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
+    validate_label("name", &manifest.name)?;
+    let triggers: usize = manifest.controllers.iter().map(|controller| controller.wake_by.len() + 1).sum();
+    let fields: usize = manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len)).sum();
+    if manifest.reads.len() + manifest.writes.len() + triggers > MAX_ENTRIES || fields > MAX_FIELDS {
+        return Err(ManifestFlaw::TooManyEntries);
+    }
+    if manifest.controllers.is_empty() {
+        return Err(ManifestFlaw::NoController);
+    }
+    for (index, controller) in manifest.controllers.iter().enumerate() {
+        validate_label("controller name", &controller.name)?;
+        if manifest.controllers[..index].iter().any(|other| other.name == controller.name) {
+            return Err(ManifestFlaw::DuplicateController(controller.name.clone()));
+        }
+    }
+    for write in &manifest.writes {
+        if write.verbs.contains(&Permission::Watch) {
+            return Err(ManifestFlaw::WatchInWrites(write.kind.clone()));
+        }
+        write.subresource.iter().try_for_each(|subresource| validate_label("subresource", subresource))?;
+        if (&*write.api_version, &*write.kind) != ("*", "*") {
+            Kind::new(&write.api_version, &write.kind).validate()?;
+        } else if write.subresource.is_none() || write.verbs != [Permission::Get] {
+            return Err(ManifestFlaw::Wildcard);
+        }
+    }
+    Ok(())
+}

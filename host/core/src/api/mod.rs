@@ -1,0 +1,30 @@
+//! The WIT and its JSON schemas, as Rust types.
+
+mod grant;
+mod inputs;
+mod limits;
+mod manifest;
+mod manifest_check;
+mod names;
+mod outcome;
+mod plan;
+mod query;
+mod summary;
+
+pub use self::grant::{Grant, InvalidGrant, Rule, Scope};
+pub use self::inputs::{Inputs, ReadError};
+pub use self::limits::Limits;
+pub use self::manifest::{
+    ControllerSpec, Filter, MANIFEST_VERSION, Manifest, Mapping, Permission, Read, Retry, WakeBy, Write,
+};
+pub(crate) use self::manifest_check::check_manifest;
+pub use self::manifest_check::{ManifestError, ManifestFlaw, parse_manifest};
+pub(crate) use self::names::group_of;
+pub use self::names::{InvalidName, Key, Kind, ObjectRef, WrongScope, validate_label, validate_segment};
+pub use self::outcome::{Outcome, OutcomeState};
+pub use self::plan::{
+    Action, Effect, Event, Notice, Options, Plan, Propagation, Request, Tolerated, Verb, Verdict, memo_to_value,
+};
+pub use self::query::{InvalidQuery, Operator, Query, Requirement};
+pub(crate) use self::summary::MAX_LINES;
+pub use self::summary::abridge;

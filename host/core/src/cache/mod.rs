@@ -1,0 +1,18 @@
+//! The objects that plugins read, their indexes, and the watches that keep them current.
+
+mod index;
+mod object;
+mod selector;
+mod store;
+mod view;
+mod watch;
+mod watches;
+
+pub(crate) use self::index::{IndexKey, fingerprint};
+pub use self::object::{InvalidObject, Object, ResourceVersion, parse_version};
+pub use self::selector::Selector;
+pub use self::store::{Change, Store};
+pub use self::view::View;
+pub(crate) use self::watch::WatchState;
+pub use self::watch::{UNREADABLE_AFTER, WatchEvent, WatchId};
+pub(crate) use self::watches::Cache;

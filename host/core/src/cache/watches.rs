@@ -1,0 +1,220 @@
+//! Every watched kind's store, and the watches that keep it current.
+//!
+//! A kind can have a cluster-wide watch and watches of single namespaces at once, while one kind of watch takes over from
+//! the other or the cluster-wide one is refused. Each namespace is kept by one of them: the one that listed it last.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::object::{Object, ResourceVersion};
+use super::store::{Change, Store};
+use super::view::View;
+use super::watch::{WatchEvent, WatchId, WatchState};
+use crate::api::{Key, Kind, Scope};
+use crate::json::FieldPath;
+
+/// For each plugin and kind.
+const MAX_INDEXED_FIELDS: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    kinds: HashMap<Kind, Cached>,
+    serials: u64,
+}
+
+#[derive(Default)]
+struct Cached {
+    store: Store,
+    watches: BTreeMap<Option<String>, WatchState>,
+    /// The fields that are indexed for each plugin.
+    indexes: BTreeMap<Arc<str>, Vec<FieldPath>>,
+}
+
+/// Watches.
+impl Cache {
+    pub fn open(&mut self, kind: &Kind, namespaced: bool, namespace: Option<String>) -> WatchId {
+        self.serials += 1;
+        let id = WatchId { kind: kind.clone(), namespace: namespace.clone(), serial: self.serials };
+        let cached = self.kinds.entry(kind.clone()).or_default();
+        cached.store.namespaced = Some(namespaced);
+        if let Some(earlier) = cached.watches.insert(namespace, WatchState::new(id.clone())) {
+            cached.abandon(&earlier);
+        }
+        id
+    }
+
+    /// Ends a watch, and drops the objects that no other watch will keep current.
+    pub fn close(&mut self, id: &WatchId) {
+        let Some(cached) = self.kinds.get_mut(&id.kind) else { return };
+        let Some((_, closed)) = cached.watches.extract_if(.., |_, watch| &watch.id == id).next() else { return };
+        if cached.watches.is_empty() {
+            self.kinds.remove(&id.kind);
+        } else {
+            cached.abandon(&closed);
+        }
+    }
+
+    /// Takes in an event, and returns what it changed.
+    pub fn handle(&mut self, id: &WatchId, event: WatchEvent, now: Instant) -> Vec<Change> {
+        let Some(cached) = self.kinds.get_mut(&id.kind) else { return Vec::new() };
+        let Some(watch) = cached.watches.get_mut(&id.namespace).filter(|watch| &watch.id == id) else {
+            return Vec::new();
+        };
+        match event {
+            WatchEvent::Listing(field_set) => watch.begin_list(field_set, now),
+            WatchEvent::Listed(objects, version) => return cached.replace(id, objects, version),
+            WatchEvent::Applied(object) => return Vec::from_iter(cached.apply(id, object, false)),
+            WatchEvent::Deleted(object) => return Vec::from_iter(cached.apply(id, object, true)),
+            WatchEvent::Bookmark(version) => _ = watch.advance(None, version),
+            WatchEvent::Failed(cause) => watch.fail(cause, now),
+            WatchEvent::Recovered => watch.recover(),
+        }
+        Vec::new()
+    }
+
+    /// A kind's watches, the cluster-wide one first.
+    pub fn watches(&self, kind: &Kind) -> impl Iterator<Item = &WatchState> + Clone {
+        self.kinds.get(kind).into_iter().flat_map(|cached| cached.watches.values())
+    }
+
+    /// The watch that keeps this namespace, or else one that is going to.
+    pub fn watch(&self, kind: &Kind, namespace: &Option<String>) -> Option<&WatchState> {
+        self.kinds.get(kind)?.watch(namespace)
+    }
+
+    /// The watches that a view needs, `None` for each that does not exist yet.
+    pub fn watches_for(&self, view: &View) -> Vec<Option<&WatchState>> {
+        let Some(cached) = self.kinds.get(&view.kind) else { return vec![None] };
+        let parts = view.scope.parts(cached.store.namespaced == Some(true));
+        let namespaced =
+            cached.namespaced_watches().filter(|watch| view.scope == Scope::Everywhere && watch.has_listed());
+        parts.iter().map(|part| cached.watch(part)).chain(namespaced.map(Some)).collect()
+    }
+
+    /// Whether all of a view's objects are here, with all of its fields.
+    pub fn serves(&self, view: &View) -> bool {
+        self.watches_for(view).into_iter().all(|watch| watch.is_some_and(|watch| watch.serves(&view.field_set)))
+    }
+
+    /// The watches that a kind needs, given the namespaces that its plugins read; `None` stands for all.
+    pub fn needed_watches(&self, kind: &Kind, mut read: BTreeSet<Option<String>>) -> BTreeSet<Option<String>> {
+        let Some(cached) = self.kinds.get(kind) else {
+            return if read.contains(&None) { [None].into() } else { read };
+        };
+        if cached.store.namespaced == Some(false) {
+            return [None].into();
+        }
+        let cluster_wide = cached.watches.get(&None);
+        let has_listed = |namespace: &Option<String>| cached.watches.get(namespace).is_some_and(WatchState::has_listed);
+        if !read.contains(&None) {
+            if cluster_wide.is_some_and(WatchState::is_healthy) && !read.iter().all(has_listed) {
+                read.insert(None);
+            }
+        } else if cluster_wide.and_then(WatchState::problem).is_none() {
+            read.retain(|namespace| namespace.is_none() || has_listed(namespace));
+        }
+        read
+    }
+}
+
+/// Stores.
+impl Cache {
+    pub fn store(&self, kind: &Kind) -> Option<&Store> {
+        self.kinds.get(kind).map(|cached| &cached.store)
+    }
+
+    /// A snapshot of the store behind each of these views.
+    pub fn stores(&self, views: &[View]) -> Vec<Store> {
+        views.iter().map(|view| self.store(&view.kind).cloned().unwrap_or_default()).collect()
+    }
+
+    /// Indexes a field for a plugin, unless it has used up its share.
+    pub fn index(&mut self, kind: &Kind, plugin: &Arc<str>, field: &FieldPath) {
+        let Some(Cached { store, indexes, .. }) = self.kinds.get_mut(kind) else { return };
+        let own = indexes.entry(plugin.clone()).or_default();
+        if !own.contains(field) && own.len() < MAX_INDEXED_FIELDS {
+            own.push(field.clone());
+            store.add_index(field);
+        }
+    }
+
+    /// The indexes that last as long as this version of the plugin does.
+    pub fn indexes(&self, kind: &Kind, plugin: &str) -> &[FieldPath] {
+        self.kinds.get(kind).and_then(|cached| cached.indexes.get(plugin)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Frees the indexes that only this plugin has asked for.
+    pub fn drop_indexes(&mut self, plugin: &str) {
+        for Cached { store, indexes, .. } in self.kinds.values_mut() {
+            for field in indexes.remove(plugin).unwrap_or_default() {
+                if !indexes.values().flatten().any(|other| *other == field) {
+                    store.remove_index(&field);
+                }
+            }
+        }
+    }
+}
+
+impl Cached {
+    fn watch(&self, namespace: &Option<String>) -> Option<&WatchState> {
+        let choices = [self.watches.get(namespace), self.watches.get(&None)].into_iter().flatten();
+        choices.min_by_key(|watch| !watch.has_listed())
+    }
+
+    fn namespaced_watches(&self) -> impl Iterator<Item = &WatchState> {
+        self.watches.values().filter(|watch| watch.id.namespace.is_some())
+    }
+
+    fn apply(&mut self, id: &WatchId, object: Object, is_deleted: bool) -> Option<Change> {
+        let version = object.version();
+        let is_new = self.watches.get_mut(&id.namespace)?.advance(Some(object.key()), version);
+        self.watch(&object.key().namespace).filter(|keeper| is_new && keeper.has_listed() && &keeper.id == id)?;
+        self.note(id, &object.key, version);
+        if is_deleted { self.store.remove(object.key()) } else { Some(self.store.insert(object)) }
+    }
+
+    fn replace(&mut self, id: &WatchId, objects: Vec<Object>, version: ResourceVersion) -> Vec<Change> {
+        let watch = self.watches.get_mut(&id.namespace);
+        let Some(changes) = watch.and_then(|watch| watch.replace(&mut self.store, objects, version)) else {
+            return Vec::new();
+        };
+        if id.namespace.is_none() {
+            self.watches.values_mut().filter(|watch| watch.id.namespace.is_some()).for_each(WatchState::reset);
+            return changes;
+        }
+        for Change { old, new } in &changes {
+            let version = new.as_ref().map_or(version, |new| new.version());
+            new.iter().chain(old).take(1).for_each(|object| self.note(id, &object.key, version));
+        }
+        changes
+    }
+
+    /// Tells every list under way that takes in this key about a change that one watch has made.
+    fn note(&mut self, by: &WatchId, key: &Arc<Key>, version: ResourceVersion) {
+        let other = if by.namespace.is_some() { &None } else { &key.namespace };
+        if other != &by.namespace && self.watches.contains_key(other) {
+            let foreign = self.watches.get(&by.namespace).map(|watch| watch.field_sets.clone()).unwrap_or_default();
+            self.watches.get_mut(other).into_iter().for_each(|watch| watch.note(key, version, &foreign));
+        }
+        self.watches.get_mut(&by.namespace).into_iter().for_each(|watch| watch.note(key, version, &[]));
+    }
+
+    /// Drops the objects that a watch was keeping.
+    fn abandon(&mut self, watch: &WatchState) {
+        if !watch.has_listed() {
+            return;
+        }
+        // The cluster-wide watch has passed over this namespace, so it must list again before it is trusted.
+        let cluster_wide = self.watches.get_mut(&None).filter(|cluster_wide| cluster_wide.has_listed());
+        let namespace = cluster_wide.map_or(watch.id.namespace.as_deref(), |cluster_wide| {
+            cluster_wide.reset();
+            None
+        });
+        let is_kept = |object: &&Arc<Object>| self.watch(&object.key().namespace).is_some_and(WatchState::has_listed);
+        let unkept = self.store.within(namespace).filter(|object| !is_kept(object));
+        for key in unkept.map(|object| object.key.clone()).collect::<Vec<_>>() {
+            self.store.remove(&key);
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! One controller's keys: which a change wakes, and each key's way through the work queue.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::shrink::shrink;
+use super::subscriptions::Subscriptions;
+use super::workqueue::{QueueStats, Requeue, Woken, WorkQueue};
+use crate::api::{Key, Kind};
+use crate::cache::{Cache, Change, ResourceVersion, Store};
+use crate::execute::{KeyState, Own, Report};
+use crate::reconcile::ResolvedPlugin;
+
+/// With more changes than this during one run, some are surely the work of others.
+const MAX_TRACES: usize = 50_000;
+
+/// One controller's state. It outlives a swap, so that a key never runs in two versions at once.
+pub(crate) struct Controller {
+    pub name: String,
+    /// Its index in the current version's manifest; absent while it only drains.
+    pub index: Option<usize>,
+    pub queue: WorkQueue,
+    pub subscriptions: Subscriptions,
+    pub key_states: HashMap<Arc<Key>, KeyState>,
+    /// The [`KeyState::bytes`] of all those.
+    pub remembered: usize,
+    pub last_runs: HashMap<Arc<Key>, LastRun>,
+    /// How many waits for writes have ended, and the time that they took.
+    pub write_waits: (u64, Duration),
+    /// For each running or waiting key, the changes that reached it meanwhile.
+    traces: HashMap<Arc<Key>, Vec<Trace>>,
+    pub waiting: HashMap<Arc<Key>, AwaitedWrites>,
+}
+
+/// A changed object and, unless it is gone, its new resourceVersion.
+type Trace = (Arc<Key>, Option<ResourceVersion>);
+
+/// A key whose run is over, but for the cache showing its writes.
+pub(crate) struct AwaitedWrites {
+    pub since: Instant,
+    pub report: Report,
+    pub requeue: Requeue,
+    /// Its target is gone or filtered out, so there is nothing to keep its record for.
+    pub unwanted: bool,
+}
+
+/// A key that keeps going without converging.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slowed {
+    /// The plugin's name.
+    pub plugin: Arc<str>,
+    /// The controller's name.
+    pub controller: String,
+    /// The key.
+    pub key: Key,
+    /// The pause before its next run.
+    pub delay: Duration,
+    /// What it keeps doing.
+    pub cause: String,
+}
+
+/// What is kept of a key's latest run. It holds no body.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct LastRun {
+    /// When, in milliseconds since the Unix epoch.
+    pub at_ms: u64,
+    /// The component that ran.
+    pub digest: Arc<str>,
+    /// Its actions, in a few words each.
+    pub actions: Vec<String>,
+    /// How many of its requests failed.
+    pub failed: usize,
+    /// The trap, the refusal, or the verdict unless that was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+impl Controller {
+    pub fn new(name: &str, index: usize) -> Self {
+        Self {
+            name: name.to_owned(),
+            index: Some(index),
+            queue: WorkQueue::default(),
+            subscriptions: Subscriptions::default(),
+            key_states: HashMap::new(),
+            remembered: 0,
+            last_runs: HashMap::new(),
+            write_waits: Default::default(),
+            traces: HashMap::new(),
+            waiting: HashMap::new(),
+        }
+    }
+
+    /// Parts it from its plugin, whose views its subscriptions refer to.
+    pub fn detach(&mut self) {
+        (self.index, self.subscriptions) = (None, Subscriptions::default());
+    }
+
+    /// Queues every key anew: those known, those in the cache, and those that leftovers stand for.
+    pub fn start(&mut self, plugin: &ResolvedPlugin, cache: &Cache) {
+        let Some(triggers) = self.index.map(|index| &plugin.controllers[index]) else { return };
+        self.subscriptions = Subscriptions::default();
+        let Some(target) = triggers.target.map(|target| &plugin.views[target]) else {
+            return self.queue.add_to_backlog(&Arc::new(Key::new(None, &self.name)));
+        };
+        let Some(targets) = cache.store(&target.kind) else { return };
+        let wanted = targets.select(&triggers.filter).into_iter().filter(|object| target.reaches(object.key()));
+        let mut keys: Vec<_> = wanted.map(|object| object.key.clone()).collect();
+        for trigger in &triggers.wake_by {
+            let view = &plugin.views[trigger.view];
+            let objects = cache.store(&view.kind).into_iter().flat_map(|store| store.within(None));
+            let objects = objects.filter(|object| view.reaches(object.key()));
+            let namespaced = targets.namespaced == Some(true);
+            keys.extend(objects.filter_map(|object| trigger.key_for(object, target, namespaced)).map(Arc::new));
+        }
+        let (known, ungranted): (Vec<_>, Vec<_>) = self.queue.keys().cloned().partition(|key| target.reaches(key));
+        ungranted.iter().for_each(|key| self.discard(key));
+        keys.extend(known);
+        keys.iter().for_each(|key| self.queue.add_to_backlog(key));
+    }
+
+    /// The keys that a change in this view concerns, if the plugin can see a difference.
+    pub fn concerned(
+        &self,
+        plugin: &ResolvedPlugin,
+        cache: &Cache,
+        view: usize,
+        change: &Change,
+        store: &Store,
+    ) -> Vec<Arc<Key>> {
+        let Some(triggers) = self.index.map(|index| &plugin.controllers[index]) else {
+            return Vec::new();
+        };
+        let mut keys = self.subscriptions.readers(view, change, store);
+        if triggers.target == Some(view) {
+            // A key with a record has run for some other reason, and may have read its target.
+            let wanted = change.states().find(|state| triggers.filter.matches(state) || self.queue.knows(state.key()));
+            keys.extend(wanted.map(|state| state.key.clone()));
+        }
+        if let Some(target) = triggers.target.map(|target| &plugin.views[target]) {
+            for trigger in triggers.wake_by.iter().filter(|trigger| trigger.view == view && !trigger.at_start_only) {
+                let namespaced = cache.store(&target.kind).is_some_and(|targets| targets.namespaced == Some(true));
+                keys.extend(
+                    change.states().filter_map(|state| trigger.key_for(state, target, namespaced)).map(Arc::new),
+                );
+            }
+        }
+        keys
+    }
+
+    pub fn wake(&mut self, key: &Arc<Key>, kind: &Kind, change: &Change, now: Instant) {
+        let Some(object) = change.states().next() else { return };
+        match self.traces.get_mut(key) {
+            Some(traces) if traces.len() < MAX_TRACES => {
+                traces.push((object.key.clone(), change.new.as_ref().map(|new| new.version())));
+            }
+            _ => self.queue.wake(key, now),
+        }
+        let what = if change.old.is_none() {
+            "appeared"
+        } else if change.new.is_none() {
+            "vanished"
+        } else {
+            "changed"
+        };
+        self.queue.note_cause(key, || format!("{} {} {what}", kind.kind, object.key()));
+    }
+
+    /// Takes the next key that is due, if a worker is free.
+    pub fn pop(&mut self, plugin: &ResolvedPlugin, now: Instant) -> Option<(Arc<Key>, KeyState)> {
+        let target = plugin.controllers[self.index?].target.map(|target| &plugin.views[target]);
+        let key = loop {
+            let key = self.has_worker(plugin.limits.workers).then(|| self.queue.pop(now))??;
+            if target.is_none_or(|target| target.reaches(&key)) {
+                break key;
+            }
+            // It was running when its namespace left the grant.
+            self.queue.finish(&key, Requeue::default(), now);
+            self.discard(&key);
+        };
+        self.traces.insert(key.clone(), Vec::new());
+        let key_state = self.key_states.remove(&key).unwrap_or_default();
+        self.remembered -= key_state.bytes();
+        Some((key, key_state))
+    }
+
+    /// Waiting for the cache occupies no worker.
+    pub fn has_worker(&self, workers: usize) -> bool {
+        self.index.is_some() && self.queue.active() - self.waiting.len() < workers
+    }
+
+    pub fn hand_back(&mut self, key: Arc<Key>, key_state: KeyState, last_run: LastRun, waiting: AwaitedWrites) {
+        self.last_runs.insert(key.clone(), last_run);
+        self.remembered += key_state.bytes();
+        self.key_states.insert(key.clone(), key_state);
+        self.waiting.insert(key, waiting);
+    }
+
+    /// Ends the runs whose writes the cache now shows.
+    pub fn check_expectations(&mut self, plugin: &Arc<str>, cache: &Cache, now: Instant, slowed: &mut Vec<Slowed>) {
+        let over = |_: &Arc<Key>, AwaitedWrites { report, since, .. }: &mut AwaitedWrites| {
+            while report.expectations.pop_if(|expected| expected.is_satisfied(cache, *since)).is_some() {}
+            report.expectations.is_empty()
+        };
+        for (key, AwaitedWrites { report, requeue, unwanted, since }) in
+            self.waiting.extract_if(over).collect::<Vec<_>>()
+        {
+            if requeue.wrote {
+                self.write_waits = (self.write_waits.0 + 1, self.write_waits.1 + now.saturating_duration_since(since));
+            }
+            let woken = who_woke(&self.traces.remove(&key).unwrap_or_default(), &report.own);
+            if let Some(delay) = self.queue.finish(&key, Requeue { woken, ..requeue }, now) {
+                let cause =
+                    report.last_write.map_or("it keeps asking to run at once".to_owned(), |write| write.describe());
+                slowed.push(Slowed {
+                    plugin: plugin.clone(),
+                    controller: self.name.clone(),
+                    key: (*key).clone(),
+                    delay,
+                    cause,
+                });
+            }
+            if unwanted && self.queue.forget(&key) {
+                self.drop_state(&key);
+            }
+            shrink(&mut self.waiting);
+            shrink(&mut self.traces);
+        }
+    }
+
+    pub fn stats(&self, plugin: &Arc<str>, now: Instant) -> QueueStats {
+        let (waits, waited) = self.write_waits;
+        let (plugin, controller) = (plugin.clone(), self.name.clone());
+        QueueStats { plugin, controller, awaiting: self.waiting.len(), waits, waited, ..self.queue.stats(now) }
+    }
+
+    /// Drops a key with its timer and back-off, unless it is running.
+    fn discard(&mut self, key: &Arc<Key>) {
+        self.queue.cancel(key);
+        if self.queue.forget(key) {
+            self.drop_state(key);
+        }
+    }
+
+    fn drop_state(&mut self, key: &Arc<Key>) {
+        self.subscriptions.remove(key);
+        self.remembered -= self.key_states.remove(key).as_ref().map_or(0, KeyState::bytes);
+        self.last_runs.remove(key);
+        shrink(&mut self.key_states);
+        shrink(&mut self.last_runs);
+    }
+}
+
+fn who_woke(traces: &[Trace], own: &Own) -> Woken {
+    let is_own = |(key, version): &Trace| {
+        own.removed.contains(&**key) || version.is_some_and(|version| own.versions.contains(&version))
+    };
+    traces.iter().map(|trace| if is_own(trace) { Woken::ByItself } else { Woken::ByOthers }).max().unwrap_or_default()
+}

@@ -1,0 +1,353 @@
+//! The host's whole state as one machine: watch events go in, and work items come out.
+//!
+//! A work item's way is [`Coordinator::next_work`], the guest, [`validate`](crate::validate::validate),
+//! [`Coordinator::subscribe`], its [`Execution`](crate::execute::Execution), and [`Coordinator::finish`].
+
+mod inspect;
+mod watches;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use self::watches::Demand;
+use crate::api::{ControllerSpec, Kind, Retry};
+use crate::cache::{Cache, View};
+use crate::controller::{AwaitedWrites, Controller, LastRun, Requeue, Slowed};
+use crate::execute::{Failure, KeyState, Report};
+use crate::reconcile::{ClockAndSeed, ResolvedPlugin, Snapshot, Subscription, weight};
+
+/// A key's changes are batched for this many times its guest's running time, so that a large owner
+/// under a stream of changes takes a bounded share of the CPU.
+const COST_FACTOR: u32 = 5;
+const MAX_COST_BATCH: Duration = Duration::from_secs(1);
+
+/// The cache, and every plugin's queues. `P` is whatever the caller needs to run a plugin.
+pub struct Coordinator<P> {
+    cache: Cache,
+    plugins: BTreeMap<Arc<str>, PluginEntry<P>>,
+    generations: u64,
+    slowed: Vec<Slowed>,
+}
+
+struct PluginEntry<P> {
+    current: Option<Installed<P>>,
+    /// Other versions whose kinds are kept in the cache: the next one, a candidate, a fallback.
+    staged: Vec<Arc<ResolvedPlugin>>,
+    controllers: Vec<Controller>,
+}
+
+struct Installed<P> {
+    plugin: Arc<ResolvedPlugin>,
+    payload: P,
+    generation: u64,
+    /// It acts only on lists that began after this.
+    listed_after: Option<Instant>,
+    /// Whether the cache serves it, and its keys have been queued.
+    running: bool,
+}
+
+/// One key to reconcile.
+pub struct WorkItem<P> {
+    /// What was installed with the plugin.
+    pub payload: P,
+    /// The guest's input.
+    pub snapshot: Snapshot,
+    /// To be handed to [`Coordinator::finish`].
+    pub in_flight: InFlight,
+}
+
+/// Proof that a key is running, with what the host remembers of it.
+pub struct InFlight {
+    /// For the plan's execution.
+    pub key_state: KeyState,
+    /// How long the key had been due.
+    pub delay: Duration,
+    /// The room that the reads of the plugin's other keys took as it began, in bytes.
+    pub other_reads: usize,
+    generation: u64,
+    started: Instant,
+}
+
+/// How a reconcile went.
+#[derive(Default)]
+pub struct ReconcileResult {
+    /// Whether the guest trapped, its plan was refused or its verdict was to retry.
+    pub retry: bool,
+    /// The plan's timer.
+    pub requeue_after_ms: Option<u32>,
+    /// How long the guest ran.
+    pub cost: Duration,
+    /// What the actions came to.
+    pub report: Report,
+    /// What to tell people who ask.
+    pub last_run: LastRun,
+}
+
+impl<P> Default for Coordinator<P> {
+    fn default() -> Self {
+        Self { cache: Cache::default(), plugins: BTreeMap::new(), generations: 0, slowed: Vec::new() }
+    }
+}
+
+/// Plugins.
+impl<P: Clone> Coordinator<P> {
+    /// Sets the versions whose kinds are cached although they are not installed.
+    pub fn stage(&mut self, name: &Arc<str>, plugins: Vec<Arc<ResolvedPlugin>>) {
+        self.entry(name).staged = plugins;
+    }
+
+    /// Makes this the plugin's version. Its keys run once the cache serves it, from lists begun
+    /// after `listed_after`. Runs and waits of the version before it go on to their end.
+    pub fn install(&mut self, plugin: Arc<ResolvedPlugin>, payload: P, listed_after: Option<Instant>, now: Instant) {
+        self.generations += 1;
+        let generation = self.generations;
+        self.cache.drop_indexes(&plugin.name);
+        let entry = self.entry(&plugin.name);
+        entry.controllers.iter_mut().for_each(Controller::detach);
+        for (index, spec) in plugin.manifest.controllers.iter().enumerate() {
+            match entry.controllers.iter_mut().find(|controller| controller.name == spec.name) {
+                Some(controller) => controller.index = Some(index),
+                None => entry.controllers.push(Controller::new(&spec.name, index)),
+            }
+        }
+        entry.current = Some(Installed { plugin, payload, generation, listed_after, running: false });
+        self.advance(now);
+    }
+
+    /// Starts no more of the plugin's keys.
+    pub fn uninstall(&mut self, name: &str, now: Instant) {
+        self.cache.drop_indexes(name);
+        if let Some(entry) = self.plugins.get_mut(name) {
+            entry.current = None;
+            entry.controllers.iter_mut().for_each(Controller::detach);
+        }
+        self.advance(now);
+    }
+
+    /// Whether the plugin's keys are being run.
+    pub fn is_running(&self, name: &str) -> bool {
+        self.plugins.get(name).and_then(|entry| entry.current.as_ref()).is_some_and(|version| version.running)
+    }
+
+    /// What was installed with the plugin's current version.
+    pub fn payload(&self, name: &str) -> Option<&P> {
+        Some(&self.plugins.get(name)?.current.as_ref()?.payload)
+    }
+
+    /// Whether some key has not had its first reconcile in the plugin's version.
+    pub fn has_backlog(&self, name: &str) -> bool {
+        !self.is_running(name) || self.plugins[name].controllers.iter().any(|controller| controller.queue.has_backlog())
+    }
+
+    /// The kinds that the cache does not yet hold as this plugin needs them.
+    pub fn unsynced<'c>(&self, plugin: &'c ResolvedPlugin) -> Vec<&'c Kind> {
+        plugin.views.iter().filter(|view| !self.cache.serves(view)).map(|view| &view.kind).collect()
+    }
+
+    fn entry(&mut self, name: &Arc<str>) -> &mut PluginEntry<P> {
+        self.plugins.entry(name.clone()).or_insert_with(|| PluginEntry {
+            current: None,
+            staged: Vec::new(),
+            controllers: Vec::new(),
+        })
+    }
+
+    /// Ends waits, starts or pauses plugins, and drops what has drained.
+    fn advance(&mut self, now: Instant) {
+        self.check_expectations(now);
+        for PluginEntry { current, controllers, .. } in self.plugins.values_mut() {
+            let Some(Installed { plugin, listed_after, running, .. }) = current else { continue };
+            let fresh = |view: &View| {
+                let watches = self.cache.watches_for(view);
+                listed_after.is_none_or(|time| watches.iter().flatten().all(|watch| watch.listed_after(time)))
+            };
+            let served = plugin.views.iter().all(|view| self.cache.serves(view) && fresh(view));
+            if served && !*running {
+                controllers.iter_mut().for_each(|controller| controller.start(plugin, &self.cache));
+            }
+            *running = served;
+        }
+    }
+
+    fn check_expectations(&mut self, now: Instant) {
+        self.plugins.retain(|name, entry| {
+            entry
+                .controllers
+                .iter_mut()
+                .for_each(|controller| controller.check_expectations(name, &self.cache, now, &mut self.slowed));
+            entry.controllers.retain(|controller| controller.index.is_some() || controller.queue.active() > 0);
+            !entry.staged.is_empty() || !entry.controllers.is_empty()
+        });
+    }
+}
+
+/// Reconciles.
+impl<P: Clone> Coordinator<P> {
+    /// Starts every key that is due and has a free worker.
+    pub fn next_work(&mut self, now: Instant, mut clock_and_seed: impl FnMut() -> ClockAndSeed) -> Vec<WorkItem<P>> {
+        let mut items = Vec::new();
+        for entry in self.plugins.values_mut().filter(|entry| entry.is_open()) {
+            let Some(Installed { plugin, payload, generation, .. }) = &entry.current else { continue };
+            let all_reads: usize = entry.controllers.iter().map(|controller| controller.subscriptions.bytes).sum();
+            for controller in &mut entry.controllers {
+                let Some(index) = controller.index else { continue };
+                while let Some((key, mut key_state)) = controller.pop(plugin, now) {
+                    let stores = self.cache.stores(&plugin.views);
+                    let mut snapshot = Snapshot::new(plugin.clone(), index, key, stores, clock_and_seed());
+                    key_state.claim(
+                        *generation,
+                        &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
+                    );
+                    (snapshot.memo, snapshot.outcomes) = (key_state.memo.clone(), key_state.outcomes.clone());
+                    let other_reads = all_reads - weight(controller.subscriptions.reads(&snapshot.key));
+                    let in_flight = InFlight {
+                        other_reads,
+                        key_state,
+                        delay: controller.queue.delay(&snapshot.key),
+                        generation: *generation,
+                        started: now,
+                    };
+                    items.push(WorkItem { payload: payload.clone(), snapshot, in_flight });
+                }
+            }
+        }
+        items
+    }
+
+    /// What a staged version would see in place of a snapshot that has just been handed out.
+    pub fn snapshot_for(&self, plugin: &Arc<ResolvedPlugin>, like: &Snapshot) -> Option<Snapshot> {
+        let running = like.controller_spec();
+        let same = |spec: &ControllerSpec| spec.name == running.name && spec.target == running.target;
+        let controller = plugin.manifest.controllers.iter().position(same)?;
+        self.unsynced(plugin).is_empty().then(|| Snapshot {
+            plugin: plugin.clone(),
+            controller,
+            stores: self.cache.stores(&plugin.views),
+            ..like.clone()
+        })
+    }
+
+    /// When [`Coordinator::next_work`] will next have work, unless something else happens first.
+    pub fn next_due(&self, now: Instant) -> Option<Instant> {
+        let due = |entry: &PluginEntry<P>| {
+            let workers = entry.current.as_ref()?.plugin.limits.workers;
+            entry
+                .controllers
+                .iter()
+                .filter(|controller| controller.has_worker(workers))
+                .filter_map(|controller| controller.queue.next_due(now))
+                .min()
+        };
+        self.plugins.values().filter(|entry| entry.is_open()).filter_map(due).min()
+    }
+
+    /// Turns a guest's reads into the key's subscriptions. After a trap they are not `complete`,
+    /// and the earlier ones stay too. Returns false if the plugin has no room for them: nothing
+    /// would wake the key then, so it must be retried.
+    pub fn subscribe(&mut self, snapshot: &Snapshot, in_flight: &InFlight, complete: bool, now: Instant) -> bool {
+        let Some(entry) = self.plugins.get_mut(&snapshot.plugin.name) else { return true };
+        let used: usize = entry.controllers.iter().map(|controller| controller.subscriptions.bytes).sum();
+        let is_current = entry.current.as_ref().is_some_and(|version| version.generation == in_flight.generation);
+        let controller =
+            entry.controllers.iter_mut().find(|controller| is_current && controller.index == Some(snapshot.controller));
+        let Some(controller) = controller else { return true };
+        let views = &snapshot.plugin.views;
+
+        let mut reads = snapshot.reads.clone();
+        if !complete {
+            reads.extend(
+                controller.subscriptions.reads(&snapshot.key).iter().take(snapshot.plugin.limits.reads).cloned(),
+            );
+        }
+        let others = used - weight(controller.subscriptions.reads(&snapshot.key));
+        if others + weight(&reads) > snapshot.plugin.limits.retained_bytes / 2 {
+            return false;
+        }
+        // Indexes are built as queries need them, so that authors never have to ask for one.
+        let plugin = &snapshot.plugin.name;
+        for read in &reads {
+            if let Subscription::Query(view, selector) = read
+                && let Some(field) = selector.wanted_index()
+            {
+                self.cache.index(&views[*view].kind, plugin, field);
+            }
+        }
+        controller.subscriptions.replace(&snapshot.key, reads, |view| self.cache.indexes(&views[view].kind, plugin));
+
+        // What changed while the guest ran was matched only against the reads of the run before.
+        for (index, (view, then)) in views.iter().zip(&snapshot.stores).enumerate() {
+            let Some(store) = self.cache.store(&view.kind) else { continue };
+            let missed =
+                |change: &_| controller.subscriptions.has_read(&snapshot.key, index, change) && view.notices(change);
+            if let Some(change) = store.changes_since(then).find(missed) {
+                controller.wake(&snapshot.key, &view.kind, &change, now);
+            }
+        }
+        true
+    }
+
+    /// Ends a reconcile. The key runs again no sooner than the cache shows its writes. Returns false if the
+    /// plugin has no room for the key's memo and outcomes, which are then lost as in a restart.
+    pub fn finish(
+        &mut self,
+        snapshot: &Snapshot,
+        mut in_flight: InFlight,
+        result: ReconcileResult,
+        now: Instant,
+    ) -> bool {
+        let ReconcileResult { retry, requeue_after_ms, cost, mut report, last_run } = result;
+        let spec = snapshot.controller_spec();
+        let millis = |ms: u32| Duration::from_millis(ms.into());
+        let triggers = &snapshot.plugin.controllers[snapshot.controller];
+        let unwanted = match snapshot.target_object() {
+            Some((_, target)) => !triggers.filter.matches(target),
+            None => triggers.target.is_some(),
+        };
+        let timer = requeue_after_ms.into_iter().chain(spec.period_ms.filter(|_| !unwanted)).min();
+        let requeue = Requeue {
+            retry: match &report.failures[..] {
+                [] if !retry => None,
+                failures if !retry && failures.iter().all(Failure::is_stale) => Some(Retry::default()),
+                _ => Some(spec.retry),
+            },
+            timer: timer.map(|ms| in_flight.started + millis(ms)),
+            wrote: report.wrote,
+            repeated: report.repeated,
+            batch: millis(spec.batch_ms).max((cost * COST_FACTOR).min(MAX_COST_BATCH)),
+            ..Requeue::default()
+        };
+        report.failures = Vec::new();
+        let controllers =
+            self.plugins.get_mut(&snapshot.plugin.name).map_or(&mut [][..], |entry| &mut entry.controllers);
+        let others: usize = controllers.iter().map(|controller| controller.remembered).sum();
+        let room = (snapshot.plugin.limits.retained_bytes / 2).saturating_sub(others);
+        let fits = in_flight.key_state.bytes() <= room;
+        if !fits {
+            (in_flight.key_state.memo, in_flight.key_state.outcomes, in_flight.key_state.applied) = Default::default();
+        }
+        if let Some(controller) = controllers.iter_mut().find(|controller| controller.name == spec.name) {
+            controller.hand_back(
+                snapshot.key.clone(),
+                in_flight.key_state,
+                last_run,
+                AwaitedWrites { since: now, report, requeue, unwanted },
+            );
+        }
+        self.check_expectations(now);
+        fits
+    }
+
+    /// The keys that were slowed since the last call.
+    pub fn take_slowed(&mut self) -> Vec<Slowed> {
+        std::mem::take(&mut self.slowed)
+    }
+}
+
+impl<P> PluginEntry<P> {
+    /// A renamed controller may have the same keys, so its successor waits for it to drain.
+    fn is_open(&self) -> bool {
+        self.current.as_ref().is_some_and(|version| version.running)
+            && self.controllers.iter().all(|controller| controller.index.is_some())
+    }
+}

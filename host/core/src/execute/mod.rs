@@ -1,0 +1,20 @@
+//! Carries out a validated plan, as requests that go out and replies that come in. Start at [`Execution`].
+
+mod apply_cache;
+mod events;
+mod execution;
+mod expectation;
+mod generate_name;
+mod http;
+mod key_state;
+mod order;
+mod preconditions;
+mod report;
+
+pub use self::events::{Correlator, EventSeries};
+pub use self::execution::Execution;
+pub use self::expectation::{Expectation, RELIST_AFTER, SatisfiedBy};
+pub use self::http::{ApiError, PlannedRequest, Reply};
+pub use self::key_state::KeyState;
+pub(crate) use self::report::Own;
+pub use self::report::{Failure, Report};

@@ -1,0 +1,22 @@
+//! Text from plugins and clusters, made fit for messages.
+
+/// The start of a text: at most this many bytes, and whole characters.
+pub fn clip(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Text from a plugin or a cluster, made fit for one log line.
+pub fn one_line(text: &str) -> String {
+    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    clip(text.trim_end(), 4096).chars().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn foreign_text_cannot_start_a_line_or_colour_the_terminal() {
+        assert_eq!(one_line("a\nINFO b\x1b[31m é\n"), "a\\nINFO b\\u{1b}[31m é");
+    }
+}

@@ -1,0 +1,50 @@
+//! Asks the API server whether a plugin's service account may read what the plugin reads.
+//!
+//! Its writes are made as that account, but its reads come from the shared cache.
+
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
+use trimtab_client::{ApiRequest, Client};
+use trimtab_core::api::Verb;
+use trimtab_core::reconcile::ResolvedPlugin;
+use trimtab_core::validate::DiscoveryError;
+
+use crate::spec::Reference;
+
+/// A review of oneself, made as the account, takes in the account's groups.
+const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+
+/// Why the account may not read all that the plugin reads, if it may not. An error means that
+/// no answer was to be had.
+pub(crate) async fn review_access(
+    client: &Client,
+    account: &Reference,
+    plugin: &ResolvedPlugin,
+) -> Result<Option<String>> {
+    let who = format!("the service account {}/{}", account.namespace, account.name);
+    for view in &plugin.views {
+        let resource = match client.resolve(&view.kind).await {
+            Ok(resource) => resource,
+            Err(error @ DiscoveryError::Unknown(_)) => return Ok(Some(error.to_string())),
+            Err(error) => return Err(error.into()),
+        };
+        for namespace in view.scope.parts(resource.namespaced) {
+            for verb in ["list", "watch"] {
+                let asked = json!({"verb": verb, "group": view.kind.group(), "resource": resource.plural, "namespace": namespace});
+                let request =
+                    ApiRequest::new(Verb::Create, REVIEWS, json!({"spec": {"resourceAttributes": asked}}).to_string());
+                let answer = client.send(&request.made_as(Some(&account.user()))).await.into_result();
+                let answer =
+                    answer.map_err(|refusal| anyhow!("cannot review the rights of {who}: {}", refusal.message()))?;
+                if serde_json::from_str::<Value>(&answer)?["status"]["allowed"] != true {
+                    let place = namespace.as_deref().unwrap_or("the whole cluster");
+                    return Ok(Some(format!(
+                        "{who} may not {verb} {} in {place}; `trimtab inspect` prints the RBAC that it needs",
+                        resource.plural
+                    )));
+                }
+            }
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,22 @@
+//! From Plugin documents, wherever they are, to running plugins.
+//!
+//! Each origin publishes its definitions through the [`Manager`]; [`supervise_all`] gives every name one supervisor.
+
+mod access;
+mod catalog;
+mod manager;
+mod source;
+mod spec;
+mod supervisor;
+mod version;
+
+pub use self::access::{guess_resource, named_kinds, rbac_objects};
+pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
+pub use self::manager::{Manager, ManagerOptions, PluginState};
+pub use self::source::{Access, Credentials, FindBuiltin, Located, Registry, StateStore};
+pub use self::spec::{
+    API_VERSION, Artifact, Condition, ConfigMapEntry, Document, History, LimitOutOfRange, LimitsSpec, Mode, Phase,
+    Reference, Rejection, Release, Source, Spec, SpecError, Status, crd,
+};
+pub use self::supervisor::supervise_all;
+pub use self::version::describe;

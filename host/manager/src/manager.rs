@@ -1,0 +1,91 @@
+//! What all of a host's plugins share, and how each of them is doing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use trimtab_client::{Elections, Rate};
+use trimtab_core::text::one_line;
+use trimtab_runtime::Runtime;
+use trimtab_sandbox::Sandbox;
+
+use crate::catalog::{Catalog, Origin, Publisher};
+use crate::source::FindBuiltin;
+use crate::spec::{Phase, Status};
+
+/// The host's settings for all of its plugins.
+pub struct ManagerOptions {
+    /// The operator's limit on each plugin's requests.
+    pub rate: Rate,
+    /// Where last good versions are kept.
+    pub state_dir: Option<PathBuf>,
+    /// The only namespaces that any plugin may act in; empty for all.
+    pub namespaces: Vec<String>,
+    /// The components that come with the host.
+    pub builtins: FindBuiltin,
+}
+
+/// What all supervisors use.
+pub struct Manager {
+    /// The cluster that the plugins run against.
+    pub runtime: Runtime,
+    /// The host's candidacies for their Leases.
+    pub elections: Arc<Elections>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) options: ManagerOptions,
+    pub(crate) catalog: watch::Sender<Catalog>,
+    pub(crate) states: Mutex<BTreeMap<String, PluginState>>,
+}
+
+/// One plugin's state, for probes and for people.
+#[derive(Clone)]
+pub struct PluginState {
+    /// Where its definition comes from.
+    pub origin: Origin,
+    /// As its status says, but `Active` while an earlier version runs during an upgrade.
+    pub phase: Phase,
+    /// What this host says about it.
+    pub status: Status,
+    /// Whether this host holds its Lease.
+    pub leads: bool,
+    /// Whether the host can be ready with the plugin in this state.
+    pub is_started: bool,
+}
+
+impl Manager {
+    /// A manager with no origin of plugins yet.
+    pub fn new(runtime: Runtime, elections: Arc<Elections>, sandbox: Sandbox, options: ManagerOptions) -> Self {
+        Self { runtime, elections, sandbox, options, catalog: Default::default(), states: Mutex::default() }
+    }
+
+    /// Every plugin's state, by name.
+    pub fn plugins(&self) -> BTreeMap<String, PluginState> {
+        self.states.lock().clone()
+    }
+
+    /// Adds an origin. The host is not ready until it has published.
+    pub fn publisher(&self) -> Publisher {
+        Publisher::new(&self.catalog)
+    }
+
+    /// Why the host is not ready, unless it is. Anybody may ask, so the details are left to the log.
+    pub fn why_not_ready(&self) -> Option<String> {
+        let (catalog, entries) = (self.catalog.borrow(), self.states.lock());
+        if self.runtime.client.is_unauthorized() {
+            return Some("the API server refuses the host's credentials".to_owned());
+        }
+        if catalog.pending + catalog.outdated > 0 {
+            return Some("the plugins' documents cannot be read yet, or any longer".to_owned());
+        }
+        catalog.definitions.keys().find_map(|(name, _)| {
+            let state = match entries.get(name) {
+                Some(entry) if entry.is_started => return None,
+                Some(PluginState { phase: Phase::Standby, .. }) => "without word of its Lease",
+                entry => entry.map_or("Loading", |entry| entry.status.state()),
+            };
+            Some(format!("the plugin {} is {state}", one_line(name)))
+        })
+    }
+}

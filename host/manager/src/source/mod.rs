@@ -1,0 +1,10 @@
+//! Where components come from, and the copies that a rollback needs.
+
+mod fetch;
+mod oci;
+mod store;
+
+pub use self::fetch::FindBuiltin;
+pub(crate) use self::fetch::{Fetched, fetch, follow_source, is_unchanged};
+pub use self::oci::{Access, Credentials, Located, Registry};
+pub use self::store::StateStore;

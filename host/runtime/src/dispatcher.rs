@@ -1,0 +1,35 @@
+//! Starts a task for every key that is due.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::OptionFuture;
+use tokio::time::sleep_until;
+
+use crate::clock::clock_and_seed;
+use crate::reconcile::Reconcile;
+use crate::reconciler::Reconciler;
+use crate::shared::SharedState;
+
+/// Runs for as long as the host does.
+pub(crate) async fn dispatch(state: Arc<SharedState<Arc<Reconciler>>>) {
+    loop {
+        let (reconciles, slowed, due) = {
+            let (mut coordinator, now) = (state.lock(), Instant::now());
+            let items = coordinator.next_work(now, clock_and_seed);
+            let reconciles: Vec<_> = items.into_iter().map(|item| Reconcile::new(&coordinator, item)).collect();
+            let slowed = coordinator.take_slowed().into_iter();
+            let slowed = slowed.filter_map(|slowed| Some((coordinator.payload(&slowed.plugin)?.clone(), slowed)));
+            (reconciles, slowed.collect::<Vec<_>>(), coordinator.next_due(now))
+        };
+        for reconcile in reconciles {
+            let state = state.clone();
+            tokio::spawn(async move { reconcile.run(&state).await });
+        }
+        slowed.into_iter().for_each(|(reconciler, slowed)| reconciler.slowed(&slowed));
+        tokio::select! {
+            () = state.changed.notified() => {}
+            Some(()) = OptionFuture::from(due.map(|due| sleep_until(due.into()))) => {}
+        }
+    }
+}

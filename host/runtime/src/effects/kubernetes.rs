@@ -1,0 +1,103 @@
+//! Sends a plan's requests, within the plugin's rate and concurrency.
+
+use std::sync::{Arc, PoisonError};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tracing::debug;
+use trimtab_client::{ApiRequest, Resource, ScopedClient};
+use trimtab_core::api::{ObjectRef, Verb};
+use trimtab_core::execute::{Execution, KeyState, PlannedRequest, Reply, Report};
+use trimtab_core::json::count_values;
+use trimtab_core::reconcile::Snapshot;
+use trimtab_core::text::one_line;
+use trimtab_core::validate::{DeletionBudget, Denial, ValidatedPlan, is_deletion};
+
+use crate::metrics::PluginMetrics;
+
+/// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
+const PER_PLAN: usize = 16;
+
+pub(crate) struct Executor {
+    pub client: ScopedClient,
+    pub metrics: Arc<PluginMetrics>,
+    pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
+}
+
+impl Executor {
+    /// Carries the plan out. Also returns whether its answers took so much room that the rest of it was skipped.
+    pub async fn execute(&self, plan: ValidatedPlan, snapshot: &Snapshot, key_state: &mut KeyState) -> (Report, bool) {
+        let limits = &snapshot.plugin.limits;
+        let mut undeleted = plan.deletions();
+        let mut execution = Execution::new(plan, snapshot, key_state);
+        let (mut in_flight, mut kept_bytes, mut is_cut_short) = (FuturesUnordered::new(), 0, false);
+        loop {
+            while in_flight.len() < PER_PLAN
+                && self.client.is_open()
+                && let Some(request) = execution.next_request()
+            {
+                let deletes = is_deletion(request.verb, request.subresource.as_deref());
+                in_flight.push(async move { (request.action, deletes, self.send(request).await) });
+            }
+            let Some((action, deletes, reply)) = in_flight.next().await else { break };
+            undeleted = undeleted.saturating_sub((deletes && may_have_taken_effect(&reply)).into());
+            kept_bytes += kept_of(&reply, execution.keeps_answer(action));
+            execution.reply(action, reply);
+            is_cut_short = is_cut_short || (kept_bytes > limits.output_bytes && execution.skip_the_rest());
+        }
+        self.deletions.lock().unwrap_or_else(PoisonError::into_inner).give_back(undeleted);
+        (execution.finish(), is_cut_short)
+    }
+
+    async fn locate(&self, object: &ObjectRef) -> Result<Arc<Resource>, Denial> {
+        let resource = self.client.resolve(&object.kind).await?;
+        object.check_scope(resource.namespaced)?;
+        Ok(resource)
+    }
+
+    async fn send(&self, planned: PlannedRequest) -> Reply {
+        let PlannedRequest { verb, object, subresource, body, field_manager, force, wants_object, .. } = planned;
+        let resource = match self.locate(&object).await {
+            Ok(resource) => resource,
+            Err(cause) => return Reply::NotSent(cause.to_string()),
+        };
+        let path = match (verb, &subresource) {
+            (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
+            _ => resource.path(&object.key, subresource.as_deref()),
+        };
+        let mut request = ApiRequest::new(verb, path, body);
+        if !matches!(verb, Verb::Get | Verb::Delete) {
+            request = request.with("fieldManager", &field_manager);
+        }
+        if force {
+            request = request.with("force", "true");
+        }
+        if !wants_object {
+            request = request.metadata_only();
+        }
+        let reply = self.client.send(request).await;
+        let result = if matches!(reply, Reply::Answer(200..=299, _)) { "success" } else { "failure" };
+        self.metrics.actions.with_label_values(&[verb.name(), result]).inc();
+        if let Reply::Answer(code, body) = &reply {
+            debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));
+            // A missing object is answered with a Status, and a missing kind in plain text.
+            if *code == 404 && !body.starts_with('{') {
+                self.client.unscoped.forget(&object.kind);
+            }
+        }
+        reply
+    }
+}
+
+fn may_have_taken_effect(reply: &Reply) -> bool {
+    matches!(reply, Reply::Answer(200..=299 | 408 | 500.., _) | Reply::Lost(_))
+}
+
+/// About how many bytes of a reply stay until the plan ends. A refusal stays parsed.
+fn kept_of(reply: &Reply, keeps_answer: bool) -> usize {
+    match reply {
+        Reply::Answer(200..=299, body) if keeps_answer => body.len(),
+        Reply::Answer(300.., body) => body.len() + 128 * count_values(body),
+        _ => 0,
+    }
+}

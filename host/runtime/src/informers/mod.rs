@@ -1,0 +1,103 @@
+//! Keeps the cache current: one reflector for each kind that some plugin reads, or one for each of its
+//! granted namespaces.
+
+mod sink;
+mod tasks;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use trimtab_client::{ApiRequest, Backoff, Client, LogDedup, Reflector, Resource, WatchSpec};
+use trimtab_core::api::Kind;
+use trimtab_core::coordinator::Demand;
+
+use self::sink::{CacheSink, Unwatched};
+use self::tasks::Tasks;
+use crate::shared::SharedState;
+
+/// The spec of each of a kind's reflectors, by namespace.
+type KindSpec = HashMap<Option<String>, WatchSpec>;
+
+/// Follows the plugins' demand for as long as the host runs.
+pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedState<P>>, client: Arc<Client>) {
+    let mut demand = state.demand.subscribe();
+    let mut kinds: Tasks<Kind, KindSpec> = Tasks::default();
+    loop {
+        let now = Instant::now();
+        let (overdue, next_overdue) = {
+            let coordinator = state.lock();
+            (coordinator.overdue_watches(now), coordinator.next_overdue(now))
+        };
+        let specs = |(kind, demand): (&Kind, &Demand)| {
+            let earlier = kinds.spec(kind).unwrap_or_default();
+            let spec = |namespace: &Option<String>| {
+                let earlier = earlier.get(namespace);
+                let is_overdue = overdue.iter().any(|id| (&id.kind, &id.namespace) == (kind, namespace));
+                let not_before = if is_overdue { Some(now) } else { earlier.and_then(|spec| spec.not_before) };
+                // One that only waits for its successors would outdate them by listing.
+                let unchanged = earlier.filter(|_| namespace.is_none() && !demand.is_cluster_wide).cloned();
+                (namespace.clone(), unchanged.unwrap_or(WatchSpec { fields: demand.field_set.clone(), not_before }))
+            };
+            (kind.clone(), demand.watches.iter().map(spec).collect())
+        };
+        let specs = demand.borrow_and_update().iter().map(specs).collect();
+        kinds.keep(specs, |kind, specs| inform(state.clone(), client.clone(), kind.clone(), specs));
+        tokio::select! {
+            _ = demand.changed() => {}
+            () = tokio::time::sleep_until(next_overdue.into()) => {}
+            () = kinds.one_ended() => return,
+        }
+    }
+}
+
+/// Follows one kind, also across the deletion and return of its CRD.
+async fn inform<P: Clone + Send + 'static>(
+    state: Arc<SharedState<P>>,
+    client: Arc<Client>,
+    kind: Kind,
+    mut specs: watch::Receiver<KindSpec>,
+) {
+    let mut backoff = Backoff::up_to(Duration::from_secs(3));
+    let unwatched = Unwatched { state: &state, kind: &kind, causes: LogDedup::default() };
+    loop {
+        match client.resolve(&kind).await {
+            Ok(resource) if resource.is_watchable => {
+                unwatched.clear();
+                reflect_namespaces(&state, &client, &resource, &mut specs).await;
+            }
+            Ok(_) => unwatched.set(format!(
+                "the API server cannot list and watch {kind}; take it out of the plugin's `reads`, and use a live get"
+            )),
+            Err(error) => unwatched.set(error.to_string()),
+        }
+        client.forget(&kind);
+        backoff.pause().await;
+    }
+}
+
+/// Returns when the kind is no longer served.
+async fn reflect_namespaces<P: Clone + Send + 'static>(
+    state: &Arc<SharedState<P>>,
+    client: &Arc<Client>,
+    resource: &Arc<Resource>,
+    specs: &mut watch::Receiver<KindSpec>,
+) {
+    let mut reflectors = Tasks::default();
+    loop {
+        // The demand learns that a kind has no namespaces only from its first watch.
+        let within = |(namespace, spec): (Option<String>, _)| (namespace.filter(|_| resource.namespaced), spec);
+        let wanted = specs.borrow_and_update().clone().into_iter().map(within).collect();
+        reflectors.keep(wanted, |namespace, specs| {
+            let (sink, client, resource) =
+                (CacheSink::open(state, resource, namespace.clone()), client.clone(), resource.clone());
+            let collection = ApiRequest::get(resource.collection(namespace.as_deref()));
+            async move { Reflector::new(&client, &resource, collection, |events| sink.handle(events)).run(specs).await }
+        });
+        tokio::select! {
+            Ok(()) = specs.changed() => {}
+            () = reflectors.one_ended() => return,
+        }
+    }
+}

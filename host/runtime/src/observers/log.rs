@@ -1,0 +1,132 @@
+//! One plugin's share of the log.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tracing::{debug, error, info, warn};
+use trimtab_client::LogDedup;
+use trimtab_core::api::Inputs;
+use trimtab_core::api::Key;
+use trimtab_core::controller::Slowed;
+use trimtab_core::execute::Failure;
+use trimtab_core::text::one_line;
+use trimtab_core::token_bucket::TokenBucket;
+use trimtab_core::validate::MAX_EVENTS;
+use trimtab_sandbox::{Level, LogLine};
+
+use crate::metrics::Overrun;
+use crate::record::{Executed, ReconcileRecord};
+
+const LINE_EVERY: Duration = Duration::from_millis(100);
+const BURST: u32 = 200;
+
+pub(crate) struct PluginLog {
+    /// Apart, so that a chatty guest cannot drown the reports about it.
+    guest: LineBudget,
+    host: LineBudget,
+    dedup: LogDedup,
+    last_problem: Mutex<Option<String>>,
+}
+
+struct LineBudget {
+    lines: Mutex<TokenBucket>,
+    dropped: AtomicUsize,
+}
+
+impl Default for PluginLog {
+    fn default() -> Self {
+        let budget =
+            || LineBudget { lines: Mutex::new(TokenBucket::new(LINE_EVERY, BURST)), dropped: AtomicUsize::new(0) };
+        Self { guest: budget(), host: budget(), dedup: LogDedup::default(), last_problem: Mutex::default() }
+    }
+}
+
+impl PluginLog {
+    pub fn observe(&self, record: &ReconcileRecord) {
+        let key = record.snapshot.key();
+        if let Ok(Executed { events_dropped, report, is_leading, .. }) = &record.result {
+            if *events_dropped > 0 {
+                let message =
+                    format!("the plan passed the limit of {MAX_EVENTS} Events, and {events_dropped} were dropped");
+                self.overrun(key, Overrun::Events, &message);
+            }
+            if *is_leading {
+                self.failures(key, &report.failures);
+            }
+        }
+        record.problem().iter().for_each(|problem| self.problem(key, problem));
+    }
+
+    pub fn guest_lines(&self, lines: &[LogLine]) {
+        for LogLine { level, message } in lines {
+            match level {
+                Level::Debug if tracing::enabled!(tracing::Level::DEBUG) && self.guest.allows() => {
+                    debug!("{}", one_line(message))
+                }
+                Level::Info if self.guest.allows() => info!("{}", one_line(message)),
+                Level::Warn if self.guest.allows() => warn!("{}", one_line(message)),
+                Level::Error if self.guest.allows() => error!("{}", one_line(message)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Reports a limit that costs the key something, but does not fail it. Each is logged once in a while.
+    pub fn overrun(&self, key: &Key, limit: Overrun, message: &str) {
+        if self.dedup.is_new(limit.name().to_owned()) {
+            self.problem(key, message);
+        }
+    }
+
+    fn problem(&self, key: &Key, message: &str) {
+        let message = one_line(message);
+        if self.host.allows() {
+            warn!("{message}");
+        }
+        *self.last_problem.lock() = Some(format!("{key}: {message}"));
+    }
+
+    pub fn last_problem(&self) -> Option<String> {
+        self.last_problem.lock().clone()
+    }
+
+    pub fn slowed(&self, Slowed { controller, key, cause, .. }: &Slowed) {
+        if self.dedup.is_new(format!("slowed {controller} {key}")) {
+            self.problem(key, &format!("slowed, because it does not converge: {cause}"));
+        }
+    }
+
+    /// Reports the writes that shadow mode held back.
+    pub fn would(&self, writes: &str) {
+        if !writes.is_empty() && self.guest.allows() {
+            info!("shadow mode; it would {}", one_line(writes));
+        }
+    }
+
+    /// Logs each cause once in a while, however many keys and retries run into it.
+    fn failures(&self, key: &Key, failures: &[Failure]) {
+        for failure in failures.iter().filter(|failure| !failure.is_stale()) {
+            let Failure { verb, object, refusal } = failure;
+            let is_rbac = refusal.is_rbac_denial();
+            let place = object.key.namespace.as_deref().filter(|_| !is_rbac && refusal.code != 0);
+            if self.dedup.is_new(format!("{verb:?} {} {place:?} {} {is_rbac}", object.kind, refusal.code)) {
+                self.problem(key, &format!("{failure}{}", if is_rbac { "; grant that with RBAC" } else { "" }));
+            }
+        }
+    }
+}
+
+impl LineBudget {
+    fn allows(&self) -> bool {
+        if !self.lines.lock().take(Instant::now()) {
+            self.dropped.fetch_add(1, Ordering::Relaxed);
+            return false;
+        }
+        match self.dropped.swap(0, Ordering::Relaxed) {
+            0 => {}
+            dropped => warn!("{dropped} log lines of this plugin were dropped"),
+        }
+        true
+    }
+}

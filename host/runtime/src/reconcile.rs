@@ -1,0 +1,178 @@
+//! One reconcile: evaluate, validate, subscribe, execute, finish.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tracing::{Instrument, debug};
+use trimtab_core::api::Inputs;
+use trimtab_core::api::Plan;
+use trimtab_core::controller::LastRun;
+use trimtab_core::coordinator::{Coordinator, InFlight, ReconcileResult, WorkItem};
+use trimtab_core::execute::KeyState;
+use trimtab_core::reconcile::Snapshot;
+use trimtab_core::validate::{Constraints, Denial, ValidatedPlan, written_kinds};
+use trimtab_sandbox::Run;
+
+use crate::metrics::Overrun;
+use crate::observers::FailedReconcile;
+use crate::reconciler::{Reconciler, reconcile_span};
+use crate::record::{Executed, ReconcileError, ReconcileRecord};
+use crate::shared::SharedState;
+use crate::standby::{StandbyVersion, validate_aside};
+
+const NO_ROOM_FOR_MEMO: &str = "the key's memo and outcomes were dropped, since those of all keys pass their half of \
+                                limits.retainedMiB; keep less, or raise that";
+
+/// A key that is due, with the same moment as the plugin's other versions would see it.
+pub(crate) struct Reconcile {
+    item: WorkItem<Arc<Reconciler>>,
+    for_candidate: Option<Snapshot>,
+    for_fallback: Option<(StandbyVersion, Snapshot)>,
+}
+
+impl Reconcile {
+    /// Call this under the lock that made the work item.
+    pub fn new(coordinator: &Coordinator<Arc<Reconciler>>, item: WorkItem<Arc<Reconciler>>) -> Self {
+        let WorkItem { payload: reconciler, snapshot, .. } = &item;
+        let snapshot_for = |version: &StandbyVersion| coordinator.snapshot_for(&version.plugin, snapshot);
+        let for_candidate = reconciler.candidate.as_ref().and_then(|candidate| snapshot_for(&candidate.version));
+        let fallback = reconciler.rollback.fallback.lock().clone();
+        let for_fallback = fallback.and_then(|version| snapshot_for(&version).map(|snapshot| (version, snapshot)));
+        Self { item, for_candidate, for_fallback }
+    }
+
+    /// Runs it to its end.
+    pub async fn run(self, state: &SharedState<Arc<Reconciler>>) {
+        let snapshot = &self.item.snapshot;
+        let span = reconcile_span(&snapshot.plugin.name, snapshot.controller(), snapshot.key());
+        self.run_steps(state).instrument(span).await;
+    }
+
+    async fn run_steps(self, state: &SharedState<Arc<Reconciler>>) {
+        let (WorkItem { payload: reconciler, snapshot, mut in_flight }, started) = (self.item, Instant::now());
+
+        let Run { result: evaluated, inputs: mut snapshot, elapsed, memory_bytes, .. } =
+            evaluate(&reconciler, snapshot).await;
+        let (is_complete, actions) = (evaluated.is_ok(), evaluated.as_ref().map(Plan::outline).unwrap_or_default());
+        let is_observed = reconciler.shadow.is_some() || reconciler.candidate.is_some();
+        let plan = evaluated.as_ref().ok().filter(|_| is_observed).cloned();
+
+        let validated = match evaluated {
+            Ok(plan) => validate(&reconciler, plan, &mut snapshot, &in_flight).await.map_err(ReconcileError::from),
+            Err(fault) => Err(fault.into()),
+        };
+
+        let is_subscribed = state.lock().subscribe(&snapshot, &in_flight, is_complete, Instant::now());
+
+        let result = match validated {
+            Ok(plan) => Ok(execute(&reconciler, plan, &snapshot, &mut in_flight.key_state).await),
+            Err(error) => Err(error),
+        };
+
+        let record = ReconcileRecord {
+            snapshot: &snapshot,
+            // Comparing parses a plan's bodies, which is safe only once they have been checked.
+            plan: plan.filter(|_| !result.as_ref().is_err_and(ReconcileError::is_reproducible)),
+            result,
+            queued: in_flight.delay,
+            in_guest: elapsed,
+            in_all: started.elapsed(),
+            guest_memory_bytes: memory_bytes,
+        };
+        observe(&reconciler, &record, self.for_candidate, self.for_fallback).await;
+        finish(&reconciler, state, record, in_flight, actions, is_subscribed);
+    }
+}
+
+/// Runs the guest.
+async fn evaluate(reconciler: &Reconciler, snapshot: Snapshot) -> Run<Snapshot> {
+    let limits = snapshot.plugin.limits;
+    let run = reconciler.component.reconcile_in_place(snapshot, &limits).await;
+    // At once, since the plan may take minutes.
+    reconciler.log.guest_lines(&run.logs);
+    if let bytes @ 1.. = run.log_bytes_dropped {
+        let message = format!("the plugin passed the log limit of one reconcile, and {bytes} bytes were dropped");
+        reconciler.overrun(run.inputs.key(), Overrun::Log, &message);
+    }
+    run
+}
+
+/// Gathers what the plan is held against, and has core judge it. A shadow run spends none of the deletion budget.
+async fn validate(
+    Reconciler { executor, shadow, .. }: &Reconciler,
+    plan: Plan,
+    snapshot: &mut Snapshot,
+    in_flight: &InFlight,
+) -> Result<ValidatedPlan, Denial> {
+    let mut discovery = HashMap::new();
+    for kind in written_kinds(&plan, &snapshot.plugin) {
+        discovery.insert(kind.clone(), executor.client.resolve(kind).await.map(|resource| resource.namespaced));
+    }
+    let deletions = shadow.is_none().then(|| (&*executor.deletions, Instant::now()));
+    validate_aside(plan, snapshot, &Constraints { discovery, other_reads: in_flight.other_reads, deletions })
+}
+
+/// Sends the plan's requests and queues its Events, unless this is a shadow run.
+async fn execute(
+    reconciler: &Reconciler,
+    plan: ValidatedPlan,
+    snapshot: &Snapshot,
+    key_state: &mut KeyState,
+) -> Executed {
+    let (verdict, requeue_after_ms, events_dropped) =
+        (plan.verdict.clone(), plan.requeue_after_ms, plan.events_dropped);
+    let (mut report, is_cut_short) = match reconciler.shadow {
+        Some(_) => Default::default(),
+        None => reconciler.executor.execute(plan, snapshot, key_state).await,
+    };
+    reconciler.events.record(std::mem::take(&mut report.events));
+    let is_leading = reconciler.executor.client.is_open();
+    Executed { verdict, requeue_after_ms, events_dropped, report, is_cut_short, is_leading }
+}
+
+async fn observe(
+    reconciler: &Reconciler,
+    record: &ReconcileRecord<'_>,
+    for_candidate: Option<Snapshot>,
+    for_fallback: Option<(StandbyVersion, Snapshot)>,
+) {
+    let Reconciler { component, metrics, log, failures, shadow, candidate, rollback, .. } = reconciler;
+    metrics.observe(record);
+    log.observe(record);
+    if record.result.is_err() {
+        let failure = FailedReconcile::new(component.clone(), record.snapshot);
+        failures.lock().add(failure);
+    }
+    if let Some(writes) = shadow.as_ref().and_then(|shadow| shadow.lock().observe(record)) {
+        log.would(&writes);
+    }
+    if let Some(candidate) = candidate {
+        candidate.observe(record, for_candidate);
+    }
+    if let Some((fallback, snapshot)) = for_fallback {
+        rollback.observe(record, component, &fallback, snapshot).await;
+    }
+}
+
+/// Hands the key back. Without subscriptions nothing would wake it, so it is retried.
+fn finish(
+    reconciler: &Reconciler,
+    state: &SharedState<Arc<Reconciler>>,
+    record: ReconcileRecord,
+    in_flight: InFlight,
+    actions: Vec<String>,
+    is_subscribed: bool,
+) {
+    let (retry, problem) = (record.must_retry() || !is_subscribed, record.problem());
+    let ReconcileRecord { snapshot, result, in_guest: cost, .. } = record;
+    let (requeue_after_ms, report) = result.map(|done| (done.requeue_after_ms, done.report)).unwrap_or_default();
+    let (at_ms, digest, failed) = (snapshot.now_ms(), reconciler.digest.clone(), report.failures.len());
+    let last_run = LastRun { at_ms, digest, actions, failed, problem };
+    debug!(elapsed = ?cost, "reconciled");
+    let result = ReconcileResult { retry, requeue_after_ms, cost, report, last_run };
+    if !state.update(|coordinator| coordinator.finish(snapshot, in_flight, result, Instant::now())) {
+        reconciler.overrun(snapshot.key(), Overrun::Retained, NO_ROOM_FOR_MEMO);
+    }
+    reconciler.observed.notify_one();
+}

@@ -1,0 +1,27 @@
+//! Values of flags that several commands have.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Map, Value};
+use trimtab_core::api::{InvalidName, validate_label};
+use trimtab_yaml as yaml;
+
+/// Reads a plugin's configuration, as YAML or JSON.
+pub fn parse_config(text: &str) -> Result<Map<String, Value>> {
+    let mut documents = yaml::parse(text, yaml::Limit::DOCUMENT)?;
+    ensure!(documents.len() <= 1, "it holds several documents; make them one");
+    Ok(documents.pop().map(yaml::Node::into_typed).transpose()?.unwrap_or_default())
+}
+
+/// Reads a DNS label.
+pub fn label(text: &str) -> Result<String, InvalidName> {
+    validate_label("name", text).map(|()| text.to_owned())
+}
+
+/// Reads a duration as Go writes one: `0`, `500ms`, `1m30s`.
+pub fn duration(text: &str) -> Result<Duration> {
+    let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
+    let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 24).and_then(|parsed| parsed.try_into().ok());
+    fitting.ok_or_else(|| anyhow!("write a duration of less than a day, such as 500ms, 15s or 1m30s"))
+}

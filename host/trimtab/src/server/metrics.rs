@@ -1,0 +1,77 @@
+//! The text of `/metrics`.
+
+use std::time::Instant;
+
+use prometheus::TextEncoder;
+use trimtab_manager::{Manager, Phase};
+
+use super::process::sample_process;
+use super::samples::Samples;
+
+/// Every metric, in Prometheus's text format.
+pub(super) fn scrape(manager: &Manager) -> String {
+    let samples = Samples::default();
+    sample_process(&samples);
+    samples.add("trimtab_build_info", "The host's version.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        samples.add("trimtab_tasks", "The host's asynchronous tasks.", &[], runtime.metrics().num_alive_tasks() as f64);
+    }
+
+    let (queue_stats, caches) = {
+        let coordinator = manager.runtime.state.lock();
+        (coordinator.queue_stats(Instant::now()), coordinator.cached())
+    };
+    for stats in queue_stats {
+        let queue = |name, help, value| {
+            samples.add(name, help, &[("plugin", &stats.plugin), ("name", &stats.controller)], value)
+        };
+        queue("workqueue_depth", "Keys that are due.", stats.depth as f64);
+        queue("workqueue_adds_total", "How often a key was queued.", stats.adds as f64);
+        queue(
+            "workqueue_unfinished_work_seconds",
+            "The time so far of all runs under way.",
+            stats.unfinished.as_secs_f64(),
+        );
+        queue(
+            "workqueue_longest_running_processor_seconds",
+            "The age of the oldest run under way.",
+            stats.longest.as_secs_f64(),
+        );
+        let own = |name, help, value| {
+            samples.add(name, help, &[("plugin", &stats.plugin), ("controller", &stats.controller)], value)
+        };
+        own("trimtab_failing_keys", "Keys whose last run failed.", stats.failing as f64);
+        own("trimtab_awaiting_writes", "Keys that wait for the cache to show their writes.", stats.awaiting as f64);
+        own("trimtab_write_waits_total", "Waits for a key's own writes that have ended.", stats.waits as f64);
+        own("trimtab_write_wait_seconds_total", "The time that those waits took.", stats.waited.as_secs_f64());
+    }
+    for (plugin, kind, (objects, bytes)) in caches {
+        let labels = [("plugin", &*plugin), ("api_version", &kind.api_version), ("kind", &kind.kind)];
+        samples.add(
+            "trimtab_cache_objects",
+            "Cached objects. Plugins that read the same kind share them.",
+            &labels,
+            objects as f64,
+        );
+        samples.add("trimtab_cache_bytes", "The pruned JSON of those objects.", &labels, bytes as f64);
+    }
+    for (plugin, entry) in manager.plugins() {
+        let [version, digest] =
+            [&entry.status.version, &entry.status.digest].map(|text| text.as_deref().unwrap_or_default());
+        let labels = [("plugin", &*plugin), ("state", entry.status.state()), ("version", version), ("digest", digest)];
+        samples.add("trimtab_plugin_info", "Each plugin's state, and the version that runs.", &labels, 1.0);
+        if let Some(settings) =
+            manager.elections.settings.as_ref().filter(|_| entry.leads || entry.phase == Phase::Standby)
+        {
+            let lease = settings.lease_name(&plugin);
+            samples.add(
+                "leader_election_master_status",
+                "1 if this host holds the Lease.",
+                &[("name", &lease)],
+                u8::from(entry.leads).into(),
+            );
+        }
+    }
+    let families = [manager.runtime.metrics.gather(), samples.0.gather()].concat();
+    TextEncoder::new().encode_to_string(&families).unwrap_or_default()
+}
