@@ -7,10 +7,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use crate::paths::{self, cache_dir, find_on_path};
+use crate::paths::{self, cache_dir};
 use crate::process_guard::run_tool;
 
-const CONDA_CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
+pub(crate) const CONDA_CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// Lists the packages, once they are all there.
 const RECEIPT: &str = "installed";
 
@@ -60,25 +60,6 @@ impl ToolInstall {
         self.find_under(&cache_dir().ok()?)
     }
 
-    /// The folder of the programs, installing them first if need be. Progress goes to stderr.
-    ///
-    /// Concurrent callers wait for one install, and one that was interrupted starts afresh.
-    pub fn ensure(&self) -> Result<PathBuf> {
-        if let Some(bin) = self.find() {
-            return Ok(bin);
-        }
-        let folder = cache_dir()?.join(self.name);
-        let commands = match self.source {
-            Source::Conda => self.with_conda(CONDA_CLIENTS.into_iter().find_map(find_on_path).as_deref(), &folder)?,
-            Source::PyPi => self.with_pip(&crate::runtimes::ensure_python()?, &folder),
-            Source::Npm => self.with_npm(&crate::runtimes::ensure_node()?, &folder)?,
-            Source::Debian => {
-                bail!("cannot find {}: run `cargo xtask setup {}`, or {}", self.purpose, self.name, self.alternative)
-            }
-        };
-        self.ensure_with(|_| Ok(commands))
-    }
-
     /// Like [`ensure`](Self::ensure), with the commands that `commands` gives for the emptied folder.
     pub fn ensure_with(&self, commands: impl FnOnce(&Path) -> Result<Vec<Command>>) -> Result<PathBuf> {
         self.ensure_under(&cache_dir()?, commands)
@@ -126,7 +107,7 @@ impl ToolInstall {
             .with_context(|| format!("the install succeeded, yet {} lacks `{packages}`", folder.display()))
     }
 
-    fn with_conda(&self, client: Option<&Path>, folder: &Path) -> Result<Vec<Command>> {
+    pub(crate) fn with_conda(&self, client: Option<&Path>, folder: &Path) -> Result<Vec<Command>> {
         let Some(client) = client else {
             bail!(
                 "cannot find {}: install micromamba, mamba or conda, which will be used to fetch `{}` from \
@@ -142,7 +123,7 @@ impl ToolInstall {
         Ok(vec![create])
     }
 
-    fn with_pip(&self, python: &Path, folder: &Path) -> Vec<Command> {
+    pub(crate) fn with_pip(&self, python: &Path, folder: &Path) -> Vec<Command> {
         let mut create = Command::new(python);
         create.args(["-m", "venv"]).arg(folder.join(".venv"));
         let mut fill = Command::new(folder.join(self.source.bin()).join("python"));
@@ -150,7 +131,7 @@ impl ToolInstall {
         vec![create, fill]
     }
 
-    fn with_npm(&self, node: &Path, folder: &Path) -> Result<Vec<Command>> {
+    pub(crate) fn with_npm(&self, node: &Path, folder: &Path) -> Result<Vec<Command>> {
         let mut npm = Command::new("npm");
         npm.env("PATH", paths::path_with(node)?).args(["install", "--save-exact", "--ignore-scripts", "--no-audit"]);
         npm.args(["--no-fund", "--prefix"]).arg(folder).args(self.packages);

@@ -1,15 +1,37 @@
-//! Go, Node.js and Python: the machine's own if it is recent enough, else the cache's.
+//! The programs that install and run the tools: the machine's own if they are recent enough, else the cache's.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use crate::paths::{find_in, find_on_path};
+use crate::install::{CONDA_CLIENTS, Source, ToolInstall};
+use crate::paths::{cache_dir, find_in, find_on_path};
 use crate::tools::{GO, NODE, PYTHON};
 
 /// The first Go whose modules can export functions.
 const OLDEST_GO: (u32, u32) = (1, 24);
+
+impl ToolInstall {
+    /// The folder of the programs, installing them first if need be. Progress goes to stderr.
+    ///
+    /// Concurrent callers wait for one install, and one that was interrupted starts afresh.
+    pub fn ensure(&self) -> Result<PathBuf> {
+        if let Some(bin) = self.find() {
+            return Ok(bin);
+        }
+        let folder = cache_dir()?.join(self.name);
+        let commands = match self.source {
+            Source::Conda => self.with_conda(CONDA_CLIENTS.into_iter().find_map(find_on_path).as_deref(), &folder)?,
+            Source::PyPi => self.with_pip(&ensure_python()?, &folder),
+            Source::Npm => self.with_npm(&ensure_node()?, &folder)?,
+            Source::Debian => {
+                bail!("cannot find {}: run `cargo xtask setup {}`, or {}", self.purpose, self.name, self.alternative)
+            }
+        };
+        self.ensure_with(|_| Ok(commands))
+    }
+}
 
 /// The `go` program.
 pub fn find_go() -> Option<PathBuf> {
