@@ -29,7 +29,7 @@ const MUTATIONS: &[Mutation] = &[
     (8, "memories_and_tables_share_one_limit", "sandbox/src/memory.rs", "if wanted > self.limit {", "if false {"),
     (9, "one_action_outside_the_grant_refuses_the_whole_plan", "core/src/validate/request.rs", "Some(scope) if scope.contains(object.key.namespace.as_deref()) => Ok(()),", "Some(_) => Ok(()),"),
     (9, "what_is_seen_in_part_cannot_be_overwritten", "core/src/validate/patch.rs", "self.seen.is_some_and(|seen| seen.sees(path))", "self.seen.is_some() || !path.0.is_empty()"),
-    (10, "a_plugin_sees_and_is_woken_by_only_its_own_fields", "core/src/cache/view.rs", "old.looks_like(new, &self.field_set)", "old == new"),
+    (10, "a_plugin_sees_and_is_woken_by_only_its_own_fields", "core/src/cache/view.rs", "old.looks_like(new, &self.waking)", "old == new"),
     (10, "an_apply_is_left_out_while_its_body_and_fields_stay_as_they_were", "core/src/execute/execution.rs", "std::mem::take(&mut key_state.applied)", "HashMap::new()"),
 ];
 

@@ -28,6 +28,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "a_service_over_1200_pods",
     "swaps_under_load",
     "a_huge_spec_is_refused",
+    "more_kinds_than_one_connection_can_watch",
     // Sweeps over many causes, or over both managers in turn.
     "the_controllers_work_around_what_is_denied",
     "every_bad_upgrade_names_its_cause",
@@ -45,6 +46,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     // Further ways to install.
     "roles_in_one_namespace_and_an_account",
     "the_static_pod_runs",
+    "the_roles_of_the_controllers_of_every_kind",
     "the_binary_from_the_tarball",
     "each_kustomize_component",
     "the_compiler_gets_only_what",

@@ -20,6 +20,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The plugin {{ $labels.plugin }} is in the state {{ $labels.state }}. See `trimtab status`.
+      - alert: TrimtabKindsUnreadable
+        expr: max by (namespace, plugin) (trimtab_unreadable_kinds{job="trimtab"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The plugin {{ $labels.plugin }} runs without some kinds. `trimtab status` names them.
+      - alert: TrimtabDiscoveryStale
+        expr: max by (namespace) (trimtab_stale_group_versions{job="trimtab"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An APIService does not answer, so no Namespace can be deleted. See `kubectl get apiservices`.
       - alert: TrimtabPluginTraps
         expr: sum by (namespace, plugin) (rate(trimtab_traps_total{job="trimtab"}[10m])) > 0
         for: 15m

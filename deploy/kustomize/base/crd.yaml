@@ -216,7 +216,7 @@ spec:
                           description: For example `status`. A rule for an object does not reach its subresources.
                           type: string
                         verbs:
-                          description: "`watch` is reading from the cache, `get` a live read; the others are as in RBAC."
+                          description: "`watch` is reading from the cache, `get` a live read, and `query` any GET below the API group; the others are as in RBAC."
                           type: array
                           items:
                             description: A verb, as in RBAC.
@@ -228,6 +228,9 @@ spec:
                             - update
                             - patch
                             - delete
+                            - list
+                            - deletecollection
+                            - query
                         namespaces:
                           description: Replaces the grant's namespaces for this rule.
                           type: array

@@ -143,6 +143,7 @@ impl From<Action> for wit::Action {
                 wit::Effect::Event(wit::Event { about: about.map(Into::into), warning, reason, message })
             }
             Effect::Remember(memo) => wit::Effect::Remember(memo),
+            Effect::Extension(name, argument) => wit::Effect::Extension((name, options.added_to(argument).to_string())),
         };
         Self { effect, after, id }
     }

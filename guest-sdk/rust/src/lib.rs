@@ -62,12 +62,15 @@
 //! );
 //! ```
 
+mod any_object;
 #[cfg(all(feature = "arena", any(test, target_family = "wasm")))]
 mod arena;
 #[doc(hidden)]
 pub mod component;
 mod conditions;
+mod discovery;
 mod error;
+mod extensions;
 pub mod log;
 mod manifest;
 mod metadata_patch;
@@ -91,8 +94,11 @@ mod time;
 #[cfg(feature = "k8s-openapi")]
 pub use k8s_openapi;
 
+pub use self::any_object::AnyObject;
 pub use self::conditions::{Condition, Conditions};
+pub use self::discovery::{ApiGroupVersion, ApiResource};
 pub use self::error::{Error, Result};
+pub use self::extensions::{ListOptions, Page};
 pub use self::manifest::{Controller, Manifest, Permission, WakeBy};
 pub use self::names::{Key, Kind, ObjectRef};
 pub use self::object::{Fields, Labels, Meta, Metadata, Object, OwnerReference};

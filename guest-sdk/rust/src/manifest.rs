@@ -31,6 +31,20 @@ pub(crate) struct Read {
     pub kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quiet: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Filter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+}
+
+impl Read {
+    fn new(kind: Kind, fields: Option<Vec<String>>) -> Self {
+        Self { kind, fields, quiet: Vec::new(), selector: None, namespaces: None, optional: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,6 +71,12 @@ pub enum Permission {
     Patch,
     /// For deletes.
     Delete,
+    /// For live lists.
+    List,
+    /// For emptying a Namespace that is being deleted.
+    DeleteCollection,
+    /// For GETs below an API group; see [`Manifest::queries`].
+    Query,
 }
 
 impl Manifest {
@@ -102,6 +122,35 @@ impl Manifest {
         }
     }
 
+    /// Has the API server send only the objects of a kind that match. All others read as absent. A test of a field must
+    /// have one value, and the kind must support that field in field selectors.
+    pub fn selecting(self, kind: Kind, selector: Filter) -> Self {
+        self.narrow(Read { selector: Some(selector), ..Read::new(kind, Some(Vec::new())) })
+    }
+
+    /// Watches a kind only in these of the granted namespaces.
+    pub fn in_namespaces(self, kind: Kind, namespaces: &[&str]) -> Self {
+        let namespaces = Some(namespaces.iter().map(|name| (*name).to_owned()).collect());
+        self.narrow(Read { namespaces, ..Read::new(kind, Some(Vec::new())) })
+    }
+
+    /// Sees these paths of a kind without being woken by them, unless they are also declared elsewhere.
+    pub fn reads_quietly(self, kind: Kind, paths: &[&str]) -> Self {
+        let quiet = paths.iter().map(|path| (*path).to_owned()).collect();
+        self.narrow(Read { quiet, ..Read::new(kind, Some(Vec::new())) })
+    }
+
+    /// Runs whether or not this kind is served. While it is not, reading it is an error, so ask
+    /// [`Snapshot::is_served`](crate::Snapshot::is_served) first. This declares what that needs.
+    pub fn optional(self, kind: Kind) -> Self {
+        self.reads::<crate::ApiResource>().narrow(Read { optional: true, ..Read::new(kind, Some(Vec::new())) })
+    }
+
+    /// For [`Plan::query`](crate::Plan::query) below this API group.
+    pub fn queries(self, api_version: &str) -> Self {
+        self.may_on(Kind::named(api_version, "*"), None, &[Permission::Query])
+    }
+
     /// Asks for these verbs on `T`'s kind.
     pub fn may<T: Object>(self, verbs: &[Permission]) -> Self {
         self.may_on(T::KIND, None, verbs)
@@ -143,10 +192,15 @@ impl Manifest {
         self.may::<Owner>(&[Permission::Get]).reads::<Child>().may::<Child>(&[Permission::Patch])
     }
 
+    fn narrow(mut self, read: Read) -> Self {
+        add(&mut self.reads, read);
+        self
+    }
+
     fn read(mut self, kind: Kind, paths: Option<&[&str]>) -> Self {
         let same = |read: &Read| read.kind == kind && read.fields.is_some() == paths.is_some();
         let at = self.reads.iter().position(same).unwrap_or_else(|| {
-            self.reads.push(Read { kind, fields: paths.map(|_| Vec::new()) });
+            self.reads.push(Read::new(kind, paths.map(|_| Vec::new())));
             self.reads.len() - 1
         });
         if let (Some(fields), Some(paths)) = (&mut self.reads[at].fields, paths) {
@@ -171,6 +225,8 @@ pub struct Controller {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) target: Option<Kind>,
     filter: Filter,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    dangling_owners: bool,
     wake_by: Vec<WakeBy>,
     batch_ms: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,6 +266,11 @@ impl Controller {
     /// Which targets are queued. One that leaves the filter is run once more.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter, ..self }
+    }
+
+    /// Queues only the targets that name an owner which the plugin's cache lacks, or which is being deleted.
+    pub fn dangling_owners(self) -> Self {
+        Self { dangling_owners: true, ..self }
     }
 
     /// Lets objects wake a key that has not read them, which finds leftovers whose target is gone.

@@ -18,7 +18,7 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// Every kind. A manifest may use it to ask for `get` on a subresource such as `scale`.
+    /// Every kind, for reads of metadata, targets, queries and some verbs. `docs/any-kind.md` has the rules.
     pub const ANY: Kind = Kind::new("*", "*");
 
     /// A kind known when the plugin is compiled.
@@ -34,6 +34,14 @@ impl Kind {
     /// The API group; empty for the core group.
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// `KIND.VERSION.GROUP`, as kubectl takes it.
+    pub(crate) fn qualified_name(&self) -> String {
+        match self.api_version.split_once('/') {
+            Some((group, version)) => format!("{}.{version}.{group}", self.kind),
+            None => format!("{}.{}", self.kind, self.api_version),
+        }
     }
 
     /// Custom resources refuse strategic patches, and their groups always have a dot.

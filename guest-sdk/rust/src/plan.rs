@@ -35,6 +35,7 @@ pub(crate) enum Effect {
     Confirm(ObjectRef, Option<String>),
     Event { about: Option<ObjectRef>, warning: bool, reason: String, message: String },
     Remember(Vec<u8>),
+    Extension(String, serde_json::Value),
 }
 
 /// What a request does.
@@ -182,7 +183,7 @@ impl Plan {
         })
     }
 
-    fn push<K>(&mut self, effect: Effect) -> Step<'_, K> {
+    pub(crate) fn push<K>(&mut self, effect: Effect) -> Step<'_, K> {
         let index = self.actions.len();
         self.actions.push(Action { effect, options: Options::default(), after: Vec::new(), id: None });
         Step::new(&mut self.actions[index], Handle(index as u32))

@@ -57,12 +57,22 @@ pub(crate) struct Options {
     on_success: Option<Notice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     on_failure: Option<Notice>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    wake: bool,
 }
 
 impl Options {
     /// Empty where every option has its default.
     pub(crate) fn to_json(&self) -> String {
         if *self == Self::default() { String::new() } else { serde_json::to_string(self).unwrap_or_default() }
+    }
+
+    /// An extension's argument, with these as its `options`.
+    pub(crate) fn added_to(&self, mut argument: serde_json::Value) -> serde_json::Value {
+        if argument.is_object() && *self != Self::default() {
+            argument["options"] = serde_json::json!(self);
+        }
+        argument
     }
 }
 
@@ -178,6 +188,11 @@ impl Step<'_, Request> {
     /// Records a Warning Event if the request fails.
     pub fn on_failure(self, notice: Notice) -> Self {
         self.with(|options| options.on_failure = Some(notice))
+    }
+
+    /// Runs the key again as soon as this has succeeded or been tolerated, so that it can read the answer.
+    pub fn wake(self) -> Self {
+        self.with(|options| options.wake = true)
     }
 
     fn with(self, change: impl FnOnce(&mut Options)) -> Self {

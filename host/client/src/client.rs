@@ -9,15 +9,17 @@ use http::{Response, StatusCode};
 use kube::client::Body;
 use prometheus::{IntCounterVec, Opts};
 use tracing::{info, warn};
-use trimtab_core::api::Kind;
+use trimtab_core::api::{Discovery, Kind};
 use trimtab_core::execute::{ApiError, Reply};
 use trimtab_core::text::one_line;
 use trimtab_core::validate::DiscoveryError;
 
+use crate::aggregated::{check_started, parse_discovery};
 use crate::backoff::Backoff;
 use crate::cause::{causes, root_cause};
 use crate::config::Login;
-use crate::discovery::{Discovery, Resource};
+use crate::connections::{Unsent, is_refused_stream};
+use crate::discovery::{KnownResources, Resource};
 use crate::request::ApiRequest;
 use crate::response::{TIMEOUT, Warnings, read_reply, timed_out};
 use crate::transport::Transport;
@@ -33,7 +35,7 @@ pub struct Client {
     pub url: String,
     /// Counts the requests by code, method and host.
     pub requests: IntCounterVec,
-    pub(crate) discovery: Discovery,
+    pub(crate) discovery: KnownResources,
     warnings: Warnings,
     /// Whether the latest answer was a 401.
     is_unauthorized: AtomicBool,
@@ -107,6 +109,19 @@ impl Client {
     /// Looks a kind up, once.
     pub async fn resolve(&self, kind: &Kind) -> Result<Arc<Resource>, DiscoveryError> {
         self.discovery.resolve(kind, |request| async move { self.send(&request).await }).await
+    }
+
+    /// Asks for all that is served. Groups that do not answer keep what `previous` knew of them.
+    pub async fn discover(&self, previous: &Discovery) -> Result<Discovery, ApiError> {
+        let [core, groups] = ["/api", "/apis"].map(|path| ApiRequest::get(path).aggregated());
+        // Before, since the server may finish starting meanwhile. After, since it may have restarted.
+        let readiness = ApiRequest::get("/readyz").with("exclude", "etcd").with("exclude", "etcd-readiness");
+        check_started(self.send(&readiness).await)?;
+        let (core, groups) = tokio::join!(self.send(&core), self.send(&groups));
+        check_started(self.send(&readiness).await)?;
+        let discovery = parse_discovery([&core.into_result()?, &groups.into_result()?], previous)?;
+        self.discovery.replace(&discovery);
+        Ok(discovery)
     }
 
     /// Drops what is known of a kind whose URL has stopped working.
@@ -190,8 +205,11 @@ impl Client {
                 return Unanswered::Untrusted(root_cause(&error));
             }
             let unsent = matches!(error, kube::Error::Auth(_))
-                || causes(&error)
-                    .any(|cause| cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect));
+                || causes(&error).any(|cause| {
+                    cause.is::<Unsent>()
+                        || cause.downcast_ref().is_some_and(is_refused_stream)
+                        || cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
+                });
             Unanswered::Other(if unsent { Reply::NotSent(root_cause(&error)) } else { Reply::Lost(root_cause(&error)) })
         })
     }

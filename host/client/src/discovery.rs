@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use parking_lot::Mutex;
-use trimtab_core::api::{Key, Kind};
+use trimtab_core::api::{ApiResource, Discovery, Key, Kind};
 use trimtab_core::execute::Reply;
 use trimtab_core::validate::DiscoveryError;
 
 use crate::request::ApiRequest;
 
 #[derive(Default)]
-pub(crate) struct Discovery(Mutex<HashMap<Kind, Arc<Resource>>>);
+pub(crate) struct KnownResources(Mutex<HashMap<Kind, Arc<Resource>>>);
 
 /// Where the API server keeps a kind.
 #[derive(Debug)]
@@ -27,9 +27,11 @@ pub struct Resource {
     pub short_names: Vec<String>,
     /// Whether it can be listed and watched, as metrics and reviews cannot.
     pub is_watchable: bool,
+    /// As in RBAC.
+    pub verbs: Vec<String>,
 }
 
-impl Discovery {
+impl KnownResources {
     /// Looks a kind up, unless it is known.
     pub async fn resolve<F: Future<Output = Reply>>(
         &self,
@@ -50,12 +52,19 @@ impl Discovery {
         let mut known = self.0.lock();
         for entry in list.resources.into_iter().filter(|entry| !entry.name.contains('/')) {
             let kind = Kind::new(&kind.api_version, entry.kind);
-            let is_watchable = ["list", "watch"].iter().all(|verb| entry.verbs.iter().any(|served| served == verb));
-            let (plural, namespaced, short_names) =
-                (entry.name, entry.namespaced, entry.short_names.unwrap_or_default());
-            known.insert(kind.clone(), Arc::new(Resource { kind, plural, namespaced, short_names, is_watchable }));
+            let (plural, short_names) = (entry.name, entry.short_names.unwrap_or_default());
+            let (namespaced, verbs) = (entry.namespaced, entry.verbs);
+            let resource = ApiResource { plural, namespaced, verbs, short_names, is_preferred: false };
+            known.insert(kind.clone(), Resource::new(kind, resource));
         }
         known.get(kind).cloned().ok_or_else(|| DiscoveryError::Unknown(kind.clone()))
+    }
+
+    /// Takes a whole discovery in place of what was looked up so far.
+    pub fn replace(&self, discovery: &Discovery) {
+        let known =
+            discovery.resources.iter().map(|(kind, it)| (kind.clone(), Resource::new(kind.clone(), it.clone())));
+        *self.0.lock() = known.collect();
     }
 
     /// Drops what is known of a kind whose URL has stopped working.
@@ -65,6 +74,12 @@ impl Discovery {
 }
 
 impl Resource {
+    fn new(kind: Kind, resource: ApiResource) -> Arc<Self> {
+        let is_watchable = resource.is_watchable();
+        let ApiResource { plural, namespaced, short_names, verbs, .. } = resource;
+        Arc::new(Self { kind, plural, namespaced, short_names, is_watchable, verbs })
+    }
+
     /// The path of the objects in one namespace or, with none, in all.
     pub fn collection(&self, namespace: Option<&str>) -> String {
         match namespace {
@@ -78,6 +93,14 @@ impl Resource {
         let object = format!("{}/{}", self.collection(key.namespace.as_deref()), escape(&key.name));
         subresource.into_iter().fold(object, |object, part| format!("{object}/{}", escape(part)))
     }
+}
+
+/// A path below the API group and version of a kind.
+pub fn group_path(kind: &Kind, namespace: Option<&str>, segments: &[String]) -> String {
+    let within = namespace.into_iter().flat_map(|namespace| ["namespaces", namespace]);
+    within
+        .chain(segments.iter().map(String::as_str))
+        .fold(prefix(kind), |path, segment| format!("{path}/{}", escape(segment)))
 }
 
 fn prefix(kind: &Kind) -> String {
@@ -100,6 +123,7 @@ mod tests {
             namespaced: true,
             short_names: vec![],
             is_watchable: true,
+            verbs: vec![],
         };
         assert_eq!(
             roles.path(&Key::new(Some("a"), "x y+?dryRun=All#"), Some("status")),

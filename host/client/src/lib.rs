@@ -2,10 +2,12 @@
 //!
 //! It knows no plugin. Start at [`Client`].
 
+mod aggregated;
 mod backoff;
 mod cause;
 mod client;
 mod config;
+mod connections;
 mod discovery;
 mod fence;
 mod leader;
@@ -21,7 +23,7 @@ pub use self::backoff::Backoff;
 pub use self::cause::root_cause;
 pub use self::client::Client;
 pub use self::config::Login;
-pub use self::discovery::Resource;
+pub use self::discovery::{Resource, group_path};
 pub use self::fence::Fence;
 pub use self::leader::{Candidacy, ElectionSettings, Elections, Leadership, Role};
 pub use self::list_watch::{MirrorError, Objects, Reflector, WatchSpec, mirror};

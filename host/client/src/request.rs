@@ -5,9 +5,12 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, Request};
 use kube::client::Body;
 use trimtab_core::api::Verb;
+use trimtab_core::json::FieldSet;
 
 const JSON: &str = "application/json";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
 /// A request that can be sent more than once.
 #[derive(Clone, Debug)]
@@ -40,6 +43,16 @@ impl ApiRequest {
     /// Spares both sides the rest of the object in the reply.
     pub fn metadata_only(self) -> Self {
         Self { accept: METADATA_ONLY, ..self }
+    }
+
+    /// For a list of which only these fields are kept.
+    pub fn listing(self, fields: &FieldSet) -> Self {
+        if fields.is_within_metadata() { Self { accept: METADATA_LIST, ..self } } else { self }
+    }
+
+    /// For `/api` and `/apis`: with every version's kinds.
+    pub(crate) fn aggregated(self) -> Self {
+        Self { accept: AGGREGATED, ..self }
     }
 
     /// Impersonates this user, if there is one.

@@ -71,6 +71,11 @@ impl ScopedClient {
         reply
     }
 
+    /// Waits for a turn, for requests that the host makes as itself at the plugin's wish.
+    pub async fn admit(&self) {
+        self.throttle.admit().await;
+    }
+
     /// As [`Client::resolve`]. A plugin chooses its kinds, so asking for them counts as its requests.
     pub async fn resolve(&self, kind: &Kind) -> Result<Arc<Resource>, DiscoveryError> {
         if self.unknown.lock().get(kind).is_some_and(|since| since.elapsed() < UNKNOWN_FOR) {

@@ -15,6 +15,7 @@ use tracing::{info, warn};
 
 use crate::cause::root_cause;
 use crate::config::{Login, has_credentials, settings_digest};
+use crate::connections;
 use crate::log::LogDedup;
 
 /// How often the files are read while requests succeed.
@@ -151,8 +152,10 @@ impl Session {
         config.read_timeout = None;
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("trimtab/", env!("CARGO_PKG_VERSION")))));
         let build = |config| {
-            kube::Client::try_from(config).map_err(|error| {
-                login.source.unusable(&anyhow!("its credentials or certificates are not valid: {}", root_cause(&error)))
+            connections::client(config).map_err(|error| {
+                login
+                    .source
+                    .unusable(&anyhow!("its credentials or certificates are not valid: {}", root_cause(&*error)))
             })
         };
         let own = build(config.clone())?;

@@ -4,14 +4,17 @@ use std::fs;
 use std::path::Path;
 
 use schemars::schema_for;
-use trimtab_core::api::{Manifest, Options, Outcome};
+use trimtab_core::api::{Extension, Manifest, Options, Outcome};
 
 #[test]
 fn the_published_schemas_are_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../wit/schemas");
-    for (name, schema) in
-        [("manifest", schema_for!(Manifest)), ("options", schema_for!(Options)), ("outcome", schema_for!(Outcome))]
-    {
+    for (name, schema) in [
+        ("manifest", schema_for!(Manifest)),
+        ("options", schema_for!(Options)),
+        ("outcome", schema_for!(Outcome)),
+        ("extensions", schema_for!(Extension)),
+    ] {
         let file = folder.join(format!("{name}.json"));
         if std::env::var_os("UPDATE_SCHEMAS").is_some() {
             fs::write(&file, format!("{:#}\n", schema.as_value())).unwrap();

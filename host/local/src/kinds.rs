@@ -46,6 +46,7 @@ kinds! {
     JOB = namespaced("batch/v1", "Job", "jobs");
     NAMESPACE = cluster_wide("v1", "Namespace", "namespaces");
     NODE = cluster_wide("v1", "Node", "nodes");
+    PERSISTENT_VOLUME_CLAIM = namespaced("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     POD = namespaced("v1", "Pod", "pods");
     POD_DISRUPTION_BUDGET = namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
     REPLICA_SET = namespaced("apps/v1", "ReplicaSet", "replicasets");

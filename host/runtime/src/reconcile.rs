@@ -66,7 +66,7 @@ impl Reconcile {
         let is_subscribed = state.lock().subscribe(&snapshot, &in_flight, is_complete, Instant::now());
 
         let result = match validated {
-            Ok(plan) => Ok(execute(&reconciler, plan, &snapshot, &mut in_flight.key_state).await),
+            Ok(plan) => Ok(execute(&reconciler, state, plan, &snapshot, &mut in_flight.key_state).await),
             Err(error) => Err(error),
         };
 
@@ -116,6 +116,7 @@ async fn validate(
 /// Sends the plan's requests and queues its Events, unless this is a shadow run.
 async fn execute(
     reconciler: &Reconciler,
+    state: &SharedState<Arc<Reconciler>>,
     plan: ValidatedPlan,
     snapshot: &Snapshot,
     key_state: &mut KeyState,
@@ -124,7 +125,7 @@ async fn execute(
         (plan.verdict.clone(), plan.requeue_after_ms, plan.events_dropped);
     let (mut report, is_cut_short) = match reconciler.shadow {
         Some(_) => Default::default(),
-        None => reconciler.executor.execute(plan, snapshot, key_state).await,
+        None => reconciler.executor.execute(plan, snapshot, key_state, state).await,
     };
     reconciler.events.record(std::mem::take(&mut report.events));
     let is_leading = reconciler.executor.client.is_open();

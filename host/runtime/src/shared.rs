@@ -1,11 +1,14 @@
 //! The coordinator behind one lock, and the signals that tell tasks to look at it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
-use trimtab_core::api::Kind;
-use trimtab_core::coordinator::{Coordinator, Demand};
+use trimtab_core::api::{Discovery, Kind};
+use trimtab_core::cache::Collection;
+use trimtab_core::coordinator::Coordinator;
 use trimtab_core::reconcile::ResolvedPlugin;
 
 /// What one cluster's tasks share. Parsing, guests and requests all happen outside its lock.
@@ -13,16 +16,18 @@ pub struct SharedState<P> {
     coordinator: Mutex<Coordinator<P>>,
     /// Keys may be due.
     pub(crate) changed: Notify,
-    /// What the informers are to cache.
-    pub(crate) demand: watch::Sender<HashMap<Kind, Demand>>,
+    /// What the informers are to cache may have changed.
+    pub(crate) demand: Notify,
+    /// The latest discovery, and when it was asked for. It is held while another is.
+    pub(crate) discovery: tokio::sync::Mutex<Option<(Instant, Arc<Discovery>)>>,
     /// Why each kind that has no watch has none. It is also sent whenever a watch has listed, failed or recovered.
-    pub(crate) unwatched: watch::Sender<HashMap<Kind, String>>,
+    pub(crate) unwatched: watch::Sender<HashMap<Collection, String>>,
 }
 
 impl<P> Default for SharedState<P> {
     fn default() -> Self {
-        let (coordinator, changed, demand, unwatched) = Default::default();
-        Self { coordinator, changed, demand, unwatched }
+        let (coordinator, changed, demand, discovery, unwatched) = Default::default();
+        Self { coordinator, changed, demand, discovery, unwatched }
     }
 }
 
@@ -41,16 +46,20 @@ impl<P: Clone> SharedState<P> {
 
     /// Changes the plugins or the watches, and has the informers look at what is needed now.
     pub fn configure<T>(&self, change: impl FnOnce(&mut Coordinator<P>) -> T) -> T {
-        self.update(|coordinator| {
-            let result = change(coordinator);
-            self.demand.send_replace(coordinator.demand());
-            result
-        })
+        let result = self.update(change);
+        self.demand.notify_one();
+        result
+    }
+
+    /// A kind has joined, left, listed, failed or recovered.
+    pub(crate) fn note_milestone(&self) {
+        self.demand.notify_one();
+        self.unwatched.send_modify(|_| {});
     }
 
     /// The kinds that are to be cached.
-    pub fn kinds(&self) -> Vec<Kind> {
-        self.demand.borrow().keys().cloned().collect()
+    pub fn kinds(&self) -> BTreeSet<Kind> {
+        self.lock().demand().into_keys().map(|collection| collection.kind).collect()
     }
 
     /// Changes whenever a kind may have become readable or unreadable, so that a plugin has started or paused.
@@ -61,10 +70,9 @@ impl<P: Clone> SharedState<P> {
     /// Why one of a plugin's kinds cannot be read, if that is so.
     pub fn unreadable(&self, plugin: &ResolvedPlugin) -> Option<String> {
         let coordinator = self.lock();
-        let unwatched = |kind: &&Kind| self.unwatched.borrow().get(*kind).cloned();
-        coordinator
-            .unreadable(plugin)
-            .map(str::to_owned)
-            .or_else(|| coordinator.unsynced(plugin).iter().find_map(unwatched))
+        let unsynced = coordinator.unsynced(plugin);
+        let views = plugin.views.iter().filter(|view| unsynced.contains(&view.kind()));
+        let unwatched = || views.filter_map(|view| self.unwatched.borrow().get(&view.collection).cloned()).next();
+        coordinator.unreadable(plugin).map(str::to_owned).or_else(unwatched)
     }
 }

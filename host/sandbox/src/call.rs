@@ -11,7 +11,7 @@ use crate::engine::STACK_BYTES;
 use crate::fault::{Fault, FaultKind};
 use crate::guest::Guest;
 use crate::guest_output::LogLine;
-use crate::{transfer, wasi};
+use crate::{transfer, wasi_state};
 
 /// How a reconcile went.
 #[derive(Debug)]
@@ -40,7 +40,7 @@ pub(crate) fn call<T>(
     let mut store = Store::new(linked.engine(), guest);
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(transfer::transfer_limit(limits));
-    store.set_max_component_handles(wasi::HANDLES);
+    store.set_max_component_handles(wasi_state::HANDLES);
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|store| {
         store.data().deadline.check()?;

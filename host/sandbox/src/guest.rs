@@ -3,8 +3,8 @@
 use std::any::Any;
 
 use trimtab_core::api::{Inputs, Limits};
+use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Engine, Result};
 
 use crate::bindings::{Reconciler, log, snapshot, wit};
 use crate::deadline::Deadline;
@@ -13,7 +13,7 @@ use crate::guest_output::{Level, SharedOutput};
 use crate::memory::MemoryBudget;
 use crate::random::{Randomness, Stream};
 use crate::transfer;
-use crate::wasi::{self, Wasi};
+use crate::wasi_state::Wasi;
 
 const RANDOM_BYTES: u64 = 65_536;
 
@@ -37,12 +37,9 @@ pub(crate) struct Guest {
     read_bytes: usize,
 }
 
-/// Everything that a guest may import.
-pub(crate) fn linker(engine: &Engine) -> Result<Linker<Guest>> {
-    let mut linker = Linker::new(engine);
-    Reconciler::add_to_linker::<_, HasSelf<Guest>>(&mut linker, |guest| guest)?;
-    wasi::add_to_linker(&mut linker)?;
-    Ok(linker)
+/// Adds the imports of Trimtab's own WIT.
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
+    Reconciler::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)
 }
 
 impl Guest {

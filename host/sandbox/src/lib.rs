@@ -24,6 +24,7 @@ mod random;
 mod sandbox;
 mod transfer;
 mod wasi;
+mod wasi_state;
 
 pub use call::Run;
 pub use compiler::{CompileLimits, compiler_main};

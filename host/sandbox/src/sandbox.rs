@@ -72,7 +72,7 @@ impl Sandbox {
         engine.precompile_compatibility_hash().hash(&mut hasher);
         let ticker = Ticker::start(engine.clone()).context("cannot start the sandbox's timer thread")?;
         Ok(Self(Arc::new(SandboxInner {
-            linker: guest::linker(&engine)?,
+            linker: linker(&engine)?,
             pool: Arc::new(Pool { slots: Arc::new(Semaphore::new(engine::SLOTS as usize)), ticker }),
             cache: CompileCache::new(&options.cache_dirs, compile_limits.cache_bytes),
             engine_hash: hasher.finish(),
@@ -144,4 +144,12 @@ fn map(engine: &Engine, mut file: File) -> wasmtime::Result<Code> {
         // SAFETY: the same bytes.
         unsafe { Code::deserialize(engine, code) }
     })
+}
+
+/// Everything that a guest may import.
+fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
+    let mut linker = Linker::new(engine);
+    guest::add_to_linker(&mut linker)?;
+    crate::wasi::add_to_linker(&mut linker)?;
+    Ok(linker)
 }

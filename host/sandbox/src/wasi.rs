@@ -3,24 +3,19 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
-use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
 use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
 use wasmtime_wasi::p2::pipe::SinkOutputStream;
-use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult, subscribe};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, async_trait};
+use wasmtime_wasi::p2::{DynPollable, subscribe};
+use wasmtime_wasi::{WasiCtxView, WasiView};
 
 use crate::guest::Guest;
-use crate::guest_output::{Pipe, SharedOutput};
 use crate::random::Stream;
+use crate::wasi_state::Wasi;
 
-/// Streams, timers and the like that a guest may hold at once.
-pub(crate) const HANDLES: usize = 10_000;
 const RANDOM_BYTES: u64 = 1 << 20;
-const WRITE_BYTES: usize = 64 << 10;
 /// Not zero, which Go's runtime takes for a broken clock.
 const MONOTONIC_NANOSECONDS: u64 = 1_000_000_000;
 
@@ -34,24 +29,6 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
     insecure::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     insecure_seed::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     Ok(())
-}
-
-pub(crate) struct Wasi {
-    context: WasiCtx,
-    handles: ResourceTable,
-    /// The deadline passed, and the guest's handles were taken away.
-    pub(crate) revoked: bool,
-}
-
-impl Wasi {
-    fn new(output: &SharedOutput) -> Self {
-        let mut builder = WasiCtx::builder();
-        builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        builder.stdout(Capture(output.clone(), Pipe::Stdout)).stderr(Capture(output.clone(), Pipe::Stderr));
-        let mut handles = ResourceTable::new();
-        handles.set_max_capacity(HANDLES);
-        Self { context: builder.build(), handles, revoked: false }
-    }
 }
 
 impl WasiView for Guest {
@@ -121,46 +98,5 @@ impl insecure::Host for Guest {
 impl insecure_seed::Host for Guest {
     fn insecure_seed(&mut self) -> Result<(u64, u64)> {
         Ok((self.randomness.number(Stream::WasiInsecureSeed), self.randomness.number(Stream::WasiInsecureSeed)))
-    }
-}
-
-/// Stdout or stderr. It takes every write, so that a full log does not change the guest's course.
-#[derive(Clone)]
-struct Capture(SharedOutput, Pipe);
-
-impl IsTerminal for Capture {
-    fn is_terminal(&self) -> bool {
-        false
-    }
-}
-
-impl StdoutStream for Capture {
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(self.clone())
-    }
-
-    /// Only WASI 0.3 asks for this, and it is not linked.
-    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
-        Box::new(tokio::io::sink())
-    }
-}
-
-#[async_trait]
-impl Pollable for Capture {
-    async fn ready(&mut self) {}
-}
-
-impl OutputStream for Capture {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.0.lock().write(self.1, &bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        Ok(())
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(WRITE_BYTES)
     }
 }

@@ -1,6 +1,6 @@
 //! Turns each `plugins/builtin/NAME/builtin.toml` into the constants of `src/builtins.rs`, which explains the keys.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -15,6 +15,10 @@ struct Builtin {
     upstream: String,
     #[serde(default)]
     aliases: Vec<String>,
+    #[serde(default)]
+    opt_in: bool,
+    #[serde(default)]
+    limits: BTreeMap<String, i64>,
     #[serde(default)]
     flags: Vec<Flag>,
 }
@@ -58,10 +62,12 @@ pub fn generate(out: &Path) -> Result<()> {
 fn builtin(name: &str) -> Result<String> {
     let file = format!("{FOLDER}/{name}/builtin.toml");
     println!("cargo::rerun-if-changed={file}");
-    let Builtin { upstream, aliases, flags } = toml::from_str(&fs::read_to_string(file)?)?;
+    let Builtin { upstream, aliases, opt_in, limits, flags } = toml::from_str(&fs::read_to_string(file)?)?;
+    let limits = Vec::from_iter(limits);
     let flags = flags.into_iter().map(flag).collect::<Result<Vec<_>>>()?.join(", ");
     Ok(format!(
-        "BuiltinDeclaration {{ name: {name:?}, upstream: {upstream:?}, aliases: &{aliases:?}, flags: &[{flags}] }}"
+        "BuiltinDeclaration {{ name: {name:?}, upstream: {upstream:?}, aliases: &{aliases:?}, opt_in: {opt_in}, \
+         limits: &{limits:?}, flags: &[{flags}] }}"
     ))
 }
 

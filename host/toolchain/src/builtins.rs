@@ -17,6 +17,10 @@ pub struct BuiltinDeclaration {
     pub upstream: &'static str,
     /// Further names for `--controllers`. Every name works with and without `-controller`.
     pub aliases: &'static [&'static str],
+    /// Whether `*` in `--controllers` leaves it out. An upgrade must not start a controller that upstream still runs.
+    pub opt_in: bool,
+    /// The members of its spec's `limits` that differ from the usual ones, unless a flag sets them.
+    pub limits: &'static [(&'static str, i64)],
     /// The flags that it adds to `trimtab run`.
     pub flags: &'static [Flag],
 }
@@ -76,6 +80,11 @@ impl BuiltinDeclaration {
 /// The cargo packages of these built-in plugins, in the same order.
 pub fn builtin_packages(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| format!("trimtab-plugin-{name}")).collect()
+}
+
+/// The built-in plugins that `*` stands for in `--controllers`.
+pub fn default_plugins() -> Vec<&'static str> {
+    BUILTINS.iter().filter(|builtin| !builtin.opt_in).map(|builtin| builtin.name).collect()
 }
 
 fn stem(name: &str) -> &str {

@@ -16,7 +16,9 @@ pub mod runtimes;
 mod rust;
 pub mod tools;
 
-pub use builtins::{BUILTIN_PLUGINS, BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField, builtin_packages};
+pub use builtins::{
+    BUILTIN_PLUGINS, BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField, builtin_packages, default_plugins,
+};
 pub use cluster::ClusterBinaries;
 #[cfg(feature = "components")]
 pub use component::Component;

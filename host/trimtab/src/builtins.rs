@@ -16,15 +16,19 @@ pub struct Builtin {
     pub wasm: &'static [u8],
 }
 
-/// The plugins with these names, each once. `*` stands for all, and `-NAME` leaves one out.
+/// The plugins with these names, each once. `all` stands for every one, `*` for those that are not opt-in, and `-NAME`
+/// leaves one out.
 pub fn named(names: &[String]) -> Result<Vec<Builtin>> {
     let names = || names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
     let known = |name: &str| find(name).map(|builtin| builtin.name);
     let left_out = names().filter_map(|name| name.strip_prefix('-')).map(known).collect::<Result<Vec<_>>>()?;
-    let chosen =
-        names().filter(|name| *name != "*" && !name.starts_with('-')).map(known).collect::<Result<Vec<_>>>()?;
-    let is_wanted =
-        |name: &str| (chosen.contains(&name) || names().any(|name| name == "*")) && !left_out.contains(&name);
+    let chosen = names()
+        .filter(|name| !["*", "all"].contains(name) && !name.starts_with('-'))
+        .map(known)
+        .collect::<Result<Vec<_>>>()?;
+    let is_opt_in = |name: &str| BuiltinDeclaration::find(name).is_some_and(|declared| declared.opt_in);
+    let is_implied = |name: &str| names().any(|word| word == "all" || (word == "*" && !is_opt_in(name)));
+    let is_wanted = |name: &str| (chosen.contains(&name) || is_implied(name)) && !left_out.contains(&name);
     Ok(embedded::BUILTINS
         .iter()
         .filter(|(name, _)| is_wanted(name))
@@ -52,8 +56,16 @@ mod tests {
         let names = ["job-controller", "endpoint", "endpoints-controller", "replicaset", "", "job"].map(String::from);
         let found: Vec<_> = named(&names).unwrap().iter().map(|plugin| plugin.name).collect();
         assert_eq!(found, ["endpoints", "job", "replicaset"]);
-        let rest = named(&["*", "-job-controller"].map(String::from)).unwrap();
+        let rest = named(&["all", "-job-controller"].map(String::from)).unwrap();
         assert!(rest.len() == embedded::BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
+    }
+
+    #[test]
+    fn the_star_keeps_meaning_the_first_releases_nine() {
+        let found: Vec<_> = named(&["*".to_owned()]).unwrap().iter().map(|plugin| plugin.name).collect();
+        let nine = "daemonset deployment disruption endpoints endpointslice job podgc replicaset replicationcontroller";
+        assert_eq!(found.join(" "), nine);
+        assert_eq!(named(&["*", "garbagecollector", "namespace-controller"].map(String::from)).unwrap().len(), 11);
     }
 
     #[test]

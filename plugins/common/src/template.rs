@@ -72,7 +72,7 @@ fn normalise(value: &mut Value, own_name: &str) {
                 if !is_quantity(own_name, name) {
                     normalise(member, name);
                 } else if let Some(quantity) = Quantity::parse(member.to_string().trim_matches('"')) {
-                    *member = format!("{quantity:?}").into();
+                    *member = quantity.nanos().to_string().into();
                 }
             }
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::{BUILTIN_PLUGINS, default_plugins};
 
 use super::{VERSION, image, output, write};
 use crate::workspace::Workspace;
@@ -68,7 +68,7 @@ fn from_binary(binary: &Path, cache: &Path) -> Result<Files> {
     );
     let static_pod = include_str!("static-pod.yaml")
         .replace("{image}", &image::name())
-        .replace("{controllers}", &BUILTIN_PLUGINS.join(","))
+        .replace("{controllers}", &default_plugins().join(","))
         .replace("{namespace}", NAMESPACE);
     let crd = output(Command::new(binary).arg("crd"))?;
     let mut files = Files::from([

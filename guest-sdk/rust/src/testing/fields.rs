@@ -9,7 +9,6 @@ const ALWAYS_SEEN: &[&str] = &[
     "metadata.namespace",
     "metadata.uid",
     "metadata.resourceVersion",
-    "metadata.labels",
     "metadata.ownerReferences",
     "metadata.deletionTimestamp",
 ];

@@ -5,17 +5,15 @@
 //! more than that, and nothing here carries a plan out.
 
 mod fields;
+mod host;
 mod planned;
-
-use std::cell::Cell;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::fields::FieldSet;
+use self::host::Host;
 pub use self::planned::{Action, Planned};
-use crate::snapshot::Source;
-use crate::{Key, Kind, Manifest, ObjectRef, Plugin, Query, Result, Time, plugin};
+use crate::{ApiResource, Key, Kind, Manifest, Object, ObjectRef, Plugin, Result, Time, plugin};
 
 /// The time at which a [`Scenario`] runs unless told otherwise: 2025-01-01T00:00:00Z.
 pub const NOW: Time = Time::from_unix_ms(1_735_689_600_000);
@@ -30,11 +28,13 @@ pub struct Scenario {
     now: Time,
     memo: Vec<u8>,
     outcomes: Vec<Value>,
+    unreadable: Vec<Kind>,
 }
 
 impl Default for Scenario {
     fn default() -> Self {
-        Self { objects: vec![], config: json!({}), controller: None, now: NOW, memo: vec![], outcomes: vec![] }
+        let (objects, memo, outcomes, unreadable) = Default::default();
+        Self { objects, config: json!({}), controller: None, now: NOW, memo, outcomes, unreadable }
     }
 }
 
@@ -64,6 +64,29 @@ impl Scenario {
     /// Adds each of these objects.
     pub fn with_all(self, objects: impl IntoIterator<Item = impl Serialize>) -> Self {
         objects.into_iter().fold(self, Self::with)
+    }
+
+    /// Adds a kind to discovery, as its preferred version and with the usual verbs.
+    pub fn serving(self, kind: Kind, resource: &str, namespaced: bool) -> Self {
+        let version = kind.api_version.rsplit('/').next();
+        self.with(json!({
+            "apiVersion": ApiResource::KIND.api_version,
+            "kind": ApiResource::KIND.kind,
+            "metadata": {"name": kind.qualified_name()},
+            "group": kind.group(),
+            "version": version,
+            "resourceKind": kind.kind,
+            "resource": resource,
+            "namespaced": namespaced,
+            "verbs": ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"],
+            "preferred": true,
+        }))
+    }
+
+    /// Makes every read of this kind fail, as one of an optional kind can.
+    pub fn unreadable(mut self, kind: Kind) -> Self {
+        self.unreadable.push(kind);
+        self
     }
 
     /// Sets the operator's configuration.
@@ -100,7 +123,7 @@ impl Scenario {
         Ok(serde_json::to_value(self.manifest::<P>()?)?)
     }
 
-    /// Reconciles the key `namespace/name` or `name`. Panics if the configuration is refused.
+    /// Reconciles the key `namespace/name` or `name`, where a name may be `KIND.VERSION.GROUP/NAME`. Panics if the configuration is refused.
     #[track_caller]
     pub fn reconcile<P: Plugin>(&self, key: &str) -> Planned {
         let manifest = self.manifest::<P>().expect("the plugin should accept its configuration");
@@ -109,10 +132,10 @@ impl Scenario {
             .find(|controller| self.controller.as_ref().is_none_or(|name| *name == controller.name))
             .expect("the manifest should have the controller");
         let key = match key.split_once('/') {
-            Some((namespace, name)) => Key::new(Some(namespace), name),
-            None => Key::new(None, key),
+            Some((namespace, name)) if !namespace.contains('.') => Key::new(Some(namespace), name),
+            _ => Key::new(None, key),
         };
-        let host = Host { scenario: self, manifest: &manifest, controller, key, random: Cell::new(1) };
+        let host = Host { scenario: self, manifest: &manifest, controller, key, random: 1.into() };
         Planned::new(plugin::run::<P>(&self.config.to_string(), &host), &manifest)
     }
 
@@ -129,80 +152,4 @@ fn place_of(object: &Value) -> ObjectRef {
 
 fn is_at(object: &Value, place: &ObjectRef) -> bool {
     object["metadata"]["name"] == place.key.name.as_str() && place_of(object) == *place
-}
-
-struct Host<'a> {
-    scenario: &'a Scenario,
-    manifest: &'a Manifest,
-    controller: &'a crate::Controller,
-    key: Key,
-    random: Cell<u64>,
-}
-
-impl Host<'_> {
-    fn declared(&self, kind: &Kind) -> Result<FieldSet<'_>, String> {
-        let reads: Vec<_> = self.manifest.reads.iter().filter(|read| read.kind == *kind).collect();
-        if reads.is_empty() {
-            return Err(format!("the manifest does not read {} {}; declare it", kind.api_version, kind.kind));
-        }
-        let lists: Option<Vec<_>> = reads.into_iter().map(|read| read.fields.as_ref()).collect();
-        Ok(lists.map_or_else(FieldSet::whole, |lists| FieldSet::of(lists.into_iter().flatten().map(String::as_str))))
-    }
-}
-
-impl Source for Host<'_> {
-    fn controller(&self) -> String {
-        self.controller.name.clone()
-    }
-
-    fn key(&self) -> Key {
-        self.key.clone()
-    }
-
-    fn target(&self) -> Option<String> {
-        self.get(ObjectRef { kind: self.controller.target.clone()?, key: self.key() }).ok()?
-    }
-
-    fn get(&self, place: ObjectRef) -> Result<Option<String>, String> {
-        let declared = self.declared(&place.kind)?;
-        let found = self.scenario.objects.iter().find(|object| is_at(object, &place));
-        Ok(found.map(|object| declared.prune(object).to_string()))
-    }
-
-    fn select(&self, kind: Kind, Query { namespace, filter }: Query) -> Result<Vec<String>, String> {
-        let declared = self.declared(&kind)?;
-        let tested: Result<Vec<_>, _> = filter.fields.iter().map(|test| declared.tested(&test.key)).collect();
-        let tested = tested.map_err(|cause| format!("a query of {} is refused: {cause}", kind.kind))?;
-        let mut found: Vec<_> = self.scenario.objects.iter().map(|object| (place_of(object), object)).collect();
-        found.retain(|(place, object)| {
-            let label = |key: &str| object["metadata"]["labels"][key].as_str().map(str::to_owned);
-            place.kind == kind
-                && (namespace.is_none() || namespace == place.key.namespace)
-                && filter.labels.iter().all(|test| test.is.holds_for(&label(&test.key)))
-                && filter.fields.iter().zip(&tested).all(|(test, field)| test.is.holds_for(&field.values(object)))
-        });
-        found.sort_by(|(a, _), (b, _)| a.key.cmp(&b.key));
-        Ok(found.iter().map(|(_, object)| declared.prune(object).to_string()).collect())
-    }
-
-    fn now(&self) -> Time {
-        self.scenario.now
-    }
-
-    /// The same in every run, so that tests can assert on the result.
-    fn random_bytes(&self, length: u32) -> Vec<u8> {
-        let next = |_| {
-            self.random.update(|state| state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-            self.random.get().to_be_bytes()[0]
-        };
-        (0..length).map(next).collect()
-    }
-
-    fn memo(&self) -> Vec<u8> {
-        self.scenario.memo.clone()
-    }
-
-    fn outcomes(&self) -> Vec<String> {
-        self.scenario.outcomes.iter().map(Value::to_string).collect()
-    }
 }

@@ -27,9 +27,9 @@ pub struct Planned {
 pub struct Action {
     /// One line, such as `delete Pod default/a`, `merge-patch Job default/pi status`,
     /// `confirm Job default/pi`, `confirm-absent Job default/pi`, `event Completed`,
-    /// `warning DeadlineExceeded` or `remember`.
+    /// `warning DeadlineExceeded`, `list Pod default`, `sync Pod,Service default` or `remember`.
     pub summary: String,
-    /// A request's body, or an Event's message; otherwise null.
+    /// A request's body, an extension's argument, or an Event's message; otherwise null.
     pub body: Value,
     /// A request's options, or null.
     pub options: Value,
@@ -85,8 +85,30 @@ fn checked(plan::Action { effect, options, after, id }: plan::Action, manifest: 
             (format!("{} {reason}", if warning { "warning" } else { "event" }), message.into())
         }
         Effect::Remember(_) => ("remember".to_owned(), Value::Null),
+        Effect::Extension(name, argument) => (extension(&name, &argument, manifest), argument),
     };
     Action { summary, body, options: parsed(&options.to_json()), after, id }
+}
+
+/// Its summary.
+fn extension(name: &str, argument: &Value, manifest: &Manifest) -> String {
+    let text = |value: &Value, member: &str| value[member].as_str().map(str::to_owned);
+    let kind =
+        Kind::named(text(argument, "apiVersion").unwrap_or_default(), text(argument, "kind").unwrap_or("*".into()));
+    let needed = match name {
+        "list" => Some(Permission::List),
+        "query" => Some(Permission::Query),
+        "review" => Some(Permission::Create),
+        "delete-collection" => Some(Permission::DeleteCollection),
+        "confirm-gone" => Some(Permission::Get),
+        _ => None,
+    };
+    needed.into_iter().for_each(|needed| assert_asked(manifest, &kind, &None, needed));
+    let named = argument["kinds"].as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
+    let kinds: Vec<_> = named.iter().filter_map(|kind| text(kind, "kind")).collect();
+    let place: Vec<_> = ["namespace", "name"].iter().filter_map(|member| text(argument, member)).collect();
+    let words = [name.to_owned(), kinds.join(","), place.join("/")];
+    words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn needs(verb: Verb) -> &'static [Permission] {

@@ -87,11 +87,12 @@ pub(super) async fn list(
     collection: &ApiRequest,
     field_set: &FieldSet,
 ) -> Result<(Vec<Object>, ResourceVersion), ListWatchError> {
+    let collection = collection.clone().listing(field_set);
     match pages(client, collection.clone().with("limit", PAGE_SIZE), field_set).await {
         // Starting over in pages could take as long, and so never end.
         Err(ListWatchError::Expired) => {
             warn!("a list took longer than the API server keeps its history; asking for it in one piece");
-            pages(client, collection.clone(), field_set).await
+            pages(client, collection, field_set).await
         }
         listed => listed,
     }
@@ -161,9 +162,11 @@ async fn read_page(
 pub(super) async fn open_watch(
     client: &Client,
     collection: &ApiRequest,
+    field_set: &FieldSet,
     version: ResourceVersion,
 ) -> Result<Body, ListWatchError> {
     let request = collection.clone().with("watch", "true").with("resourceVersion", &version.to_string());
+    let request = if field_set.is_within_metadata() { request.metadata_only() } else { request };
     Ok(client.stream(&request.with("allowWatchBookmarks", "true").with("timeoutSeconds", WATCH_SECONDS)).await?)
 }
 

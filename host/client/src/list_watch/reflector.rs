@@ -175,7 +175,7 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
             warn!("the API server's {resource} are older than the cache's, as after a restore of etcd; listing anew");
             return Err(ListWatchError::Expired);
         }
-        let events = protocol::open_watch(self.client, &self.collection, *position).await?;
+        let events = protocol::open_watch(self.client, &self.collection, fields, *position).await?;
         let recover = async {
             sleep(HEALTHY).await;
             if self.is_failing.swap(false, Ordering::Relaxed) {

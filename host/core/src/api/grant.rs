@@ -34,7 +34,8 @@ pub struct Rule {
     /// For example `status`. A rule for an object does not reach its subresources.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subresource: Option<String>,
-    /// `watch` is reading from the cache, `get` a live read; the others are as in RBAC.
+    /// `watch` is reading from the cache, `get` a live read, and `query` any GET below the API group; the others
+    /// are as in RBAC.
     pub verbs: Vec<Permission>,
     /// Replaces the grant's namespaces for this rule.
     #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
@@ -94,11 +95,12 @@ impl Scope {
 impl Grant {
     /// The least grant that gives a manifest all that it asks for, everywhere.
     pub fn asked_by(manifest: &Manifest) -> Self {
-        let reads = manifest.reads.iter().map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
+        let reads = manifest.reads.iter().filter(|read| !Kind::new(&read.api_version, &read.kind).is_discovery());
+        let reads = reads.map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
         let writes = manifest.writes.iter().map(|ask| (&ask.api_version, &ask.kind, &ask.subresource, &ask.verbs[..]));
         let mut rules: Vec<Rule> = Vec::new();
         for (api_version, kind, subresource, verbs) in reads.chain(writes) {
-            let api_group = if api_version == "*" { "*" } else { group_of(api_version) };
+            let api_group = group_of(api_version);
             let same = |rule: &&mut Rule| {
                 rule.api_group == api_group && &rule.kind == kind && &rule.subresource == subresource
             };

@@ -11,6 +11,8 @@ pub enum ReadError {
     Undeclared(Kind),
     #[error("the grant does not give watch on {0} in the namespace {1:?}")]
     NotGranted(Kind, String),
+    #[error("{0} cannot be read now, since it is not served, is still being listed, or its watch fails")]
+    Unreadable(Kind),
     #[error(transparent)]
     Scope(#[from] WrongScope),
     #[error(transparent)]

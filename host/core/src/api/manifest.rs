@@ -35,7 +35,7 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Read {
-    /// For example `apps/v1`.
+    /// For example `apps/v1`. With `*` here and as the kind: the metadata of every kind.
     pub api_version: String,
     /// For example `Deployment`.
     pub kind: String,
@@ -44,13 +44,25 @@ pub struct Read {
     /// Without this member, the whole object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<String>>,
+    /// Further paths, which the plugin sees but is not woken by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quiet: Vec<String>,
+    /// Has the API server send only the objects that match. A requirement on a field needs exactly one value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Filter>,
+    /// Watches only these of the granted namespaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Vec<String>>,
+    /// Runs the plugin whether or not the kind can be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
 }
 
 /// Requests that the plugin makes about one kind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Write {
-    /// For example `apps/v1`. With `*` here and as the kind: any kind, for `get` on a subresource.
+    /// For example `apps/v1`. With `*` here and as the kind: any kind. With `*` as the kind alone: `query`.
     pub api_version: String,
     /// For example `Deployment`.
     pub kind: String,
@@ -72,6 +84,9 @@ pub enum Permission {
     Update,
     Patch,
     Delete,
+    List,
+    DeleteCollection,
+    Query,
 }
 
 impl fmt::Display for Permission {
@@ -87,12 +102,16 @@ impl fmt::Display for Permission {
 pub struct ControllerSpec {
     /// A DNS label, unique in the plugin. Keep it across versions: field managers are named by it.
     pub name: String,
-    /// Each object of this kind is a key. Without a target, the controller has one key.
+    /// Each object of this kind is a key. With `*`, each object of any kind is. Without a target, the
+    /// controller has one key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Kind>,
     /// Which targets are queued. An object that leaves the filter is run once more.
     #[serde(default, skip_serializing_if = "Filter::is_empty")]
     pub filter: Filter,
+    /// Queues only the targets that name an owner which the plugin's cache lacks, or which is being deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dangling_owners: bool,
     /// Objects that wake a key although it has not read them: leftovers whose target is gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wake_by: Vec<WakeBy>,

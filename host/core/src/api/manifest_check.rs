@@ -1,6 +1,6 @@
 //! Reading a manifest, and what can be wrong with one.
 
-use super::manifest::{MANIFEST_VERSION, Manifest, Permission};
+use super::manifest::{MANIFEST_VERSION, Manifest, Permission, Write};
 use super::names::{InvalidName, Kind, validate_label};
 use super::query::InvalidQuery;
 use crate::json::{InvalidPath, count_values};
@@ -44,15 +44,35 @@ pub enum ManifestFlaw {
     DuplicateController(String),
     #[error("`writes` has watch on {0}; list the kind under `reads`")]
     WatchInWrites(String),
-    #[error("the kind * may be used only for get on a subresource")]
+    #[error(
+        "the kind * may be used only for get, list, patch, delete and deletecollection, for get on a subresource, \
+         and for update on scale"
+    )]
     Wildcard,
+    #[error("query goes with the kind * and one API group other than the core group, and with no other verb")]
+    Query,
+    #[error(
+        "the kind * is limited to metadata: list fields within it, name each annotation, and leave out kubectl's \
+         last-applied-configuration"
+    )]
+    WildcardFields,
+    #[error("`wakeBy` does not go with the kind *; use `danglingOwners`, or read what should wake the key")]
+    WildcardWakeBy,
+    #[error(
+        "{0:?} does not fit a selector; test a label for values that a label can have, or a field for exactly one value"
+    )]
+    Selector(String),
+    #[error("a read of {0} takes no selector; use a query or a filter")]
+    NeedlessSelector(Kind),
+    #[error("none of the namespaces in which it reads {0} is granted; grant one, or correct `namespaces`")]
+    NoNamespace(Kind),
     #[error("metadata.managedFields is never cached; leave it out")]
     ManagedFields,
     #[error("{0} is not under `reads`")]
     NotRead(Kind),
     #[error("retry needs an initialMs above 0 and a maxMs of at least that")]
     BackOff,
-    #[error("`filter` and `wakeBy` need a target")]
+    #[error("`filter` and `wakeBy` need a target, and so does `danglingOwners`")]
     NoTarget,
 }
 
@@ -73,7 +93,8 @@ pub fn parse_manifest(json: &str) -> Result<Manifest, ManifestError> {
 pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     validate_label("name", &manifest.name)?;
     let triggers: usize = manifest.controllers.iter().map(|controller| controller.wake_by.len() + 1).sum();
-    let fields: usize = manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len)).sum();
+    let fields: usize =
+        manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len) + read.quiet.len()).sum();
     if manifest.reads.len() + manifest.writes.len() + triggers > MAX_ENTRIES || fields > MAX_FIELDS {
         return Err(ManifestFlaw::TooManyEntries);
     }
@@ -91,11 +112,26 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
             return Err(ManifestFlaw::WatchInWrites(write.kind.clone()));
         }
         write.subresource.iter().try_for_each(|subresource| validate_label("subresource", subresource))?;
-        if (&*write.api_version, &*write.kind) != ("*", "*") {
-            Kind::new(&write.api_version, &write.kind).validate()?;
-        } else if write.subresource.is_none() || write.verbs != [Permission::Get] {
-            return Err(ManifestFlaw::Wildcard);
-        }
+        check_verbs(write)?;
     }
     Ok(())
+}
+
+fn check_verbs(Write { api_version, kind, subresource, verbs }: &Write) -> Result<(), ManifestFlaw> {
+    use Permission::{Delete, DeleteCollection, Get, List, Patch, Query, Update};
+    if verbs.contains(&Query) {
+        Kind::new(api_version, "Any").validate()?;
+        let is_fit = kind == "*" && api_version.contains('/') && subresource.is_none() && verbs.len() == 1;
+        return if is_fit { Ok(()) } else { Err(ManifestFlaw::Query) };
+    }
+    let kind = Kind::new(api_version, kind);
+    if !kind.is_wildcard() {
+        return Ok(kind.validate()?);
+    }
+    let allowed: &[_] = match subresource.as_deref() {
+        None => &[Get, List, Patch, Delete, DeleteCollection],
+        Some("scale") => &[Get, Update],
+        Some(_) => &[Get],
+    };
+    if verbs.iter().all(|verb| allowed.contains(verb)) { Ok(()) } else { Err(ManifestFlaw::Wildcard) }
 }

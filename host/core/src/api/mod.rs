@@ -1,5 +1,7 @@
 //! The WIT and its JSON schemas, as Rust types.
 
+mod discovery;
+mod extension;
 mod grant;
 mod inputs;
 mod limits;
@@ -11,6 +13,8 @@ mod plan;
 mod query;
 mod summary;
 
+pub use self::discovery::{ApiResource, Discovery};
+pub use self::extension::{ConfirmGone, DeleteCollection, Extension, GroupQuery, List, Review, SyncKinds};
 pub use self::grant::{Grant, InvalidGrant, Rule, Scope};
 pub use self::inputs::{Inputs, ReadError};
 pub use self::limits::Limits;

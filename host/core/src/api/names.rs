@@ -28,6 +28,21 @@ impl Kind {
         group_of(&self.api_version)
     }
 
+    /// The version within the group.
+    pub fn version(&self) -> &str {
+        self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
+    }
+
+    /// Whether it stands for every kind.
+    pub fn is_wildcard(&self) -> bool {
+        self.api_version == "*" && self.kind == "*"
+    }
+
+    /// `KIND.VERSION.GROUP`, as kubectl takes it.
+    pub fn qualified_name(&self) -> String {
+        format!("{}.{}.{}", self.kind, self.version(), self.group()).trim_end_matches('.').to_owned()
+    }
+
     /// Whether both are versions of the same stored objects.
     pub fn same_resource(&self, other: &Kind) -> bool {
         self.kind == other.kind && self.group() == other.group()
@@ -53,7 +68,7 @@ impl Kind {
 }
 
 pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+    api_version.split_once('/').map_or(if api_version == "*" { "*" } else { "" }, |(group, _)| group)
 }
 
 impl fmt::Display for Kind {
@@ -79,12 +94,25 @@ impl Key {
         Self { namespace: namespace.map(str::to_owned), name: name.to_owned() }
     }
 
-    /// Reads `namespace/name` or `name`.
+    /// Reads `namespace/name` or `name`, where the name may be [with its kind](Self::with_kind).
     pub fn parse(text: &str) -> Self {
         match text.split_once('/') {
-            Some((namespace, name)) => Self::new(Some(namespace), name),
-            None => Self::new(None, text),
+            Some((namespace, name)) if !namespace.contains('.') => Self::new(Some(namespace), name),
+            _ => Self::new(None, text),
         }
+    }
+
+    /// The key that a controller of every kind has for this object. Its name is `KIND.VERSION.GROUP/NAME`.
+    pub fn with_kind(&self, kind: &Kind) -> Self {
+        Self { namespace: self.namespace.clone(), name: format!("{}/{}", kind.qualified_name(), self.name) }
+    }
+
+    /// The reverse of [`Key::with_kind`].
+    pub(crate) fn split_kind(&self) -> Option<(Kind, Self)> {
+        let (qualified, name) = self.name.split_once('/')?;
+        let (kind, rest) = qualified.split_once('.')?;
+        let api_version = rest.split_once('.').map_or(rest.to_owned(), |(version, group)| format!("{group}/{version}"));
+        Some((Kind::new(api_version, kind), Self::new(self.namespace.as_deref(), name)))
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) enum Subject<'a> {
     Label(&'a str),
     /// `uid`, `kind` or `name` of the controlling owner.
     Controller(&'a str),
+    /// The uid of an owner other than that.
+    OtherOwner,
     Field(&'a FieldPath),
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::index::{IndexKey, Subject};
+use super::stored_json::StoredJson;
 use crate::api::{Key, Kind};
 use crate::json::prune;
 use crate::json::{Cursor, FieldPath, FieldSet, Stamp, Text, as_text};
@@ -20,7 +21,7 @@ pub type ResourceVersion = u128;
 pub struct Object {
     pub(crate) key: Arc<Key>,
     version: ResourceVersion,
-    json: Box<str>,
+    json: StoredJson,
     /// The first `indexed` are worth an index entry.
     index_keys: Box<[IndexKey]>,
     indexed: usize,
@@ -68,7 +69,7 @@ pub(crate) struct Owner<'a> {
     #[serde(borrow)]
     pub name: Cow<'a, str>,
     #[serde(borrow)]
-    uid: Cow<'a, str>,
+    pub uid: Cow<'a, str>,
     controller: Option<bool>,
 }
 
@@ -82,8 +83,12 @@ impl<'a> Metadata<'a> {
         serde_json::from_str::<Envelope>(json).map(|envelope| envelope.metadata)
     }
 
+    pub fn owners(&self) -> &[Owner<'a>] {
+        self.owner_references.as_deref().unwrap_or_default()
+    }
+
     pub fn controller(&self) -> Option<&Owner<'a>> {
-        self.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))
+        self.owners().iter().find(|owner| owner.controller == Some(true))
     }
 }
 
@@ -104,14 +109,17 @@ impl Object {
         let mut index_keys: Vec<_> = labels().map(|(label, value)| IndexKey::equals(label, value)).collect();
         index_keys
             .push(owner.map_or(IndexKey::ORPHAN, |owner| IndexKey::equals(Subject::Controller("uid"), &owner.uid)));
+        let others = metadata.owners().iter().filter(|other| owner.is_none_or(|owner| owner.uid != other.uid));
+        index_keys.extend(others.map(|other| IndexKey::equals(Subject::OtherOwner, &other.uid)));
         let indexed = index_keys.len();
         index_keys.extend(labels().map(|(label, _)| IndexKey::exists(label)));
         if let Some(owner) = owner {
             index_keys.push(IndexKey::equals(Subject::Controller("kind"), &owner.kind));
             index_keys.push(IndexKey::equals(Subject::Controller("name"), &owner.name));
         }
+        let store = if field_set.is_within_metadata() { StoredJson::abbreviated } else { StoredJson::plain };
         // A copy of exact size: shrinking in place would leave holes all over the heap.
-        Ok(Self { key, version, json: pruned.json.into(), index_keys: index_keys.as_slice().into(), indexed })
+        Ok(Self { key, version, json: store(pruned.json), index_keys: index_keys.as_slice().into(), indexed })
     }
 
     /// Its place within its kind.
@@ -126,13 +134,26 @@ impl Object {
 
     /// Its uid.
     pub fn uid(&self) -> Cow<'_, str> {
-        let uid = Cursor::new(&self.json).member("metadata").and_then(|metadata| metadata.member("uid"));
-        uid.and_then(|mut uid| as_text(uid.value())).unwrap_or_default()
+        fn uid_in(json: &str) -> Cow<'_, str> {
+            let uid = Cursor::new(json).member("metadata").and_then(|metadata| metadata.member("uid"));
+            uid.and_then(|mut uid| as_text(uid.value())).unwrap_or_default()
+        }
+        match self.json.text() {
+            Cow::Borrowed(json) => uid_in(json),
+            Cow::Owned(json) => uid_in(&json).into_owned().into(),
+        }
     }
 
-    /// The length of its pruned JSON.
+    /// Whether it has a deletion timestamp.
+    pub(crate) fn is_deleting(&self) -> bool {
+        let json = self.json.text();
+        let time = Cursor::new(&json).member("metadata").and_then(|metadata| metadata.member("deletionTimestamp"));
+        time.is_some_and(|mut time| time.value() != "null")
+    }
+
+    /// The bytes that its pruned JSON takes.
     pub fn size(&self) -> usize {
-        self.json.len()
+        self.json.size()
     }
 
     /// The object as a plugin with these fields sees it.
@@ -146,11 +167,11 @@ impl Object {
     }
 
     pub(crate) fn pruned(&self, field_set: &FieldSet, stamp: Option<Stamp>) -> String {
-        prune(&self.json, field_set, stamp).json
+        prune(&self.json.text(), field_set, stamp).json
     }
 
-    pub(crate) fn metadata(&self) -> Metadata<'_> {
-        Metadata::of(&self.json).unwrap_or_default()
+    pub(crate) fn with_metadata<T>(&self, read: impl FnOnce(Metadata) -> T) -> T {
+        read(Metadata::of(&self.json.text()).unwrap_or_default())
     }
 
     pub(crate) fn index_keys(&self) -> &[IndexKey] {
@@ -169,7 +190,10 @@ impl Object {
     }
 
     pub(crate) fn values(&self, path: &FieldPath) -> Vec<Cow<'_, str>> {
-        path.values(&self.json)
+        match self.json.text() {
+            Cow::Borrowed(json) => path.values(json),
+            Cow::Owned(json) => path.values(&json).into_iter().map(|value| value.into_owned().into()).collect(),
+        }
     }
 }
 

@@ -41,9 +41,15 @@ impl Selector {
         }
         let text = labels.iter().chain(fields).take(8).map(Requirement::to_string).collect::<Vec<_>>().join(", ");
         let text = clip(&text, 200).into();
-        let labels = labels.iter().map(|requirement| Predicate::new(Subject::Label(&requirement.key), requirement));
+        let labels = labels.iter().map(|requirement| Predicate::on_label(requirement, seen));
         let fields = fields.iter().map(|requirement| Predicate::on_field(requirement, seen));
         Ok(Self { namespace, tests: labels.chain(fields).collect::<Result<_, _>>()?, text })
+    }
+
+    /// The dependents of this object.
+    pub(crate) fn owned_by(owner: &Object) -> Self {
+        let tests = vec![Predicate::owned_by(&[owner.uid().into_owned()])];
+        Self { namespace: owner.key.namespace.clone(), tests, text: Box::default() }
     }
 
     /// Whether the object meets every requirement.
@@ -95,6 +101,22 @@ impl Predicate {
         Ok(Self { field: None, any_of, negated, indexable: *operator == Operator::OneOf })
     }
 
+    fn owned_by(uids: &[String]) -> Self {
+        let index_keys =
+            |uid| [Subject::Controller("uid"), Subject::OtherOwner].map(|as_a| IndexKey::equals(as_a, uid));
+        let mut any_of: Vec<_> = uids.iter().map(String::as_str).flat_map(index_keys).collect();
+        any_of.sort_unstable();
+        Self { field: None, any_of, negated: false, indexable: true }
+    }
+
+    fn on_label(requirement: &Requirement, seen: &FieldSet) -> Result<Self, InvalidQuery> {
+        let path = FieldPath::of_members(["metadata", "labels", &requirement.key]);
+        if !seen.sees(&path) {
+            return Err(InvalidQuery::Undeclared(path));
+        }
+        Self::new(Subject::Label(&requirement.key), requirement)
+    }
+
     fn on_field(requirement: &Requirement, seen: &FieldSet) -> Result<Self, InvalidQuery> {
         if let Some(member @ ("uid" | "kind" | "name")) = requirement.key.strip_prefix("controller.") {
             let test = Self::new(Subject::Controller(member), requirement)?;
@@ -107,6 +129,9 @@ impl Predicate {
                     indexable: test.negated,
                 },
             });
+        }
+        if requirement.key == "metadata.ownerReferences.uid" && requirement.operator == Operator::OneOf {
+            return Ok(Self::owned_by(&requirement.values));
         }
         let path = FieldPath::parse(&requirement.key)?;
         if [&["apiVersion"][..], &["kind"], &["metadata", "resourceVersion"]].iter().any(|name| path.starts_with(name))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::collection::Collection;
 use super::store::Change;
 use crate::api::{Key, Kind, Scope};
 use crate::json::FieldSet;
@@ -9,19 +10,28 @@ use crate::json::FieldSet;
 /// What a plugin sees of one kind.
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
-    /// The kind.
-    pub kind: Kind,
+    /// Which objects.
+    pub collection: Collection,
     /// Which fields.
     pub field_set: Arc<FieldSet>,
+    /// Those of them that wake keys.
+    pub waking: Arc<FieldSet>,
     /// Which namespaces.
     pub scope: Scope,
+    /// Whether the plugin runs without it.
+    pub is_optional: bool,
 }
 
 impl View {
-    /// Whether a plugin with this view can tell the two states apart.
+    /// The kind of its objects.
+    pub fn kind(&self) -> &Kind {
+        &self.collection.kind
+    }
+
+    /// Whether the change wakes a plugin with this view.
     pub(crate) fn notices(&self, change: &Change) -> bool {
         change.states().any(|object| self.reaches(object.key()))
-            && !matches!((&change.old, &change.new), (Some(old), Some(new)) if old.looks_like(new, &self.field_set))
+            && !matches!((&change.old, &change.new), (Some(old), Some(new)) if old.looks_like(new, &self.waking))
     }
 
     pub(crate) fn reaches(&self, key: &Key) -> bool {

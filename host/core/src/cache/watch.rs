@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::collection::Collection;
 use super::object::{Object, ResourceVersion};
 use super::store::{Change, Store};
-use crate::api::{Key, Kind};
+use crate::api::Key;
 use crate::json::FieldSet;
 
 /// A watch that has failed for this long no longer vouches for its objects. Shorter outages are only lag.
@@ -15,8 +16,8 @@ pub const UNREADABLE_AFTER: Duration = Duration::from_secs(5);
 /// One list-and-watch loop: a kind in one namespace or, with none, in all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WatchId {
-    /// The kind.
-    pub kind: Kind,
+    /// What it watches.
+    pub collection: Collection,
     /// The namespace.
     pub namespace: Option<String>,
     /// Tells it from an earlier loop for the same objects, whose late events must not count.

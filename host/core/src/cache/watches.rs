@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::collection::Collection;
 use super::object::{Object, ResourceVersion};
 use super::store::{Change, Store};
 use super::view::View;
 use super::watch::{WatchEvent, WatchId, WatchState};
-use crate::api::{Key, Kind, Scope};
+use crate::api::{Key, Scope};
 use crate::json::FieldPath;
 
 /// For each plugin and kind.
@@ -19,7 +20,7 @@ const MAX_INDEXED_FIELDS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Cache {
-    kinds: HashMap<Kind, Cached>,
+    collections: HashMap<Collection, Cached>,
     serials: u64,
 }
 
@@ -33,10 +34,10 @@ struct Cached {
 
 /// Watches.
 impl Cache {
-    pub fn open(&mut self, kind: &Kind, namespaced: bool, namespace: Option<String>) -> WatchId {
+    pub fn open(&mut self, collection: &Collection, namespaced: bool, namespace: Option<String>) -> WatchId {
         self.serials += 1;
-        let id = WatchId { kind: kind.clone(), namespace: namespace.clone(), serial: self.serials };
-        let cached = self.kinds.entry(kind.clone()).or_default();
+        let id = WatchId { collection: collection.clone(), namespace: namespace.clone(), serial: self.serials };
+        let cached = self.collections.entry(collection.clone()).or_default();
         cached.store.namespaced = Some(namespaced);
         if let Some(earlier) = cached.watches.insert(namespace, WatchState::new(id.clone())) {
             cached.abandon(&earlier);
@@ -46,10 +47,10 @@ impl Cache {
 
     /// Ends a watch, and drops the objects that no other watch will keep current.
     pub fn close(&mut self, id: &WatchId) {
-        let Some(cached) = self.kinds.get_mut(&id.kind) else { return };
+        let Some(cached) = self.collections.get_mut(&id.collection) else { return };
         let Some((_, closed)) = cached.watches.extract_if(.., |_, watch| &watch.id == id).next() else { return };
         if cached.watches.is_empty() {
-            self.kinds.remove(&id.kind);
+            self.collections.remove(&id.collection);
         } else {
             cached.abandon(&closed);
         }
@@ -57,7 +58,7 @@ impl Cache {
 
     /// Takes in an event, and returns what it changed.
     pub fn handle(&mut self, id: &WatchId, event: WatchEvent, now: Instant) -> Vec<Change> {
-        let Some(cached) = self.kinds.get_mut(&id.kind) else { return Vec::new() };
+        let Some(cached) = self.collections.get_mut(&id.collection) else { return Vec::new() };
         let Some(watch) = cached.watches.get_mut(&id.namespace).filter(|watch| &watch.id == id) else {
             return Vec::new();
         };
@@ -74,18 +75,18 @@ impl Cache {
     }
 
     /// A kind's watches, the cluster-wide one first.
-    pub fn watches(&self, kind: &Kind) -> impl Iterator<Item = &WatchState> + Clone {
-        self.kinds.get(kind).into_iter().flat_map(|cached| cached.watches.values())
+    pub fn watches(&self, collection: &Collection) -> impl Iterator<Item = &WatchState> + Clone {
+        self.collections.get(collection).into_iter().flat_map(|cached| cached.watches.values())
     }
 
     /// The watch that keeps this namespace, or else one that is going to.
-    pub fn watch(&self, kind: &Kind, namespace: &Option<String>) -> Option<&WatchState> {
-        self.kinds.get(kind)?.watch(namespace)
+    pub fn watch(&self, collection: &Collection, namespace: &Option<String>) -> Option<&WatchState> {
+        self.collections.get(collection)?.watch(namespace)
     }
 
     /// The watches that a view needs, `None` for each that does not exist yet.
     pub fn watches_for(&self, view: &View) -> Vec<Option<&WatchState>> {
-        let Some(cached) = self.kinds.get(&view.kind) else { return vec![None] };
+        let Some(cached) = self.collections.get(&view.collection) else { return vec![None] };
         let parts = view.scope.parts(cached.store.namespaced == Some(true));
         let namespaced =
             cached.namespaced_watches().filter(|watch| view.scope == Scope::Everywhere && watch.has_listed());
@@ -98,8 +99,12 @@ impl Cache {
     }
 
     /// The watches that a kind needs, given the namespaces that its plugins read; `None` stands for all.
-    pub fn needed_watches(&self, kind: &Kind, mut read: BTreeSet<Option<String>>) -> BTreeSet<Option<String>> {
-        let Some(cached) = self.kinds.get(kind) else {
+    pub fn needed_watches(
+        &self,
+        collection: &Collection,
+        mut read: BTreeSet<Option<String>>,
+    ) -> BTreeSet<Option<String>> {
+        let Some(cached) = self.collections.get(collection) else {
             return if read.contains(&None) { [None].into() } else { read };
         };
         if cached.store.namespaced == Some(false) {
@@ -120,18 +125,18 @@ impl Cache {
 
 /// Stores.
 impl Cache {
-    pub fn store(&self, kind: &Kind) -> Option<&Store> {
-        self.kinds.get(kind).map(|cached| &cached.store)
+    pub fn store(&self, collection: &Collection) -> Option<&Store> {
+        self.collections.get(collection).map(|cached| &cached.store)
     }
 
     /// A snapshot of the store behind each of these views.
-    pub fn stores(&self, views: &[View]) -> Vec<Store> {
-        views.iter().map(|view| self.store(&view.kind).cloned().unwrap_or_default()).collect()
+    pub fn stores<'v>(&self, views: impl Iterator<Item = &'v View>) -> Vec<Store> {
+        views.map(|view| self.store(&view.collection).cloned().unwrap_or_default()).collect()
     }
 
     /// Indexes a field for a plugin, unless it has used up its share.
-    pub fn index(&mut self, kind: &Kind, plugin: &Arc<str>, field: &FieldPath) {
-        let Some(Cached { store, indexes, .. }) = self.kinds.get_mut(kind) else { return };
+    pub fn index(&mut self, collection: &Collection, plugin: &Arc<str>, field: &FieldPath) {
+        let Some(Cached { store, indexes, .. }) = self.collections.get_mut(collection) else { return };
         let own = indexes.entry(plugin.clone()).or_default();
         if !own.contains(field) && own.len() < MAX_INDEXED_FIELDS {
             own.push(field.clone());
@@ -140,13 +145,13 @@ impl Cache {
     }
 
     /// The indexes that last as long as this version of the plugin does.
-    pub fn indexes(&self, kind: &Kind, plugin: &str) -> &[FieldPath] {
-        self.kinds.get(kind).and_then(|cached| cached.indexes.get(plugin)).map_or(&[], Vec::as_slice)
+    pub fn indexes(&self, collection: &Collection, plugin: &str) -> &[FieldPath] {
+        self.collections.get(collection).and_then(|cached| cached.indexes.get(plugin)).map_or(&[], Vec::as_slice)
     }
 
     /// Frees the indexes that only this plugin has asked for.
     pub fn drop_indexes(&mut self, plugin: &str) {
-        for Cached { store, indexes, .. } in self.kinds.values_mut() {
+        for Cached { store, indexes, .. } in self.collections.values_mut() {
             for field in indexes.remove(plugin).unwrap_or_default() {
                 if !indexes.values().flatten().any(|other| *other == field) {
                     store.remove_index(&field);

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::keys::{Controller, LastRun};
-use crate::api::{Key, MAX_LINES, abridge};
-use crate::cache::Store;
-use crate::reconcile::{ResolvedPlugin, Subscription};
+use super::plugin_cache::PluginCache;
+use crate::api::{Key, Kind, MAX_LINES, abridge};
+use crate::reconcile::Subscription;
 
 /// Where one key stands with one controller.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Explanation {
     pub plugin: String,
     /// The controller's name.
     pub controller: String,
+    /// Whether the controller's target is `*`.
+    #[serde(skip)]
+    pub is_wildcard: bool,
     /// `namespace/name` or `name`.
     pub key: String,
     /// `running`, `awaiting-write`, `queued`, `backing-off`, `done`, `filtered`, `not-granted`,
@@ -43,42 +46,47 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// `targets` is the target kind's store, if the controller has one.
     pub(crate) fn new(
         controller: &Controller,
-        plugin: &ResolvedPlugin,
+        PluginCache { plugin, views, cache }: PluginCache,
         key: &Key,
-        targets: Option<&Store>,
         now: Instant,
     ) -> Self {
         let status = controller.queue.status(key, now);
         let waiting = controller.waiting.get(key);
+        let target = controller.index.and_then(|index| plugin.manifest.controllers[index].target.as_ref());
         let view = controller.index.and_then(|index| plugin.controllers[index].target);
+        let located = view.and_then(|view| views.locate(view, key));
+        let is_cached = located
+            .is_some_and(|(view, key)| cache.store(&views[view].collection).is_some_and(|it| it.get(&key).is_some()));
         let state = match &status {
             _ if waiting.is_some() => "awaiting-write",
             Some(status) if status.is_active => "running",
             Some(status) if status.due_in == Some(Duration::ZERO) => "queued",
             Some(status) if status.failures > 0 => "backing-off",
             Some(_) => "done",
-            None if view.is_some_and(|view| !plugin.views[view].reaches(key)) => "not-granted",
-            None if targets.is_some_and(|targets| targets.get(key).is_some()) => "filtered",
+            None if view.is_some_and(|view| !views[view].reaches(key)) => "not-granted",
+            None if is_cached => "filtered",
             None => "absent",
         };
         let describe = |read: &Subscription| match read {
-            Subscription::Object(view, key) => format!("{} {key}", plugin.views[*view].kind.kind),
-            Subscription::Query(view, selector) => format!("every {}{selector}", plugin.views[*view].kind.kind),
+            Subscription::Object(view, _) if *read == Subscription::failed(*view) => {
+                format!("{}, which cannot be read now", views[*view].kind())
+            }
+            Subscription::Object(view, key) => format!("{} {key}", views[*view].kind().kind),
+            Subscription::Query(view, selector) => format!("every {}{selector}", views[*view].kind().kind),
         };
         let without_object = |json: &String| {
             let mut outcome: Value = serde_json::from_str(json).ok()?;
             outcome.as_object_mut()?.remove("object");
             Some(outcome)
         };
-        let awaited =
-            waiting.iter().flat_map(|waiting| &waiting.report.expectations).map(|expected| expected.object.to_string());
+        let awaited = waiting.iter().flat_map(|waiting| &waiting.report.expectations).map(ToString::to_string);
         let outcomes = controller.key_states.get(key).into_iter().flat_map(|key_state| &key_state.outcomes);
         Self {
             plugin: plugin.name.to_string(),
             controller: controller.name.clone(),
+            is_wildcard: target.is_some_and(Kind::is_wildcard),
             key: key.to_string(),
             state: state.to_owned(),
             failures: status.as_ref().map_or(0, |status| status.failures),

@@ -1,4 +1,4 @@
-//! One controller's keys: which a change wakes, and each key's way through the work queue.
+//! One controller's keys, and each key's way through the work queue.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::plugin_cache::PluginCache;
 use super::shrink::shrink;
 use super::subscriptions::Subscriptions;
 use super::workqueue::{QueueStats, Requeue, Woken, WorkQueue};
 use crate::api::{Key, Kind};
-use crate::cache::{Cache, Change, ResourceVersion, Store};
+use crate::cache::{Cache, Change, ResourceVersion};
 use crate::execute::{KeyState, Own, Report};
-use crate::reconcile::ResolvedPlugin;
 
 /// With more changes than this during one run, some are surely the work of others.
 const MAX_TRACES: usize = 50_000;
@@ -100,58 +100,6 @@ impl Controller {
         (self.index, self.subscriptions) = (None, Subscriptions::default());
     }
 
-    /// Queues every key anew: those known, those in the cache, and those that leftovers stand for.
-    pub fn start(&mut self, plugin: &ResolvedPlugin, cache: &Cache) {
-        let Some(triggers) = self.index.map(|index| &plugin.controllers[index]) else { return };
-        self.subscriptions = Subscriptions::default();
-        let Some(target) = triggers.target.map(|target| &plugin.views[target]) else {
-            return self.queue.add_to_backlog(&Arc::new(Key::new(None, &self.name)));
-        };
-        let Some(targets) = cache.store(&target.kind) else { return };
-        let wanted = targets.select(&triggers.filter).into_iter().filter(|object| target.reaches(object.key()));
-        let mut keys: Vec<_> = wanted.map(|object| object.key.clone()).collect();
-        for trigger in &triggers.wake_by {
-            let view = &plugin.views[trigger.view];
-            let objects = cache.store(&view.kind).into_iter().flat_map(|store| store.within(None));
-            let objects = objects.filter(|object| view.reaches(object.key()));
-            let namespaced = targets.namespaced == Some(true);
-            keys.extend(objects.filter_map(|object| trigger.key_for(object, target, namespaced)).map(Arc::new));
-        }
-        let (known, ungranted): (Vec<_>, Vec<_>) = self.queue.keys().cloned().partition(|key| target.reaches(key));
-        ungranted.iter().for_each(|key| self.discard(key));
-        keys.extend(known);
-        keys.iter().for_each(|key| self.queue.add_to_backlog(key));
-    }
-
-    /// The keys that a change in this view concerns, if the plugin can see a difference.
-    pub fn concerned(
-        &self,
-        plugin: &ResolvedPlugin,
-        cache: &Cache,
-        view: usize,
-        change: &Change,
-        store: &Store,
-    ) -> Vec<Arc<Key>> {
-        let Some(triggers) = self.index.map(|index| &plugin.controllers[index]) else {
-            return Vec::new();
-        };
-        let mut keys = self.subscriptions.readers(view, change, store);
-        if triggers.target == Some(view) {
-            // A key with a record has run for some other reason, and may have read its target.
-            let wanted = change.states().find(|state| triggers.filter.matches(state) || self.queue.knows(state.key()));
-            keys.extend(wanted.map(|state| state.key.clone()));
-        }
-        if let Some(target) = triggers.target.map(|target| &plugin.views[target]) {
-            for trigger in triggers.wake_by.iter().filter(|trigger| trigger.view == view && !trigger.at_start_only) {
-                let namespaced = cache.store(&target.kind).is_some_and(|targets| targets.namespaced == Some(true));
-                keys.extend(
-                    change.states().filter_map(|state| trigger.key_for(state, target, namespaced)).map(Arc::new),
-                );
-            }
-        }
-        keys
-    }
-
     pub fn wake(&mut self, key: &Arc<Key>, kind: &Kind, change: &Change, now: Instant) {
         let Some(object) = change.states().next() else { return };
         match self.traces.get_mut(key) {
@@ -171,14 +119,15 @@ impl Controller {
     }
 
     /// Takes the next key that is due, if a worker is free.
-    pub fn pop(&mut self, plugin: &ResolvedPlugin, now: Instant) -> Option<(Arc<Key>, KeyState)> {
-        let target = plugin.controllers[self.index?].target.map(|target| &plugin.views[target]);
+    pub fn pop(&mut self, seen: PluginCache, now: Instant) -> Option<(Arc<Key>, KeyState)> {
+        let target = seen.plugin.controllers[self.index?].target;
         let key = loop {
-            let key = self.has_worker(plugin.limits.workers).then(|| self.queue.pop(now))??;
-            if target.is_none_or(|target| target.reaches(&key)) {
+            let key = self.has_worker(seen.plugin.limits.workers).then(|| self.queue.pop(now))??;
+            // Its kind may be unreadable, or it may have been running when its namespace left the grant.
+            let is_visible = target.is_none_or(|target| seen.views.locate(target, &key).is_some());
+            if is_visible && !seen.has_lost(target, &key) {
                 break key;
             }
-            // It was running when its namespace left the grant.
             self.queue.finish(&key, Requeue::default(), now);
             self.discard(&key);
         };
@@ -201,7 +150,13 @@ impl Controller {
     }
 
     /// Ends the runs whose writes the cache now shows.
-    pub fn check_expectations(&mut self, plugin: &Arc<str>, cache: &Cache, now: Instant, slowed: &mut Vec<Slowed>) {
+    pub fn check_expectations(
+        &mut self,
+        plugin: &Arc<str>,
+        (cache, seen): (&Cache, Option<PluginCache>),
+        now: Instant,
+        slowed: &mut Vec<Slowed>,
+    ) {
         let over = |_: &Arc<Key>, AwaitedWrites { report, since, .. }: &mut AwaitedWrites| {
             while report.expectations.pop_if(|expected| expected.is_satisfied(cache, *since)).is_some() {}
             report.expectations.is_empty()
@@ -224,7 +179,10 @@ impl Controller {
                     cause,
                 });
             }
-            if unwanted && self.queue.forget(&key) {
+            let controller = seen.zip(self.index);
+            if controller.is_some_and(|(seen, index)| seen.has_lost(seen.plugin.controllers[index].target, &key)) {
+                self.discard(&key);
+            } else if unwanted && self.queue.forget(&key) {
                 self.drop_state(&key);
             }
             shrink(&mut self.waiting);
@@ -239,7 +197,7 @@ impl Controller {
     }
 
     /// Drops a key with its timer and back-off, unless it is running.
-    fn discard(&mut self, key: &Arc<Key>) {
+    pub(super) fn discard(&mut self, key: &Arc<Key>) {
         self.queue.cancel(key);
         if self.queue.forget(key) {
             self.drop_state(key);

@@ -2,11 +2,15 @@
 
 mod explain;
 mod keys;
+mod plugin_cache;
 mod shrink;
 mod subscriptions;
+mod wakeups;
 mod workqueue;
 
 pub use self::explain::Explanation;
 pub(crate) use self::keys::{AwaitedWrites, Controller};
 pub use self::keys::{LastRun, Slowed};
+pub(crate) use self::plugin_cache::PluginCache;
+pub(crate) use self::wakeups::ViewChange;
 pub use self::workqueue::{QueueStats, Requeue, Woken, WorkQueue};

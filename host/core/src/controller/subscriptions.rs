@@ -77,6 +77,11 @@ impl Subscriptions {
         keys
     }
 
+    /// The keys with a read of any of these views.
+    pub fn readers_of(&self, is_among: impl Fn(usize) -> bool) -> impl Iterator<Item = &Arc<Key>> {
+        self.by_key.iter().filter(move |(_, filed)| filed.reads.iter().any(|read| is_among(read.view()))).map(|it| it.0)
+    }
+
     pub fn has_read(&self, key: &Key, view: usize, change: &Change) -> bool {
         self.reads(key).iter().any(|read| change.states().any(|state| read.includes(view, state)))
     }

@@ -4,27 +4,34 @@
 //! [`Coordinator::subscribe`], its [`Execution`](crate::execute::Execution), and [`Coordinator::finish`].
 
 mod inspect;
+mod version;
 mod watches;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::version::Version;
 pub use self::watches::Demand;
-use crate::api::{ControllerSpec, Kind, Retry};
-use crate::cache::{Cache, View};
-use crate::controller::{AwaitedWrites, Controller, LastRun, Requeue, Slowed};
+use crate::api::{ControllerSpec, Discovery, Kind, Retry};
+use crate::cache::{Cache, Collection, RecentTombstones};
+use crate::controller::{AwaitedWrites, Controller, LastRun, PluginCache, Requeue, Slowed};
 use crate::execute::{Failure, KeyState, Report};
-use crate::reconcile::{ClockAndSeed, ResolvedPlugin, Snapshot, Subscription, weight};
+use crate::reconcile::{ANY, ClockAndSeed, ResolvedPlugin, Snapshot, Subscription, weight};
 
 /// A key's changes are batched for this many times its guest's running time, so that a large owner
 /// under a stream of changes takes a bounded share of the CPU.
 const COST_FACTOR: u32 = 5;
 const MAX_COST_BATCH: Duration = Duration::from_secs(1);
+/// For this long, a plugin that starts waits for its optional kinds to be listed.
+pub const OPTIONAL_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The cache, and every plugin's queues. `P` is whatever the caller needs to run a plugin.
 pub struct Coordinator<P> {
     cache: Cache,
+    /// Present while the host follows it.
+    discovery: Option<Arc<Discovery>>,
+    tombstones: RecentTombstones,
     plugins: BTreeMap<Arc<str>, PluginEntry<P>>,
     generations: u64,
     slowed: Vec<Slowed>,
@@ -33,16 +40,15 @@ pub struct Coordinator<P> {
 struct PluginEntry<P> {
     current: Option<Installed<P>>,
     /// Other versions whose kinds are kept in the cache: the next one, a candidate, a fallback.
-    staged: Vec<Arc<ResolvedPlugin>>,
+    staged: Vec<Version>,
     controllers: Vec<Controller>,
 }
 
 struct Installed<P> {
-    plugin: Arc<ResolvedPlugin>,
+    version: Version,
     payload: P,
     generation: u64,
-    /// It acts only on lists that began after this.
-    listed_after: Option<Instant>,
+    since: Instant,
     /// Whether the cache serves it, and its keys have been queued.
     running: bool,
 }
@@ -86,7 +92,8 @@ pub struct ReconcileResult {
 
 impl<P> Default for Coordinator<P> {
     fn default() -> Self {
-        Self { cache: Cache::default(), plugins: BTreeMap::new(), generations: 0, slowed: Vec::new() }
+        let (cache, discovery, tombstones, plugins, slowed) = Default::default();
+        Self { cache, discovery, tombstones, plugins, generations: 0, slowed }
     }
 }
 
@@ -94,7 +101,12 @@ impl<P> Default for Coordinator<P> {
 impl<P: Clone> Coordinator<P> {
     /// Sets the versions whose kinds are cached although they are not installed.
     pub fn stage(&mut self, name: &Arc<str>, plugins: Vec<Arc<ResolvedPlugin>>) {
-        self.entry(name).staged = plugins;
+        let stage = |plugin| {
+            let mut version = Version::new(plugin, None, self.discovery.as_deref());
+            version.refresh(&self.cache, None);
+            version
+        };
+        self.entry(name).staged = plugins.into_iter().map(stage).collect();
     }
 
     /// Makes this the plugin's version. Its keys run once the cache serves it, from lists begun
@@ -103,6 +115,7 @@ impl<P: Clone> Coordinator<P> {
         self.generations += 1;
         let generation = self.generations;
         self.cache.drop_indexes(&plugin.name);
+        let version = Version::new(plugin.clone(), listed_after, self.discovery.as_deref());
         let entry = self.entry(&plugin.name);
         entry.controllers.iter_mut().for_each(Controller::detach);
         for (index, spec) in plugin.manifest.controllers.iter().enumerate() {
@@ -111,8 +124,8 @@ impl<P: Clone> Coordinator<P> {
                 None => entry.controllers.push(Controller::new(&spec.name, index)),
             }
         }
-        entry.current = Some(Installed { plugin, payload, generation, listed_after, running: false });
-        self.advance(now);
+        entry.current = Some(Installed { version, payload, generation, since: now, running: false });
+        self.advance(None, now);
     }
 
     /// Starts no more of the plugin's keys.
@@ -122,7 +135,7 @@ impl<P: Clone> Coordinator<P> {
             entry.current = None;
             entry.controllers.iter_mut().for_each(Controller::detach);
         }
-        self.advance(now);
+        self.advance(None, now);
     }
 
     /// Whether the plugin's keys are being run.
@@ -140,9 +153,14 @@ impl<P: Clone> Coordinator<P> {
         !self.is_running(name) || self.plugins[name].controllers.iter().any(|controller| controller.queue.has_backlog())
     }
 
-    /// The kinds that the cache does not yet hold as this plugin needs them.
+    /// The kinds that this plugin cannot run without, and that the cache does not yet hold as it needs them.
     pub fn unsynced<'c>(&self, plugin: &'c ResolvedPlugin) -> Vec<&'c Kind> {
-        plugin.views.iter().filter(|view| !self.cache.serves(view)).map(|view| &view.kind).collect()
+        plugin
+            .views
+            .iter()
+            .filter(|view| !view.is_optional && !self.cache.serves(view))
+            .map(|view| view.kind())
+            .collect()
     }
 
     fn entry(&mut self, name: &Arc<str>) -> &mut PluginEntry<P> {
@@ -153,29 +171,30 @@ impl<P: Clone> Coordinator<P> {
         })
     }
 
-    /// Ends waits, starts or pauses plugins, and drops what has drained.
-    fn advance(&mut self, now: Instant) {
+    /// Ends waits, starts or pauses plugins, and drops what has drained. With a collection, no other has changed.
+    fn advance(&mut self, only: Option<&Collection>, now: Instant) {
         self.check_expectations(now);
-        for PluginEntry { current, controllers, .. } in self.plugins.values_mut() {
-            let Some(Installed { plugin, listed_after, running, .. }) = current else { continue };
-            let fresh = |view: &View| {
-                let watches = self.cache.watches_for(view);
-                listed_after.is_none_or(|time| watches.iter().flatten().all(|watch| watch.listed_after(time)))
-            };
-            let served = plugin.views.iter().all(|view| self.cache.serves(view) && fresh(view));
-            if served && !*running {
-                controllers.iter_mut().for_each(|controller| controller.start(plugin, &self.cache));
+        for PluginEntry { current, staged, controllers } in self.plugins.values_mut() {
+            staged.iter_mut().for_each(|version| drop(version.refresh(&self.cache, only)));
+            let Some(Installed { version, since, running, .. }) = current else { continue };
+            let changes = version.refresh(&self.cache, only);
+            let seen = PluginCache { plugin: &version.plugin, views: &version.views, cache: &self.cache };
+            let is_patient = || seen.views.is_listing() && now < *since + OPTIONAL_PATIENCE;
+            let was_running = *running;
+            *running = seen.views.has_required() && (was_running || !is_patient());
+            for controller in controllers.iter_mut().filter(|_| *running) {
+                if was_running { controller.follow(seen, &changes) } else { controller.start(seen) }
             }
-            *running = served;
         }
     }
 
     fn check_expectations(&mut self, now: Instant) {
         self.plugins.retain(|name, entry| {
-            entry
-                .controllers
-                .iter_mut()
-                .for_each(|controller| controller.check_expectations(name, &self.cache, now, &mut self.slowed));
+            let version = entry.current.as_ref().map(|current| &current.version);
+            let seen = version.map(|Version { plugin, views, .. }| PluginCache { plugin, views, cache: &self.cache });
+            for controller in &mut entry.controllers {
+                controller.check_expectations(name, (&self.cache, seen), now, &mut self.slowed);
+            }
             entry.controllers.retain(|controller| controller.index.is_some() || controller.queue.active() > 0);
             !entry.staged.is_empty() || !entry.controllers.is_empty()
         });
@@ -188,13 +207,18 @@ impl<P: Clone> Coordinator<P> {
     pub fn next_work(&mut self, now: Instant, mut clock_and_seed: impl FnMut() -> ClockAndSeed) -> Vec<WorkItem<P>> {
         let mut items = Vec::new();
         for entry in self.plugins.values_mut().filter(|entry| entry.is_open()) {
-            let Some(Installed { plugin, payload, generation, .. }) = &entry.current else { continue };
+            let Some(Installed { version: Version { plugin, views, .. }, payload, generation, .. }) = &entry.current
+            else {
+                continue;
+            };
+            let seen = PluginCache { plugin, views, cache: &self.cache };
             let all_reads: usize = entry.controllers.iter().map(|controller| controller.subscriptions.bytes).sum();
             for controller in &mut entry.controllers {
                 let Some(index) = controller.index else { continue };
-                while let Some((key, mut key_state)) = controller.pop(plugin, now) {
-                    let stores = self.cache.stores(&plugin.views);
-                    let mut snapshot = Snapshot::new(plugin.clone(), index, key, stores, clock_and_seed());
+                while let Some((key, mut key_state)) = controller.pop(seen, now) {
+                    let cached = (views.clone(), self.cache.stores(views.all()));
+                    let mut snapshot = Snapshot::new(plugin.clone(), index, key, cached, clock_and_seed());
+                    snapshot.tombstones = self.tombstones.current.clone();
                     key_state.claim(
                         *generation,
                         &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
@@ -220,10 +244,14 @@ impl<P: Clone> Coordinator<P> {
         let running = like.controller_spec();
         let same = |spec: &ControllerSpec| spec.name == running.name && spec.target == running.target;
         let controller = plugin.manifest.controllers.iter().position(same)?;
-        self.unsynced(plugin).is_empty().then(|| Snapshot {
+        let versions = self.plugins.get(&plugin.name)?.versions();
+        let reads_alike = |it: &&Version| (&it.plugin.views, &it.plugin.wildcard) == (&plugin.views, &plugin.wildcard);
+        let Version { views, .. } = versions.filter(reads_alike).last()?;
+        (views.has_required() && !views.is_listing()).then(|| Snapshot {
             plugin: plugin.clone(),
             controller,
-            stores: self.cache.stores(&plugin.views),
+            views: views.clone(),
+            stores: self.cache.stores(views.all()),
             ..like.clone()
         })
     }
@@ -231,7 +259,7 @@ impl<P: Clone> Coordinator<P> {
     /// When [`Coordinator::next_work`] will next have work, unless something else happens first.
     pub fn next_due(&self, now: Instant) -> Option<Instant> {
         let due = |entry: &PluginEntry<P>| {
-            let workers = entry.current.as_ref()?.plugin.limits.workers;
+            let workers = entry.current.as_ref()?.version.plugin.limits.workers;
             entry
                 .controllers
                 .iter()
@@ -248,11 +276,10 @@ impl<P: Clone> Coordinator<P> {
     pub fn subscribe(&mut self, snapshot: &Snapshot, in_flight: &InFlight, complete: bool, now: Instant) -> bool {
         let Some(entry) = self.plugins.get_mut(&snapshot.plugin.name) else { return true };
         let used: usize = entry.controllers.iter().map(|controller| controller.subscriptions.bytes).sum();
-        let is_current = entry.current.as_ref().is_some_and(|version| version.generation == in_flight.generation);
-        let controller =
-            entry.controllers.iter_mut().find(|controller| is_current && controller.index == Some(snapshot.controller));
-        let Some(controller) = controller else { return true };
-        let views = &snapshot.plugin.views;
+        let current = entry.current.as_ref().filter(|current| current.generation == in_flight.generation);
+        let controller = entry.controllers.iter_mut().find(|controller| controller.index == Some(snapshot.controller));
+        let Some((current, controller)) = current.zip(controller) else { return true };
+        let views = &*snapshot.views;
 
         let mut reads = snapshot.reads.clone();
         if !complete {
@@ -267,21 +294,31 @@ impl<P: Clone> Coordinator<P> {
         // Indexes are built as queries need them, so that authors never have to ask for one.
         let plugin = &snapshot.plugin.name;
         for read in &reads {
-            if let Subscription::Query(view, selector) = read
+            if let Subscription::Query(view @ ..ANY, selector) = read
                 && let Some(field) = selector.wanted_index()
             {
-                self.cache.index(&views[*view].kind, plugin, field);
+                self.cache.index(&views[*view].collection, plugin, field);
             }
         }
-        controller.subscriptions.replace(&snapshot.key, reads, |view| self.cache.indexes(&views[view].kind, plugin));
+        let read: BTreeSet<_> = reads.iter().map(Subscription::view).collect();
+        controller
+            .subscriptions
+            .replace(&snapshot.key, reads, |view| self.cache.indexes(&views[view].collection, plugin));
 
         // What changed while the guest ran was matched only against the reads of the run before.
-        for (index, (view, then)) in views.iter().zip(&snapshot.stores).enumerate() {
-            let Some(store) = self.cache.store(&view.kind) else { continue };
+        let has_optional = read.iter().any(|view| *view == ANY || views[*view].is_optional);
+        if has_optional && !Arc::ptr_eq(&snapshot.views, &current.version.views) {
+            controller.queue.wake(&snapshot.key, now);
+        }
+        for (index, member) in
+            read.into_iter().flat_map(|index| views.readable(index).map(move |member| (index, member)))
+        {
+            let (view, then) = (&views[member], &snapshot.stores[member]);
+            let Some(store) = self.cache.store(&view.collection) else { continue };
             let missed =
                 |change: &_| controller.subscriptions.has_read(&snapshot.key, index, change) && view.notices(change);
             if let Some(change) = store.changes_since(then).find(missed) {
-                controller.wake(&snapshot.key, &view.kind, &change, now);
+                controller.wake(&snapshot.key, view.kind(), &change, now);
             }
         }
         true
@@ -299,12 +336,10 @@ impl<P: Clone> Coordinator<P> {
         let ReconcileResult { retry, requeue_after_ms, cost, mut report, last_run } = result;
         let spec = snapshot.controller_spec();
         let millis = |ms: u32| Duration::from_millis(ms.into());
-        let triggers = &snapshot.plugin.controllers[snapshot.controller];
-        let unwanted = match snapshot.target_object() {
-            Some((_, target)) => !triggers.filter.matches(target),
-            None => triggers.target.is_some(),
-        };
-        let timer = requeue_after_ms.into_iter().chain(spec.period_ms.filter(|_| !unwanted)).min();
+        let unwanted = snapshot.is_unwanted();
+        // After a failure, the back-off runs it again.
+        let at_once = (report.wake && !retry && report.failures.is_empty()).then_some(0);
+        let timer = requeue_after_ms.into_iter().chain(spec.period_ms.filter(|_| !unwanted)).chain(at_once).min();
         let requeue = Requeue {
             retry: match &report.failures[..] {
                 [] if !retry => None,
@@ -345,6 +380,10 @@ impl<P: Clone> Coordinator<P> {
 }
 
 impl<P> PluginEntry<P> {
+    fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.current.iter().map(|current| &current.version).chain(&self.staged)
+    }
+
     /// A renamed controller may have the same keys, so its successor waits for it to drain.
     fn is_open(&self) -> bool {
         self.current.as_ref().is_some_and(|version| version.running)

@@ -26,7 +26,7 @@ pub(crate) fn object_print(call: &Call, object: &Object, snapshot: &Snapshot) ->
     let mut paths = Vec::new();
     let few = leaves(&body, &mut Vec::new(), &mut paths, &mut { MAX_PATH_BYTES });
     let named = few.map_or_else(FieldSet::whole, |()| FieldSet::of(paths));
-    let seen = object.pruned(&snapshot.plugin.views[view].field_set, None);
+    let seen = object.pruned(&snapshot.views[view].field_set, None);
     Some(fingerprint(&prune(&seen, &named, None).json))
 }
 

@@ -4,20 +4,21 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::answers::{Page, confirmation, without_managed_fields};
 use super::apply_cache::{object_print, request_print};
-use super::expectation::{Expectation, SatisfiedBy};
+use super::expectation::{Expectation, SatisfiedBy, collection_expectations, expectations, watching};
 use super::generate_name::fresh_name;
 use super::http::{ApiError, PlannedRequest, Reply, ResponseMeta};
 use super::key_state::{KeyState, Unsettled};
 use super::order::Order;
 use super::preconditions::guarded_body;
 use super::report::{Failure, LastWrite, Report};
-use crate::api::{Notice, ObjectRef, Outcome, OutcomeState, Verb};
+use crate::api::{Notice, ObjectRef, Outcome, OutcomeState, Permission, Verb};
 use crate::cache::{Object, ResourceVersion, fingerprint};
 use crate::json::FieldSet;
 use crate::reconcile::{EventRecord, Snapshot};
 use crate::text::clip;
-use crate::validate::{Call, ValidatedAction, ValidatedPlan, Work};
+use crate::validate::{Call, Confirm, ExtensionCall, ValidatedAction, ValidatedPlan, Work};
 
 /// How many fresh names a create tries before a clash counts as a failure.
 const NAME_ATTEMPTS: u8 = 8;
@@ -110,6 +111,11 @@ impl<'a> Execution<'a> {
         }
     }
 
+    /// Holds the key until the cache shows these too.
+    pub fn expect(&mut self, expectations: Vec<Expectation>) {
+        self.report.expectations.extend(expectations);
+    }
+
     /// Whether the answer to this action becomes part of an outcome.
     pub fn keeps_answer(&self, index: usize) -> bool {
         self.actions[index].id.is_some()
@@ -140,6 +146,9 @@ impl<'a> Execution<'a> {
         let seen_version = call.seen.as_ref().map(|seen| seen.version());
         let version = call.follows.map_or(seen_version, |earlier| self.progress[earlier].version);
         self.progress[index].version = version;
+        if matches!(&call.confirm, Some(Confirm::Gone(uid)) if self.snapshot.tombstones.contains(&call.object, uid)) {
+            return None;
+        }
         if let Some(prefix) = &call.generate_name {
             let body = fingerprint(&call.body);
             self.to_come.entry(body).and_modify(|count| *count -= 1);
@@ -172,8 +181,15 @@ impl<'a> Execution<'a> {
             body: guarded_body(call, self.progress[index].version),
             field_manager: field_manager(self.snapshot, call.verb),
             force: call.options.force,
-            wants_object: action.id.is_some() || call.verb == Verb::Apply,
+            wants_object: self.wants_object(action) || call.verb == Verb::Apply,
+            extension: call.extension.clone(),
         })
+    }
+
+    /// A reply has to be whole for an outcome, and to tell whether a watch with a selector will show the write.
+    fn wants_object(&self, action: &ValidatedAction) -> bool {
+        let is_narrowed = |view: usize| self.snapshot.views[view].collection.selector.is_some();
+        action.id.is_some() || action.call().is_some_and(|call| watching(self.snapshot, &call.object).any(is_narrowed))
     }
 
     fn answered(&mut self, index: usize, result: Result<String, ApiError>) {
@@ -182,10 +198,13 @@ impl<'a> Execution<'a> {
         if is_ambiguous_404(call, &result) {
             return self.probe(index, result);
         }
-        if call.verb == Verb::Get {
-            let result = match &call.confirm {
-                Some(uid) => confirmation(&call.object, uid.as_deref(), result),
-                None => result,
+        if call.verb == Verb::Get || call.extension.is_some() {
+            let result = match (&call.confirm, call.extension.as_deref()) {
+                (Some(confirm), _) => confirmation(&call.object, confirm, result),
+                (_, Some(ExtensionCall::List { fields, .. })) => {
+                    result.and_then(|body| Page::parse(&body)?.shown(&call.object.kind, fields))
+                }
+                _ => result,
             };
             return self.conclude(index, result);
         }
@@ -206,7 +225,7 @@ impl<'a> Execution<'a> {
                 meta.may_be_finalized() || (call.verb != Verb::Delete && meta.version.is_none())
             }
         };
-        if needs_probe && watched_kinds(self.snapshot, &call.object).next().is_some() {
+        if needs_probe && watching(self.snapshot, &call.object).next().is_some() {
             return self.probe(index, result);
         }
         self.conclude(index, result);
@@ -216,9 +235,9 @@ impl<'a> Execution<'a> {
     fn probe(&mut self, index: usize, result: Result<String, ApiError>) {
         let action = &self.actions[index];
         let Some(call) = action.call() else { return };
+        let (verb, object, wants_object) = (Verb::Get, call.object.clone(), self.wants_object(action));
         self.progress[index].probing = Some(result);
-        let (verb, object, wants_object) = (Verb::Get, call.object.clone(), action.id.is_some());
-        let (subresource, body, field_manager, force) = Default::default();
+        let (subresource, body, field_manager, force, extension) = Default::default();
         self.follow_ups.push(PlannedRequest {
             action: index,
             verb,
@@ -228,6 +247,7 @@ impl<'a> Execution<'a> {
             field_manager,
             force,
             wants_object,
+            extension,
         });
     }
 
@@ -256,7 +276,7 @@ impl<'a> Execution<'a> {
             }
             _ => Some(SatisfiedBy::Relist),
         };
-        self.report.expectations.extend(expectations(self.snapshot, &call.object, evidence));
+        self.report.expectations.extend(expectations(self.snapshot, &call.object, live.as_deref().ok(), evidence));
         if written.is_ok() {
             self.report.own.versions.extend(version);
         }
@@ -280,6 +300,7 @@ impl<'a> Execution<'a> {
 
     fn end(&mut self, index: usize, state: OutcomeState) {
         self.progress[index].state = Some(state);
+        self.report.wake |= self.actions[index].call().is_some_and(|call| call.options.wake);
         self.order.finish(index, state);
     }
 
@@ -289,10 +310,13 @@ impl<'a> Execution<'a> {
         let meta = ResponseMeta::of(body);
         let whole = || Object::parse(body, &FieldSet::whole()).ok();
         if action.id.is_some() {
+            let is_named = || self.snapshot.plugin.asks_by_name(&call.object.kind, None, Permission::Get);
             self.progress[index].answer = match call.verb {
-                Verb::Get | Verb::Create => {
-                    serde_json::from_str(body).ok().map(without_managed_fields).as_ref().map(Value::to_string)
+                Verb::Get if call.extension.is_some() || call.subresource.is_some() || is_named() => {
+                    without_managed_fields(body)
                 }
+                Verb::Create => without_managed_fields(body),
+                _ if call.extension.is_some() => None,
                 _ => self.shown(index, whole().as_ref()),
             };
         }
@@ -300,6 +324,11 @@ impl<'a> Execution<'a> {
         self.report.events.extend(notice.and_then(|notice| self.event(call, notice, meta.uid.as_deref(), None)));
         if call.verb == Verb::Get {
             return;
+        }
+        if call.extension.is_some() {
+            self.report.wrote = true;
+            self.updates = None;
+            return self.report.expectations.extend(collection_expectations(self.snapshot, &call.object));
         }
         if let Some(object) = (call.verb == Verb::Apply).then(whole).flatten() {
             self.key_state
@@ -312,7 +341,7 @@ impl<'a> Execution<'a> {
         let uid = call.seen.as_ref().map(|seen| seen.uid().into_owned()).or(meta.uid);
         let evidence =
             version.map(SatisfiedBy::Reached).into_iter().chain(uid.filter(|_| removed).map(SatisfiedBy::Gone));
-        self.report.expectations.extend(expectations(self.snapshot, &call.object, evidence));
+        self.report.expectations.extend(expectations(self.snapshot, &call.object, Some(body), evidence));
         if removed || call.verb == Verb::Delete {
             self.report.own.removed.insert(call.object.key.clone());
         }
@@ -335,7 +364,7 @@ impl<'a> Execution<'a> {
         let progress = &mut self.progress[index];
         progress.status = Some(refusal.status.clone());
         if let Some(prefix) = &call.generate_name {
-            let watched = watched_kinds(self.snapshot, &call.object).next().is_some();
+            let watched = watching(self.snapshot, &call.object).next().is_some();
             let body = fingerprint(&call.body);
             let this = || Unsettled { object: call.object.clone(), prefix: prefix.clone(), bodies: vec![body] };
             match progress.borrowed.take() {
@@ -351,14 +380,15 @@ impl<'a> Execution<'a> {
                 None => {}
             }
         }
-        let failure = Failure { verb: call.verb, object: call.object.clone(), refusal };
+        let extension = call.extension.as_deref().map(ExtensionCall::name);
+        let failure = Failure { verb: call.verb, extension, object: call.object.clone(), refusal };
         // Deciding again from the state that was just proved stale would only repeat the mistake.
         let gone = failure.refusal.is_not_found(&call.object.key.name) && !progress.lacks_subresource;
         // A precondition that the plugin made up proves nothing about the cache.
         let is_stale = failure.is_stale() && (call.conditional || call.verb == Verb::Delete);
         if let Some(seen) = call.seen.as_ref().filter(|_| gone || is_stale) {
             let evidence = Some(SatisfiedBy::MovedOn(seen.version()));
-            self.report.expectations.extend(expectations(self.snapshot, &call.object, evidence));
+            self.report.expectations.extend(expectations(self.snapshot, &call.object, None, evidence));
         }
         if failure.refusal.is_among(&call.options.tolerate) {
             return OutcomeState::Tolerated;
@@ -394,7 +424,7 @@ impl<'a> Execution<'a> {
         let action = &self.actions[index];
         let ObjectRef { kind, key } = &action.call().filter(|_| action.id.is_some())?.object;
         let view = self.snapshot.readable(kind, key.namespace.as_deref()).ok();
-        let fields = view.map_or(FieldSet::of([]).into(), |view| self.snapshot.plugin.views[view].field_set.clone());
+        let fields = view.map_or(FieldSet::of([]).into(), |view| self.snapshot.views[view].field_set.clone());
         Some(object?.view(kind, &fields))
     }
 }
@@ -404,38 +434,6 @@ fn is_ambiguous_404(call: &Call, result: &Result<String, ApiError>) -> bool {
     call.subresource.is_some()
         && (call.verb != Verb::Get || call.seen.is_some())
         && result.as_ref().is_err_and(|refusal| refusal.is_not_found(&call.object.key.name))
-}
-
-/// The kinds through which the plugin can see this object. Writes to others are not waited for.
-fn watched_kinds<'s>(snapshot: &'s Snapshot, object: &'s ObjectRef) -> impl Iterator<Item = ObjectRef> + 's {
-    let views =
-        snapshot.plugin.views.iter().filter(|view| view.kind.same_resource(&object.kind) && view.reaches(&object.key));
-    views.map(|view| ObjectRef { kind: view.kind.clone(), key: object.key.clone() })
-}
-
-fn expectations(
-    snapshot: &Snapshot,
-    object: &ObjectRef,
-    evidence: impl IntoIterator<Item = SatisfiedBy>,
-) -> Vec<Expectation> {
-    let each = |until: SatisfiedBy| {
-        watched_kinds(snapshot, object).map(move |object| Expectation { object, until: until.clone() })
-    };
-    evidence.into_iter().flat_map(each).collect()
-}
-
-fn confirmation(object: &ObjectRef, uid: Option<&str>, live: Result<String, ApiError>) -> Result<String, ApiError> {
-    let cause = match (live, uid) {
-        (Err(refusal), None) if refusal.code == 404 && refusal.reason() == "NotFound" => return Ok(String::new()),
-        (Err(refusal), _) => return Err(refusal),
-        (Ok(_), None) => "exists",
-        (Ok(body), Some(uid)) => match ResponseMeta::of(&body) {
-            live if live.uid.as_deref() != Some(uid) => "has been replaced by a namesake",
-            live if live.is_deleting => "is being deleted",
-            _ => return Ok(String::new()),
-        },
-    };
-    Err(ApiError::new(409, "NotConfirmed", &format!("{object} {cause}")))
 }
 
 /// The same for the same update, whichever version of the object it was based on.
@@ -460,13 +458,6 @@ fn field_manager(snapshot: &Snapshot, verb: Verb) -> String {
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
     format!("{}~{hash:016x}", clip(&name, MAX_FIELD_MANAGER - 17))
-}
-
-fn without_managed_fields(mut object: Value) -> Value {
-    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.remove("managedFields");
-    }
-    object
 }
 
 fn outcome(index: usize, action: &ValidatedAction, progress: ActionProgress) -> Outcome {

@@ -1,11 +1,14 @@
 //! Requests as they leave for the API server, and its replies.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::api::{ObjectRef, Tolerated, Verb};
 use crate::cache::ResourceVersion;
 use crate::json::{Cursor, as_text};
 use crate::text::clip;
+use crate::validate::ExtensionCall;
 
 /// One request, with every guard in its body.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +29,8 @@ pub struct PlannedRequest {
     pub force: bool,
     /// Whether the reply must hold more than the object's metadata.
     pub wants_object: bool,
+    /// With one, this says what to send, and the verb only tells a read from a write.
+    pub extension: Option<Arc<ExtensionCall>>,
 }
 
 /// What came of a request.
@@ -78,6 +83,17 @@ impl Reply {
             }
             Reply::Lost(cause) => Err(ApiError { uncertain: true, ..ApiError::new(0, "NoAnswer", &cause) }),
             Reply::NotSent(cause) => Err(ApiError::new(0, "NotSent", &cause)),
+        }
+    }
+}
+
+/// For an action of several requests, which ends with the first that fails.
+impl From<ApiError> for Reply {
+    fn from(error: ApiError) -> Self {
+        match error.code {
+            0 if error.uncertain => Reply::Lost(error.message().to_owned()),
+            0 => Reply::NotSent(error.message().to_owned()),
+            code => Reply::Answer(code, error.status.to_string()),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Carries out a validated plan, as requests that go out and replies that come in. Start at [`Execution`].
 
+mod answers;
 mod apply_cache;
 mod events;
 mod execution;
@@ -10,7 +11,9 @@ mod key_state;
 mod order;
 mod preconditions;
 mod report;
+mod sync;
 
+pub use self::answers::{Page, confirm_terminating};
 pub use self::events::{Correlator, EventSeries};
 pub use self::execution::Execution;
 pub use self::expectation::{Expectation, RELIST_AFTER, SatisfiedBy};
@@ -18,3 +21,4 @@ pub use self::http::{ApiError, PlannedRequest, Reply};
 pub use self::key_state::KeyState;
 pub(crate) use self::report::Own;
 pub use self::report::{Failure, Report};
+pub use self::sync::{CacheSync, SyncList};

@@ -16,7 +16,7 @@ pub(super) fn guarded_body(call: &Call, base: Option<ResourceVersion>) -> Vec<u8
     let uid = call.seen.as_ref().map(|seen| seen.uid()).filter(|uid| !uid.is_empty());
     let parsed = || serde_json::from_str::<Value>(&call.body).unwrap_or_default();
     let body = match call.verb {
-        Verb::Get => return Vec::new(),
+        Verb::Get => return call.body.as_bytes().to_vec(),
         Verb::Delete => json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",

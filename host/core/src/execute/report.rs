@@ -23,6 +23,8 @@ pub struct Report {
     pub expectations: Vec<Expectation>,
     /// Tells the key's own changes from those of others when the watch delivers them.
     pub(crate) own: Own,
+    /// Whether an answer is to run the key again at once.
+    pub(crate) wake: bool,
     /// Whether anything changed.
     pub(crate) wrote: bool,
     /// Whether the changes were the same updates as the time before.
@@ -35,6 +37,8 @@ pub struct Report {
 pub struct Failure {
     /// What it was to do.
     pub verb: Verb,
+    /// The name of its extension, if it was one.
+    pub extension: Option<&'static str>,
     /// To which object.
     pub object: ObjectRef,
     /// Why it failed.
@@ -66,7 +70,7 @@ impl Failure {
 
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {} failed: {}", self.verb.name(), self.object, self.refusal.message())
+        write!(f, "{} {} failed: {}", self.extension.unwrap_or(self.verb.name()), self.object, self.refusal.message())
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::path::{FieldPath, Segment};
 
 /// The members of `metadata` that every plugin sees. The resourceVersion is kept beside the JSON.
-const ALWAYS: [&str; 6] = ["name", "namespace", "uid", "labels", "ownerReferences", "deletionTimestamp"];
+const ALWAYS: [&str; 5] = ["name", "namespace", "uid", "ownerReferences", "deletionTimestamp"];
 
 /// A set of fields.
 #[derive(Clone, Debug)]
@@ -28,8 +28,13 @@ impl FieldSet {
         Self { paths: BTreeSet::new(), root: FieldTree { whole: true, ..FieldTree::default() } }
     }
 
-    /// These fields, and those that are always seen.
+    /// These fields, the labels, and those that are always seen.
     pub fn of(paths: impl IntoIterator<Item = FieldPath>) -> Self {
+        Self::only(paths.into_iter().chain([FieldPath::of_members(["metadata", "labels"])]))
+    }
+
+    /// These fields, and those that are always seen.
+    pub fn only(paths: impl IntoIterator<Item = FieldPath>) -> Self {
         let always = ALWAYS.map(|name| FieldPath::of_members(["metadata", name]));
         let paths: BTreeSet<_> = paths.into_iter().chain(always).collect();
         let mut root = FieldTree::default();
@@ -44,12 +49,17 @@ impl FieldSet {
         if self.is_whole() || other.is_whole() {
             return Self::whole();
         }
-        Self::of(self.paths.union(&other.paths).cloned())
+        Self::only(self.paths.union(&other.paths).cloned())
     }
 
     /// Whether this is the whole object.
     pub fn is_whole(&self) -> bool {
         self.root.whole
+    }
+
+    /// Whether all of it is metadata, which the API server can send alone.
+    pub fn is_within_metadata(&self) -> bool {
+        !self.is_whole() && self.paths.iter().all(|path| path.starts_with(&["metadata"]))
     }
 
     /// Whether every field of `other` is kept here.

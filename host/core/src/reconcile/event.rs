@@ -33,7 +33,7 @@ impl EventRecord {
         let target = || {
             snapshot
                 .target_object()
-                .map(|(view, target)| ObjectRef { kind: view.kind.clone(), key: target.key().clone() })
+                .map(|(view, target)| ObjectRef { kind: view.kind().clone(), key: target.key().clone() })
         };
         let about = about.or_else(target)?;
         let controller = snapshot.controller_spec();

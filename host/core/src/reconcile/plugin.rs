@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::reads::views_of;
 use super::triggers::Triggers;
+use super::views::Views;
 use crate::api::{
-    Grant, InvalidGrant, InvalidName, Kind, Limits, Manifest, ManifestError, ManifestFlaw, Permission, Rule, Scope,
-    check_manifest, validate_label,
+    Grant, InvalidGrant, InvalidName, Kind, Limits, Manifest, ManifestError, Permission, Rule, check_manifest,
+    validate_label,
 };
 use crate::cache::View;
-use crate::json::{FieldPath, FieldSet};
 
 /// One version of a plugin with its grant, configuration and limits: all that the host needs to know of it.
 #[derive(Debug)]
@@ -23,8 +24,10 @@ pub struct ResolvedPlugin {
     pub config: String,
     /// What it may use.
     pub limits: Limits,
-    /// What it sees of each kind that it reads.
+    /// What it sees of each kind that it names.
     pub views: Vec<View>,
+    /// What it sees of every kind, if it has a wildcard read.
+    pub wildcard: Option<View>,
     pub(crate) controllers: Vec<Triggers>,
     asked: Grant,
 }
@@ -63,13 +66,14 @@ impl ResolvedPlugin {
         if !lacking.is_empty() {
             return Err(ResolveError::NotGranted(lacking));
         }
-        let views = views(&manifest, &grant).map_err(ManifestError::Invalid)?;
+        let mut views = views_of(&manifest, &grant).map_err(ManifestError::Invalid)?;
+        let wildcard = views.extract_if(.., |view| view.kind().is_wildcard()).last();
         let controllers = manifest.controllers.iter().map(|controller| {
-            Triggers::new(controller, &views)
+            Triggers::new(controller, &views, wildcard.as_ref())
                 .map_err(|flaw| ManifestError::InvalidController(controller.name.clone(), flaw))
         });
         let controllers = controllers.collect::<Result<_, _>>()?;
-        Ok(Self { name: name.into(), manifest, grant, config, limits, views, controllers, asked })
+        Ok(Self { name: name.into(), manifest, grant, config, limits, views, wildcard, controllers, asked })
     }
 
     /// Whether the plugin may have seen a Secret's values, so that any of its output could hold them.
@@ -77,39 +81,27 @@ impl ResolvedPlugin {
         self.asked.rules.iter().any(|rule| rule.api_group.is_empty() && Kind::new("v1", &rule.kind).holds_secrets())
     }
 
-    pub(crate) fn view_of(&self, kind: &Kind) -> Option<usize> {
-        self.views.iter().position(|view| &view.kind == kind)
+    /// Whether the host has to follow discovery for it.
+    pub fn needs_discovery(&self) -> bool {
+        self.wildcard.is_some() || self.views.iter().any(|view| view.is_optional || view.kind().is_discovery())
+    }
+
+    /// Its views before anything is discovered or listed.
+    pub(crate) fn initial_views(&self) -> Views {
+        Views::new(&self.views, self.wildcard.clone(), self.needs_discovery())
+    }
+
+    /// Whether the manifest asks for this verb on this very kind, and not just on every kind.
+    pub(crate) fn asks_by_name(&self, kind: &Kind, subresource: Option<&str>, verb: Permission) -> bool {
+        self.asked.rules.iter().any(|rule| {
+            (&*rule.api_group, &*rule.kind, rule.subresource.as_deref()) == (kind.group(), &kind.kind, subresource)
+                && rule.kind != "*"
+                && rule.verbs.contains(&verb)
+        })
     }
 
     /// Whether the manifest asks for this verb.
     pub(crate) fn asks_for(&self, kind: &Kind, subresource: Option<&str>, verb: Permission) -> bool {
         self.asked.scope(kind, subresource, verb).is_some()
     }
-}
-
-fn views(manifest: &Manifest, grant: &Grant) -> Result<Vec<View>, ManifestFlaw> {
-    let mut views: Vec<View> = Vec::new();
-    for read in &manifest.reads {
-        let kind = Kind::new(&read.api_version, &read.kind);
-        kind.validate()?;
-        let field_set = match &read.fields {
-            None => FieldSet::whole(),
-            Some(fields) => FieldSet::of(fields.iter().map(|field| declared(field)).collect::<Result<Vec<_>, _>>()?),
-        };
-        if let Some(view) = views.iter_mut().find(|view| view.kind == kind) {
-            view.field_set = Arc::new(view.field_set.union(&field_set));
-        } else {
-            let scope = grant.scope(&kind, None, Permission::Watch).unwrap_or(Scope::Namespaces(Default::default()));
-            views.push(View { kind, field_set: Arc::new(field_set), scope });
-        }
-    }
-    Ok(views)
-}
-
-fn declared(field: &str) -> Result<FieldPath, ManifestFlaw> {
-    let path = FieldPath::parse(field)?;
-    if path.starts_with(&["metadata", "managedFields"]) {
-        return Err(ManifestFlaw::ManagedFields);
-    }
-    Ok(path)
 }

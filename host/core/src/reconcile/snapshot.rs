@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::plugin::ResolvedPlugin;
 use super::subscription::Subscription;
+use super::views::{ANY, Views};
 use crate::api::{ControllerSpec, Inputs, Key, Kind, ObjectRef, Query, ReadError, WrongScope};
-use crate::cache::{Object, Selector, Store, View};
+use crate::cache::{Object, Selector, Store, Tombstones, View};
 
 /// Reads stay in the host as subscriptions, so their total size needs a bound of its own.
 const MAX_READ_SIZE: usize = 200_000;
@@ -18,8 +19,10 @@ pub struct Snapshot {
     pub plugin: Arc<ResolvedPlugin>,
     pub(crate) controller: usize,
     pub(crate) key: Arc<Key>,
-    /// One for each of the plugin's views.
+    pub(crate) views: Arc<Views>,
+    /// One for each view.
     pub(crate) stores: Vec<Store>,
+    pub(crate) tombstones: Tombstones,
     pub(crate) clock_and_seed: ClockAndSeed,
     pub(crate) memo: Vec<u8>,
     pub(crate) outcomes: Vec<String>,
@@ -41,11 +44,11 @@ impl Snapshot {
         plugin: Arc<ResolvedPlugin>,
         controller: usize,
         key: Arc<Key>,
-        stores: Vec<Store>,
+        (views, stores): (Arc<Views>, Vec<Store>),
         clock_and_seed: ClockAndSeed,
     ) -> Self {
-        let (memo, outcomes, reads) = Default::default();
-        Self { plugin, controller, key, stores, clock_and_seed, memo, outcomes, reads, read_size: 0 }
+        let (memo, outcomes, reads, tombstones) = Default::default();
+        Self { plugin, controller, key, views, stores, tombstones, clock_and_seed, memo, outcomes, reads, read_size: 0 }
     }
 
     /// The running controller, as the manifest describes it.
@@ -55,8 +58,17 @@ impl Snapshot {
 
     /// The target's kind and state, if there is one.
     pub(crate) fn target_object(&self) -> Option<(&View, &Arc<Object>)> {
-        let view = self.plugin.controllers[self.controller].target?;
-        Some(&self.plugin.views[view]).filter(|view| view.reaches(&self.key)).zip(self.stores[view].get(&self.key))
+        let (view, key) = self.views.locate(self.plugin.controllers[self.controller].target?, &self.key)?;
+        Some((&self.views[view], self.stores[view].get(&key)?))
+    }
+
+    /// Whether the controller has no more use for this key: its target is gone, or is not taken.
+    pub(crate) fn is_unwanted(&self) -> bool {
+        let triggers = &self.plugin.controllers[self.controller];
+        match self.target_object() {
+            Some((_, target)) => !triggers.takes(target, &self.views, &|view| self.stores.get(view)),
+            None => triggers.target.is_some(),
+        }
     }
 
     /// The object, if the plugin could have read it here.
@@ -65,19 +77,48 @@ impl Snapshot {
         self.stores[view].get(&object.key)
     }
 
-    /// The view through which this kind is read in this namespace, or why there is none.
-    pub(crate) fn readable(&self, kind: &Kind, namespace: Option<&str>) -> Result<usize, ReadError> {
-        let view = self.plugin.view_of(kind);
-        let view = view.ok_or_else(|| ReadError::Undeclared(kind.clone()))?;
+    /// The view that is declared for this kind, or for `*`, in this namespace.
+    pub(crate) fn declared(&self, kind: &Kind, namespace: Option<&str>) -> Result<usize, ReadError> {
+        let unknown = if self.views.has_wildcard() { ReadError::Unreadable } else { ReadError::Undeclared };
+        let view = self.views.of(kind).ok_or_else(|| unknown(kind.clone()))?;
         match namespace {
-            Some(_) if self.stores[view].namespaced == Some(false) => {
+            Some(_) if self.stores.get(view).is_some_and(|store| store.namespaced == Some(false)) => {
                 Err(WrongScope::ClusterScoped(kind.clone()).into())
             }
-            Some(name) if !self.plugin.views[view].scope.contains(namespace) => {
+            Some(name) if !self.views[view].scope.contains(namespace) => {
                 Err(ReadError::NotGranted(kind.clone(), name.to_owned()))
             }
             _ => Ok(view),
         }
+    }
+
+    /// The view through which this one kind is read in this namespace, or why there is none.
+    pub(crate) fn readable(&self, kind: &Kind, namespace: Option<&str>) -> Result<usize, ReadError> {
+        match self.declared(kind, namespace)? {
+            view if view != ANY && self.views.is_readable(view) => Ok(view),
+            _ => Err(ReadError::Unreadable(kind.clone())),
+        }
+    }
+
+    /// As [`Self::readable`], for a guest, whose key is woken when a kind that it could not read can be.
+    fn open(&mut self, kind: &Kind, namespace: Option<&str>) -> Result<usize, ReadError> {
+        let view = self.readable(kind, namespace);
+        if let Err(ReadError::Unreadable(_)) = view {
+            self.note(Subscription::failed(self.views.of(kind).unwrap_or(ANY)))?;
+        }
+        view
+    }
+
+    /// The objects that a query finds, each with its view, in the order of their keys.
+    pub(super) fn matching(&self, view: usize, selector: &Selector) -> Vec<(usize, &Arc<Object>)> {
+        let of_view = |view: usize| self.stores[view].select(selector).into_iter().map(move |object| (view, object));
+        let mut found: Vec<_> = self.views.readable(view).flat_map(of_view).collect();
+        found.retain(|(view, object)| self.views[*view].reaches(object.key()));
+        if view == ANY {
+            let kind = |view: usize| (&self.views[view].kind().kind, &self.views[view].kind().api_version);
+            found.sort_by_key(|&(view, object)| (object.key(), kind(view)));
+        }
+        found
     }
 
     pub(crate) fn note(&mut self, read: Subscription) -> Result<(), ReadError> {
@@ -95,9 +136,8 @@ impl Snapshot {
         Ok(())
     }
 
-    fn show(&self, view: usize, object: &Object) -> String {
-        let view = &self.plugin.views[view];
-        object.view(&view.kind, &view.field_set)
+    pub(super) fn show(&self, view: usize, object: &Object) -> String {
+        object.view(self.views[view].kind(), &self.views[view].field_set)
     }
 }
 
@@ -111,11 +151,11 @@ impl Inputs for Snapshot {
     }
 
     fn target(&mut self) -> Option<String> {
-        self.target_object().map(|(view, object)| object.view(&view.kind, &view.field_set))
+        self.target_object().map(|(view, object)| object.view(view.kind(), &view.field_set))
     }
 
     fn get(&mut self, ObjectRef { kind, key }: ObjectRef) -> Result<Option<String>, ReadError> {
-        let view = self.readable(&kind, key.namespace.as_deref())?;
+        let view = self.open(&kind, key.namespace.as_deref())?;
         if key.namespace.is_none() && self.stores[view].namespaced == Some(true) {
             return Err(WrongScope::Namespaced(kind, key.name).into());
         }
@@ -125,11 +165,10 @@ impl Inputs for Snapshot {
     }
 
     fn select(&mut self, kind: Kind, query: Query) -> Result<Vec<String>, ReadError> {
-        let view = self.readable(&kind, query.namespace.as_deref())?;
-        let seen = &self.plugin.views[view];
-        let selector = Selector::new(query.namespace, &query.labels, &query.fields, &seen.field_set)?;
-        let found = self.stores[view].select(&selector).into_iter().filter(|object| seen.reaches(object.key()));
-        let found = found.map(|object| self.show(view, object)).collect();
+        let namespace = query.namespace.as_deref();
+        let view = if kind.is_wildcard() { self.declared(&kind, namespace)? } else { self.open(&kind, namespace)? };
+        let selector = Selector::new(query.namespace, &query.labels, &query.fields, &self.views[view].field_set)?;
+        let found = self.matching(view, &selector).into_iter().map(|(view, object)| self.show(view, object)).collect();
         self.note(Subscription::Query(view, selector))?;
         Ok(found)
     }

@@ -11,6 +11,11 @@ pub(crate) enum Subscription {
 }
 
 impl Subscription {
+    /// A read that failed. No object has this key, so it only wakes when the view becomes readable.
+    pub fn failed(view: usize) -> Self {
+        Subscription::Object(view, Key::default())
+    }
+
     pub fn view(&self) -> usize {
         let (Subscription::Object(view, _) | Subscription::Query(view, _)) = self;
         *view

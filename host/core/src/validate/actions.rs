@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::deletion_budget::is_deletion;
 use super::denial::{Denial, InvalidAction};
+use super::extensions::check_extension;
 use super::patch::check_patch;
 use super::request::{
     check_identity, check_name, check_status, parse_body, parse_options, permissions, permit, validate_key,
 };
-use super::validated::{Call, MAX_EVENTS, ValidatedAction, ValidatedPlan, Work};
+use super::validated::{Call, Confirm, MAX_EVENTS, ValidatedAction, ValidatedPlan, Work};
 use crate::api::{Action, Effect, Event, ObjectRef, Permission, Plan, Request, Verb, Verdict};
 use crate::reconcile::{EventRecord, Snapshot, Subscription};
 use crate::text::clip;
@@ -73,14 +74,19 @@ impl Checker<'_> {
             }
             Effect::Confirm(object, uid) => {
                 let get = Request { verb: Verb::Get, object, subresource: None, body: "".into(), options: "".into() };
-                Work::Call(Box::new(Call { confirm: Some(uid), ..self.request(get)? }))
+                Work::Call(Box::new(Call {
+                    confirm: Some(uid.map_or(Confirm::Absent, Confirm::Live)),
+                    ..self.request(get)?
+                }))
             }
             Effect::Event(event) => {
                 self.events += 1;
                 Work::Event(self.event(event)?.filter(|_| self.events <= MAX_EVENTS))
             }
             Effect::Remember(memo) => Work::Remember(memo),
-            Effect::Extension(..) => return Err(InvalidAction::UnknownExtension),
+            Effect::Extension(name, argument) => {
+                Work::Call(Box::new(check_extension(&name, &argument, self.snapshot)?))
+            }
         };
         after.sort_unstable();
         after.dedup();
@@ -101,7 +107,7 @@ impl Checker<'_> {
         check_identity(body, &object, part)?;
 
         let view = self.snapshot.readable(&object.kind, object.key.namespace.as_deref()).ok();
-        let fields = view.map(|view| &*self.snapshot.plugin.views[view].field_set);
+        let fields = view.map(|view| &*self.snapshot.views[view].field_set);
         let seen = self.snapshot.seen(&object).cloned();
         let follows = self.last_write.get(&object).copied();
         let mut conditional = options.if_unchanged;
@@ -144,6 +150,7 @@ impl Checker<'_> {
             options,
             generate_name,
             confirm: None,
+            extension: None,
             seen,
             conditional,
             follows,
@@ -170,7 +177,8 @@ impl Checker<'_> {
 
     fn event(&self, Event { about, warning, reason, message }: Event) -> Result<Option<EventRecord>, InvalidAction> {
         if let Some(about) = &about {
-            self.snapshot.readable(&about.kind, about.key.namespace.as_deref())?;
+            about.kind.validate()?;
+            self.snapshot.declared(&about.kind, about.key.namespace.as_deref())?;
             validate_key(&about.key)?;
         }
         Ok(EventRecord::new(self.snapshot, about, warning, &reason, &message))

@@ -31,6 +31,11 @@ impl DeletionBudget {
         if count > left { Err(Denial::Deletions { count, left, per_hour }) } else { Ok(()) }
     }
 
+    /// Counts deletions that only their reply has shown.
+    pub fn spend(&mut self, count: usize) {
+        self.spent += count as f64;
+    }
+
     /// Returns those that were skipped or refused.
     pub fn give_back(&mut self, count: usize) {
         self.spent = (self.spent - count as f64).max(0.0);

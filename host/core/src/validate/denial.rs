@@ -1,6 +1,6 @@
 //! Every reason for which a plan is refused.
 
-use crate::api::{InvalidName, Kind, Permission, ReadError, Verb, WrongScope};
+use crate::api::{InvalidName, Kind, ManifestFlaw, Permission, ReadError, Verb, WrongScope};
 use crate::json::FieldPath;
 use crate::text::clip;
 
@@ -50,6 +50,18 @@ pub enum InvalidAction {
     LongId(usize),
     #[error("this host does not know that extension; upgrade Trimtab")]
     UnknownExtension,
+    #[error("its argument is not valid: {0}")]
+    MalformedArgument(String),
+    #[error("its argument may have {entries} entries in its lists, and {bytes} bytes of parameters")]
+    LongArgument { entries: usize, bytes: usize },
+    #[error(transparent)]
+    Fields(#[from] ManifestFlaw),
+    #[error("a field selector would reveal more than metadata; ask for list on this very kind")]
+    WildcardFieldSelector,
+    #[error("a query cannot watch; list the kind under `reads`")]
+    WatchInQuery,
+    #[error("the snapshot does not show that Namespace as being deleted; read it first, and act only if it is")]
+    NotTerminating,
 
     #[error("the manifest does not ask for {verb} on {on}; add it to `writes`")]
     NotAsked { verb: Permission, on: String },

@@ -3,6 +3,7 @@
 mod actions;
 mod deletion_budget;
 mod denial;
+mod extensions;
 mod patch;
 mod plan;
 mod request;
@@ -11,5 +12,5 @@ mod validated;
 pub use self::deletion_budget::{DeletionBudget, is_deletion};
 pub use self::denial::{Denial, DiscoveryError, InvalidAction};
 pub use self::plan::{Constraints, validate, written_kinds};
-pub(crate) use self::validated::{Call, ValidatedAction, Work};
-pub use self::validated::{MAX_EVENTS, ValidatedPlan};
+pub(crate) use self::validated::{Call, Confirm, ValidatedAction, Work};
+pub use self::validated::{ExtensionCall, MAX_EVENTS, ValidatedPlan};

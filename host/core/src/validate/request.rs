@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::denial::InvalidAction;
 use super::patch::pointer_steps;
-use crate::api::{Key, Limits, ObjectRef, Options, Permission, Verb, validate_label, validate_segment};
+use crate::api::{Key, Limits, ObjectRef, Options, Permission, Scope, Verb, validate_label, validate_segment};
 use crate::json::count_values;
 use crate::reconcile::ResolvedPlugin;
 use crate::text::clip;
@@ -25,7 +25,12 @@ pub(super) fn permit(
     if !plugin.asks_for(&object.kind, subresource, verb) {
         return Err(InvalidAction::NotAsked { verb, on: on() });
     }
-    match plugin.grant.scope(&object.kind, subresource, verb) {
+    // A grant for some namespaces reaches cluster-scoped objects only of the kinds that the manifest names.
+    let needs_all_namespaces = object.key.namespace.is_none()
+        && !(subresource.is_some() && verb == Permission::Get)
+        && !plugin.asks_by_name(&object.kind, subresource, verb);
+    let scope = plugin.grant.scope(&object.kind, subresource, verb);
+    match scope.filter(|scope| !needs_all_namespaces || *scope == Scope::Everywhere) {
         Some(scope) if scope.contains(object.key.namespace.as_deref()) => Ok(()),
         _ => Err(InvalidAction::NotGranted { verb, on: on(), namespace: object.key.namespace.clone() }),
     }
@@ -51,6 +56,10 @@ pub(super) fn parse_options(text: &str, verb: Verb) -> Result<Options, InvalidAc
     }
     let options: Options =
         serde_json::from_str(text).map_err(|error| InvalidAction::MalformedOptions(error.to_string()))?;
+    check_options(&options, verb).map(|()| options)
+}
+
+pub(super) fn check_options(options: &Options, verb: Verb) -> Result<(), InvalidAction> {
     if options.tolerate.len() > MAX_TOLERATED {
         return Err(InvalidAction::ManyTolerated(MAX_TOLERATED));
     }
@@ -61,7 +70,7 @@ pub(super) fn parse_options(text: &str, verb: Verb) -> Result<Options, InvalidAc
     if misplaced {
         return Err(InvalidAction::MisplacedOption(verb));
     }
-    Ok(options)
+    Ok(())
 }
 
 pub(super) fn parse_body(text: &str, verb: Verb, limits: &Limits) -> Result<Value, InvalidAction> {

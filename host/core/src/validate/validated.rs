@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::deletion_budget::is_deletion;
 use crate::api::{ObjectRef, Options, Verb, Verdict};
 use crate::cache::Object;
+use crate::json::FieldSet;
 use crate::reconcile::EventRecord;
 
 /// Events of one plan. The rest are dropped, since an Event is never worth failing a plan for.
@@ -50,13 +51,47 @@ pub(crate) struct Call {
     pub is_plain: bool,
     pub options: Options,
     pub generate_name: Option<String>,
-    /// For a confirm: the uid that must be live or, with none, that nothing is.
-    pub confirm: Option<Option<String>>,
+    pub confirm: Option<Confirm>,
+    /// With one, the verb only tells a read from a write, and the name may be empty.
+    pub extension: Option<Arc<ExtensionCall>>,
     pub seen: Option<Arc<Object>>,
     /// Whether it carries the resourceVersion on which the plan was based.
     pub conditional: bool,
     /// The plan's previous write to the same object.
     pub follows: Option<usize>,
+}
+
+/// What a live read must find.
+#[derive(Debug)]
+pub(crate) enum Confirm {
+    /// The object with this uid, not being deleted.
+    Live(String),
+    /// No object.
+    Absent,
+    /// No object with this uid.
+    Gone(String),
+}
+
+impl Call {
+    /// With no body and no precondition.
+    pub(super) fn new(verb: Verb, object: ObjectRef) -> Self {
+        let (subresource, body, options, generate_name, confirm, extension, seen, follows) = Default::default();
+        let (is_plain, conditional) = (true, false);
+        Self {
+            verb,
+            object,
+            subresource,
+            body,
+            is_plain,
+            options,
+            generate_name,
+            confirm,
+            extension,
+            seen,
+            conditional,
+            follows,
+        }
+    }
 }
 
 impl ValidatedPlan {
@@ -81,6 +116,52 @@ impl ValidatedAction {
         match &self.work {
             Work::Call(call) => Some(call),
             _ => None,
+        }
+    }
+}
+
+/// An extension that may run. Its kind and namespace are those of its request's object.
+#[derive(Debug, PartialEq)]
+pub enum ExtensionCall {
+    /// A live list.
+    List {
+        /// The URL's query.
+        parameters: Vec<(String, String)>,
+        /// What the answer keeps of each object.
+        fields: FieldSet,
+        /// Whether the grant allows a list over all namespaces.
+        may_span_namespaces: bool,
+    },
+    /// A GET below the kind's API group.
+    Query {
+        /// The segments after the namespace.
+        path: Vec<String>,
+        /// The URL's query.
+        parameters: Vec<(String, String)>,
+    },
+    /// A nameless create.
+    Review,
+    /// A deletion of one object or, without a name, of all.
+    DeleteCollection {
+        /// It must still be terminating, under this uid.
+        namespace: (ObjectRef, String),
+    },
+    /// A proof that the cache is fresh.
+    Sync {
+        /// Indexes into the snapshot's views.
+        views: Vec<usize>,
+    },
+}
+
+impl ExtensionCall {
+    /// The name that plans use.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::List { .. } => "list",
+            Self::Query { .. } => "query",
+            Self::Review => "review",
+            Self::DeleteCollection { .. } => "delete-collection",
+            Self::Sync { .. } => "sync",
         }
     }
 }

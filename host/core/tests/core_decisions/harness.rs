@@ -9,6 +9,7 @@ use trimtab_core::api::{
     Action, Effect, Grant, Inputs, Key, Kind, Limits, ObjectRef, Operator, Plan, Query, Request, Requirement, Verb,
     parse_manifest,
 };
+use trimtab_core::api::{ApiResource, Discovery};
 use trimtab_core::cache::{Object, WatchEvent, WatchId};
 use trimtab_core::coordinator::{Coordinator, ReconcileResult, WorkItem};
 use trimtab_core::execute::{Execution, PlannedRequest, Reply, Report};
@@ -16,6 +17,8 @@ use trimtab_core::reconcile::{ClockAndSeed, ResolvedPlugin, Snapshot};
 use trimtab_core::validate::{Constraints, ValidatedPlan, validate};
 
 pub type Work = WorkItem<()>;
+
+pub const CLOCK: ClockAndSeed = ClockAndSeed { now_ms: 1_700_000_000_000, seed: [7; 32] };
 
 pub struct Harness {
     pub state: Coordinator<()>,
@@ -27,6 +30,26 @@ pub struct Harness {
 
 pub fn kind(name: &str) -> Kind {
     Kind::new("example.com/v1", name)
+}
+
+pub fn discovery(kind_names: &[&str]) -> Discovery {
+    let resource = |name: &&str| {
+        let verbs = ["list", "watch"].map(String::from).to_vec();
+        (kind(name), ApiResource { namespaced: *name != "Region", verbs, is_preferred: true, ..ApiResource::default() })
+    };
+    Discovery { resources: kind_names.iter().map(resource).collect(), ..Discovery::default() }
+}
+
+pub fn extension(name: &str, argument: Value) -> Plan {
+    let action = action(Effect::Extension(name.into(), argument.to_string()), &[]);
+    Plan { actions: vec![Action { id: Some("it".into()), ..action }], ..Plan::default() }
+}
+
+/// Why a manifest cannot be used.
+pub fn flaw(manifest: &Value) -> String {
+    let manifest = parse_manifest(&manifest.to_string()).unwrap();
+    let grant = Grant::asked_by(&manifest);
+    ResolvedPlugin::new("x", manifest, grant, "{}".into(), Limits::default()).unwrap_err().to_string()
 }
 
 pub fn reference(kind_name: &str, name: &str) -> ObjectRef {
@@ -159,8 +182,34 @@ impl Harness {
     pub fn unsynced(plugin: Arc<ResolvedPlugin>) -> Self {
         let (mut state, now) = (Coordinator::default(), Instant::now());
         state.install(plugin, (), None, now);
-        let watches = ["Widget", "Part"].map(|name| (kind(name), state.open_watch(&kind(name), true, None, now)));
+        let watches =
+            ["Widget", "Part"].map(|name| (kind(name), state.open_watch(&kind(name).into(), true, None, now)));
         Self { state, now, version: 100, watches: watches.into() }
+    }
+
+    /// With no watch yet.
+    pub fn bare(plugin: Arc<ResolvedPlugin>) -> Self {
+        let (mut state, now) = (Coordinator::default(), Instant::now());
+        state.install(plugin, (), None, now);
+        Self { state, now, version: 100, watches: HashMap::new() }
+    }
+
+    /// Discovery comes to have these kinds, and the watches follow the demand. Only `Region` is cluster-scoped.
+    pub fn serve(&mut self, kind_names: &[&str]) {
+        self.state.discover(Some(discovery(kind_names).into()), self.now);
+        let demand = self.state.demand();
+        for (_, id) in self.watches.extract_if(|_, id| !demand.contains_key(&id.collection)) {
+            self.state.close_watch(&id, self.now);
+        }
+        for (collection, demand) in demand {
+            let (namespaced, namespace) = (collection.kind.kind != "Region", demand.watches.first().cloned().flatten());
+            let open = || self.state.open_watch(&collection, namespaced, namespace, self.now);
+            self.watches.entry(collection.kind.clone()).or_insert_with(open);
+        }
+    }
+
+    fn fields(&self, kind_name: &str) -> Arc<trimtab_core::json::FieldSet> {
+        self.state.demand()[&self.watch(kind_name).collection].field_set.clone()
     }
 
     pub fn pass(&mut self, time: Duration) {
@@ -178,12 +227,12 @@ impl Harness {
 
     /// Opens another watch of a kind, to which all its events go from now on. Returns the one that had it before.
     pub fn open(&mut self, kind_name: &str, namespace: Option<&str>) -> WatchId {
-        let id = self.state.open_watch(&kind(kind_name), true, namespace.map(str::to_owned), self.now);
+        let id = self.state.open_watch(&kind(kind_name).into(), true, namespace.map(str::to_owned), self.now);
         self.switch_to(id)
     }
 
     pub fn switch_to(&mut self, id: WatchId) -> WatchId {
-        self.watches.insert(id.kind.clone(), id).unwrap()
+        self.watches.insert(id.collection.kind.clone(), id).unwrap()
     }
 
     pub fn tell(&mut self, kind_name: &str, event: WatchEvent) {
@@ -192,7 +241,7 @@ impl Harness {
 
     pub fn begin_list(&mut self, kind_name: &str) {
         self.pass(Duration::from_nanos(1));
-        self.tell(kind_name, WatchEvent::Listing(self.state.demand()[&kind(kind_name)].field_set.clone()));
+        self.tell(kind_name, WatchEvent::Listing(self.fields(kind_name)));
     }
 
     pub fn list(&mut self, kind_name: &str, objects: &[Value]) {
@@ -204,7 +253,7 @@ impl Harness {
     pub fn prune(&self, object: &Value, version: u128) -> Object {
         let mut object = object.clone();
         object["metadata"]["resourceVersion"] = version.to_string().into();
-        let field_set = &self.state.demand()[&kind(object["kind"].as_str().unwrap())].field_set;
+        let field_set = &self.fields(object["kind"].as_str().unwrap());
         Object::parse(&object.to_string(), field_set).unwrap()
     }
 
@@ -220,7 +269,7 @@ impl Harness {
     }
 
     pub fn due(&mut self) -> Vec<Work> {
-        self.state.next_work(self.now, || ClockAndSeed { now_ms: 1_700_000_000_000, seed: [7; 32] })
+        self.state.next_work(self.now, || CLOCK)
     }
 
     #[track_caller]

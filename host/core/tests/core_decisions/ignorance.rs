@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const KINDS: &str = "Pod ReplicaSet ReplicationController Job Service Endpoints EndpointSlice Node \
-    Deployment DaemonSet ControllerRevision PodDisruptionBudget";
+    Deployment DaemonSet ControllerRevision PodDisruptionBudget ResourceQuota";
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -14,7 +14,7 @@ fn other_plugin(part_fields: Value) -> Value {
 }
 
 fn needed(harness: &Harness) -> Vec<Option<String>> {
-    harness.state.demand()[&kind("Part")].watches.iter().cloned().collect()
+    harness.state.demand()[&kind("Part").into()].watches.iter().cloned().collect()
 }
 
 fn sizes(harness: &mut Harness) -> Vec<Value> {

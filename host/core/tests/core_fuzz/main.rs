@@ -60,7 +60,7 @@ fn a_manifest_is_refused_or_runs() {
         let Ok(plugin) = ResolvedPlugin::new("fuzzed", manifest, grant, "{}".into(), Limits::default()) else {
             return false;
         };
-        if ["Widget", "Part"].iter().all(|name| plugin.views.iter().any(|view| view.kind == kind(name))) {
+        if ["Widget", "Part"].iter().all(|name| plugin.views.iter().any(|view| *view.kind() == kind(name))) {
             let mut harness = Harness::with(Arc::new(plugin), &[part("a", 1)]);
             harness.due().into_iter().for_each(|work| harness.conclude(work, Default::default()));
             harness.put(&part("a", 2));

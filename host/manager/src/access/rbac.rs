@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use trimtab_client::Resource;
 use trimtab_core::api::{Kind, Manifest, Permission};
 
+use trimtab_runtime::discovery_sources;
+
 use crate::spec::Reference;
 
 const API_VERSION: &str = "rbac.authorization.k8s.io/v1";
@@ -15,10 +17,22 @@ const CLUSTER_SCOPED: &str = "apiservices certificatesigningrequests clusterrole
     servicecidrs storageclasses subjectaccessreviews tokenreviews validatingadmissionpolicies \
     validatingadmissionpolicybindings validatingwebhookconfigurations volumeattachments volumeattributesclasses";
 
-/// Every kind that the manifest names.
+/// Every kind that the manifest needs a right on.
 pub fn named_kinds(manifest: &Manifest) -> BTreeSet<Kind> {
-    let reads = manifest.reads.iter().map(|read| Kind::new(&read.api_version, &read.kind));
-    reads.chain(manifest.writes.iter().map(|write| Kind::new(&write.api_version, &write.kind))).collect()
+    let writes = manifest.writes.iter().map(|write| Kind::new(&write.api_version, &write.kind));
+    watched_kinds(manifest).into_iter().chain(writes).collect()
+}
+
+/// Those that it reads, and those through which the host follows discovery for it.
+fn watched_kinds(manifest: &Manifest) -> Vec<Kind> {
+    let mut kinds: Vec<_> = manifest.reads.iter().map(|read| Kind::new(&read.api_version, &read.kind)).collect();
+    if manifest.reads.iter().any(|read| read.optional)
+        || kinds.iter().any(|kind| kind.is_discovery() || kind.is_wildcard())
+    {
+        kinds.retain(|kind| !kind.is_discovery());
+        kinds.extend(discovery_sources());
+    }
+    kinds
 }
 
 /// A kind's resource by the usual conventions, for when there is no API server to ask.
@@ -36,6 +50,7 @@ pub fn guess_resource(kind: &Kind) -> Resource {
         plural,
         short_names: Vec::new(),
         is_watchable: true,
+        verbs: Vec::new(),
     }
 }
 
@@ -49,19 +64,26 @@ pub fn rbac_objects(
 ) -> Vec<Value> {
     // By whether it needs a ClusterRole, group and resource.
     let mut needs: BTreeMap<(bool, &str, String), BTreeSet<String>> = BTreeMap::new();
-    let reads = manifest.reads.iter().map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
+    let watched = watched_kinds(manifest);
+    let reads = watched.iter().map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
     let writes = manifest.writes.iter().map(|ask| (&ask.api_version, &ask.kind, &ask.subresource, &ask.verbs[..]));
     // Where OwnerReferencesPermissionEnforcement is on, a child that blocks its owner's deletion takes this right.
     let finalizers = Some("finalizers".to_owned());
     let targets = manifest.controllers.iter().filter_map(|controller| controller.target.as_ref());
-    let owners = targets.filter(|_| may_set_owners(manifest));
+    let owners = targets.filter(|target| !target.is_wildcard() && may_set_owners(manifest));
     let owners = owners.map(|owner| (&owner.api_version, &owner.kind, &finalizers, &[Permission::Update][..]));
     for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(owners) {
         let Resource { kind, plural, namespaced, .. } = resources[&Kind::new(api_version, kind)];
-        let group = if kind.api_version == "*" { "*" } else { kind.group() };
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
-        let needed = needs.entry((namespaces.is_empty() || !namespaced, group, resource)).or_default();
-        needed.extend(verbs.iter().map(Permission::to_string));
+        let needed = needs.entry((namespaces.is_empty() || !namespaced, kind.group(), resource)).or_default();
+        for verb in verbs {
+            match verb {
+                Permission::Query => needed.extend(["get", "list"].map(String::from)),
+                // A kind that lacks that verb has its objects deleted singly.
+                Permission::DeleteCollection => needed.extend(["delete", "deletecollection"].map(String::from)),
+                _ => drop(needed.insert(verb.to_string())),
+            }
+        }
         // The host reads an object live when the reply to a write does not say what became of it.
         needed.extend(["get", "list"].into_iter().filter(|_| verbs.contains(&Permission::Watch)).map(String::from));
     }

@@ -9,6 +9,7 @@ use trimtab_core::api::Verb;
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_core::validate::DiscoveryError;
 
+use super::rbac::guess_resource;
 use crate::spec::Reference;
 
 /// A review of oneself, made as the account, takes in the account's groups.
@@ -22,15 +23,21 @@ pub(crate) async fn review_access(
     plugin: &ResolvedPlugin,
 ) -> Result<Option<String>> {
     let who = format!("the service account {}/{}", account.namespace, account.name);
-    for view in &plugin.views {
-        let resource = match client.resolve(&view.kind).await {
+    for view in plugin.views.iter().chain(&plugin.wildcard).filter(|view| !view.kind().is_discovery()) {
+        let resource = match view.kind() {
+            kind if kind.is_wildcard() => Ok(guess_resource(kind).into()),
+            kind => client.resolve(kind).await,
+        };
+        let resource = match resource {
             Ok(resource) => resource,
+            // It may be served at any time, so the account must have the right already.
+            Err(DiscoveryError::Unknown(_)) if view.is_optional => guess_resource(view.kind()).into(),
             Err(error @ DiscoveryError::Unknown(_)) => return Ok(Some(error.to_string())),
             Err(error) => return Err(error.into()),
         };
         for namespace in view.scope.parts(resource.namespaced) {
             for verb in ["list", "watch"] {
-                let asked = json!({"verb": verb, "group": view.kind.group(), "resource": resource.plural, "namespace": namespace});
+                let asked = json!({"verb": verb, "group": view.kind().group(), "resource": resource.plural, "namespace": namespace});
                 let request =
                     ApiRequest::new(Verb::Create, REVIEWS, json!({"spec": {"resourceAttributes": asked}}).to_string());
                 let answer = client.send(&request.made_as(Some(&account.user()))).await.into_result();

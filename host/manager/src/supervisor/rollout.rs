@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
 use trimtab_client::{Candidacy, Fence, Leadership, Role};
+use trimtab_core::api::abridge;
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_core::validate::DeletionBudget;
 use trimtab_runtime::{PluginMetrics, Reconciler, ReconcilerSetup, StandbyVersion};
@@ -257,7 +258,13 @@ impl<'a> Rollout<'a> {
         if self.versions.next.is_none() && self.is_running() {
             return match self.mode {
                 Some(Mode::Shadow) => (Phase::Shadowing, "it runs in shadow mode, and writes nothing".to_owned()),
-                _ => (Phase::Active, "it is running".to_owned()),
+                _ => match &self.manager.runtime.state.lock().failing_kinds(&self.name)[..] {
+                    [] => (Phase::Active, "it is running".to_owned()),
+                    kinds => {
+                        let kinds = abridge(&Vec::from_iter(kinds.iter().map(ToString::to_string))).join(", ");
+                        (Phase::Active, format!("it is running without these kinds, which cannot be read: {kinds}"))
+                    }
+                },
             };
         }
         match self.manager.runtime.state.unreadable(awaited) {

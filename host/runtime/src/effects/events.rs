@@ -81,6 +81,7 @@ async fn write(client: &ScopedClient, series: &EventSeries) -> Result<String, Ap
         namespaced: true,
         short_names: vec![],
         is_watchable: true,
+        verbs: vec![],
     };
     let (key, body) = event(series);
     if series.is_update {

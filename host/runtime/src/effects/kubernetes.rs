@@ -5,15 +5,18 @@ use std::sync::{Arc, PoisonError};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tracing::debug;
-use trimtab_client::{ApiRequest, Resource, ScopedClient};
-use trimtab_core::api::{ObjectRef, Verb};
+use trimtab_client::{ApiRequest, ScopedClient};
+use trimtab_core::api::Verb;
 use trimtab_core::execute::{Execution, KeyState, PlannedRequest, Reply, Report};
 use trimtab_core::json::count_values;
 use trimtab_core::reconcile::Snapshot;
 use trimtab_core::text::one_line;
-use trimtab_core::validate::{DeletionBudget, Denial, ValidatedPlan, is_deletion};
+use trimtab_core::validate::{DeletionBudget, ValidatedPlan, is_deletion};
 
+use super::extensions::{Answer, ExtensionRun};
+use super::locate::locate;
 use crate::metrics::PluginMetrics;
+use crate::shared::SharedState;
 
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
 const PER_PLAN: usize = 16;
@@ -26,7 +29,13 @@ pub(crate) struct Executor {
 
 impl Executor {
     /// Carries the plan out. Also returns whether its answers took so much room that the rest of it was skipped.
-    pub async fn execute(&self, plan: ValidatedPlan, snapshot: &Snapshot, key_state: &mut KeyState) -> (Report, bool) {
+    pub async fn execute(
+        &self,
+        plan: ValidatedPlan,
+        snapshot: &Snapshot,
+        key_state: &mut KeyState,
+        state: &SharedState<impl Clone>,
+    ) -> (Report, bool) {
         let limits = &snapshot.plugin.limits;
         let mut undeleted = plan.deletions();
         let mut execution = Execution::new(plan, snapshot, key_state);
@@ -37,11 +46,12 @@ impl Executor {
                 && let Some(request) = execution.next_request()
             {
                 let deletes = is_deletion(request.verb, request.subresource.as_deref());
-                in_flight.push(async move { (request.action, deletes, self.send(request).await) });
+                in_flight.push(async move { (request.action, deletes, self.answer(request, snapshot, state).await) });
             }
-            let Some((action, deletes, reply)) = in_flight.next().await else { break };
+            let Some((action, deletes, (reply, expectations))) = in_flight.next().await else { break };
             undeleted = undeleted.saturating_sub((deletes && may_have_taken_effect(&reply)).into());
             kept_bytes += kept_of(&reply, execution.keeps_answer(action));
+            execution.expect(expectations);
             execution.reply(action, reply);
             is_cut_short = is_cut_short || (kept_bytes > limits.output_bytes && execution.skip_the_rest());
         }
@@ -49,15 +59,24 @@ impl Executor {
         (execution.finish(), is_cut_short)
     }
 
-    async fn locate(&self, object: &ObjectRef) -> Result<Arc<Resource>, Denial> {
-        let resource = self.client.resolve(&object.kind).await?;
-        object.check_scope(resource.namespaced)?;
-        Ok(resource)
+    async fn answer(&self, planned: PlannedRequest, snapshot: &Snapshot, state: &SharedState<impl Clone>) -> Answer {
+        let Some(extension) = &planned.extension else { return (self.send(planned).await, Vec::new()) };
+        let run =
+            ExtensionRun { client: &self.client, deletions: &self.deletions, state, snapshot, object: &planned.object };
+        // Boxed, so that plain requests do not pay for its size.
+        let answer = Box::pin(run.run(extension, planned.body)).await;
+        self.count(extension.name(), &answer.0);
+        answer
+    }
+
+    fn count(&self, verb: &str, reply: &Reply) {
+        let result = if matches!(reply, Reply::Answer(200..=299, _)) { "success" } else { "failure" };
+        self.metrics.actions.with_label_values(&[verb, result]).inc();
     }
 
     async fn send(&self, planned: PlannedRequest) -> Reply {
         let PlannedRequest { verb, object, subresource, body, field_manager, force, wants_object, .. } = planned;
-        let resource = match self.locate(&object).await {
+        let resource = match locate(&self.client, &object).await {
             Ok(resource) => resource,
             Err(cause) => return Reply::NotSent(cause.to_string()),
         };
@@ -76,8 +95,7 @@ impl Executor {
             request = request.metadata_only();
         }
         let reply = self.client.send(request).await;
-        let result = if matches!(reply, Reply::Answer(200..=299, _)) { "success" } else { "failure" };
-        self.metrics.actions.with_label_values(&[verb.name(), result]).inc();
+        self.count(verb.name(), &reply);
         if let Reply::Answer(code, body) = &reply {
             debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));
             // A missing object is answered with a Status, and a missing kind in plain text.

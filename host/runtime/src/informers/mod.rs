@@ -1,18 +1,22 @@
 //! Keeps the cache current: one reflector for each kind that some plugin reads, or one for each of its
 //! granted namespaces.
 
+mod discovery;
 mod sink;
 mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use trimtab_client::{ApiRequest, Backoff, Client, LogDedup, Reflector, Resource, WatchSpec};
-use trimtab_core::api::Kind;
+use trimtab_core::cache::Collection;
 use trimtab_core::coordinator::Demand;
 
+pub(crate) use self::discovery::discover;
+pub use self::discovery::discovery_sources;
+use self::discovery::follow_discovery;
 use self::sink::{CacheSink, Unwatched};
 use self::tasks::Tasks;
 use crate::shared::SharedState;
@@ -22,19 +26,30 @@ type KindSpec = HashMap<Option<String>, WatchSpec>;
 
 /// Follows the plugins' demand for as long as the host runs.
 pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedState<P>>, client: Arc<Client>) {
-    let mut demand = state.demand.subscribe();
-    let mut kinds: Tasks<Kind, KindSpec> = Tasks::default();
+    let mut kinds: Tasks<Collection, KindSpec> = Tasks::default();
+    let mut discovery: Tasks<(), ()> = Tasks::default();
     loop {
         let now = Instant::now();
-        let (overdue, next_overdue) = {
+        if state.update(|coordinator| coordinator.end_patience(now)) {
+            state.unwatched.send_modify(|_| {});
+        }
+        let (demand, needs_discovery, overdue, next_overdue) = {
             let coordinator = state.lock();
-            (coordinator.overdue_watches(now), coordinator.next_overdue(now))
+            let overdue = coordinator.overdue_watches(now).into_iter().map(|id| (id.collection, id.namespace));
+            (
+                coordinator.demand(),
+                coordinator.needs_discovery(),
+                HashSet::<_>::from_iter(overdue),
+                coordinator.next_overdue(now),
+            )
         };
-        let specs = |(kind, demand): (&Kind, &Demand)| {
+        let follow = |_: &(), _| follow_discovery(state.clone(), client.clone());
+        discovery.keep(needs_discovery.then_some(((), ())).into_iter().collect(), follow);
+        let specs = |(kind, demand): (&Collection, &Demand)| {
             let earlier = kinds.spec(kind).unwrap_or_default();
             let spec = |namespace: &Option<String>| {
                 let earlier = earlier.get(namespace);
-                let is_overdue = overdue.iter().any(|id| (&id.kind, &id.namespace) == (kind, namespace));
+                let is_overdue = !overdue.is_empty() && overdue.contains(&(kind.clone(), namespace.clone()));
                 let not_before = if is_overdue { Some(now) } else { earlier.and_then(|spec| spec.not_before) };
                 // One that only waits for its successors would outdate them by listing.
                 let unchanged = earlier.filter(|_| namespace.is_none() && !demand.is_cluster_wide).cloned();
@@ -42,10 +57,12 @@ pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedSt
             };
             (kind.clone(), demand.watches.iter().map(spec).collect())
         };
-        let specs = demand.borrow_and_update().iter().map(specs).collect();
+        let specs = demand.iter().map(specs).collect();
         kinds.keep(specs, |kind, specs| inform(state.clone(), client.clone(), kind.clone(), specs));
+        // Each look costs as much as there are kinds, and each kind asks for several as it starts.
+        tokio::time::sleep(4 * now.elapsed()).await;
         tokio::select! {
-            _ = demand.changed() => {}
+            () = state.demand.notified() => {}
             () = tokio::time::sleep_until(next_overdue.into()) => {}
             () = kinds.one_ended() => return,
         }
@@ -56,23 +73,24 @@ pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedSt
 async fn inform<P: Clone + Send + 'static>(
     state: Arc<SharedState<P>>,
     client: Arc<Client>,
-    kind: Kind,
+    collection: Collection,
     mut specs: watch::Receiver<KindSpec>,
 ) {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
-    let unwatched = Unwatched { state: &state, kind: &kind, causes: LogDedup::default() };
+    let unwatched = Unwatched { state: &state, collection: &collection, causes: LogDedup::default() };
+    let kind = &collection.kind;
     loop {
-        match client.resolve(&kind).await {
+        match client.resolve(kind).await {
             Ok(resource) if resource.is_watchable => {
                 unwatched.clear();
-                reflect_namespaces(&state, &client, &resource, &mut specs).await;
+                reflect_namespaces(&state, &client, &collection, &resource, &mut specs).await;
             }
             Ok(_) => unwatched.set(format!(
                 "the API server cannot list and watch {kind}; take it out of the plugin's `reads`, and use a live get"
             )),
             Err(error) => unwatched.set(error.to_string()),
         }
-        client.forget(&kind);
+        client.forget(kind);
         backoff.pause().await;
     }
 }
@@ -81,6 +99,7 @@ async fn inform<P: Clone + Send + 'static>(
 async fn reflect_namespaces<P: Clone + Send + 'static>(
     state: &Arc<SharedState<P>>,
     client: &Arc<Client>,
+    collection: &Collection,
     resource: &Arc<Resource>,
     specs: &mut watch::Receiver<KindSpec>,
 ) {
@@ -90,10 +109,14 @@ async fn reflect_namespaces<P: Clone + Send + 'static>(
         let within = |(namespace, spec): (Option<String>, _)| (namespace.filter(|_| resource.namespaced), spec);
         let wanted = specs.borrow_and_update().clone().into_iter().map(within).collect();
         reflectors.keep(wanted, |namespace, specs| {
-            let (sink, client, resource) =
-                (CacheSink::open(state, resource, namespace.clone()), client.clone(), resource.clone());
-            let collection = ApiRequest::get(resource.collection(namespace.as_deref()));
-            async move { Reflector::new(&client, &resource, collection, |events| sink.handle(events)).run(specs).await }
+            let (sink, client, resource) = (
+                CacheSink::open(state, collection, resource.namespaced, namespace.clone()),
+                client.clone(),
+                resource.clone(),
+            );
+            let all = ApiRequest::get(resource.collection(namespace.as_deref()));
+            let request = collection.parameters().iter().fold(all, |request, (name, value)| request.with(name, value));
+            async move { Reflector::new(&client, &resource, request, |events| sink.handle(events)).run(specs).await }
         });
         tokio::select! {
             Ok(()) = specs.changed() => {}

@@ -107,7 +107,7 @@ impl PluginLog {
     /// Logs each cause once in a while, however many keys and retries run into it.
     fn failures(&self, key: &Key, failures: &[Failure]) {
         for failure in failures.iter().filter(|failure| !failure.is_stale()) {
-            let Failure { verb, object, refusal } = failure;
+            let Failure { verb, object, refusal, .. } = failure;
             let is_rbac = refusal.is_rbac_denial();
             let place = object.key.namespace.as_deref().filter(|_| !is_rbac && refusal.code != 0);
             if self.dedup.is_new(format!("{verb:?} {} {place:?} {} {is_rbac}", object.kind, refusal.code)) {

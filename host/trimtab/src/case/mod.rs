@@ -54,6 +54,12 @@ pub struct Case {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     objects_from: Vec<std::path::PathBuf>,
     objects: Vec<Value>,
+    /// Optional kinds whose reads fail.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unreadable: Vec<Kind>,
+    /// Kinds that a wildcard read is to find served, although the case has no object of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    empty: Vec<Kind>,
     /// A plan, or `{failure: ...}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expect: Option<Value>,
@@ -62,7 +68,7 @@ pub struct Case {
 impl Case {
     /// A case with all that a reconcile was given, and nothing expected yet.
     pub fn from_recording(recording: &Recording, plugin: &ResolvedPlugin) -> Self {
-        let Recording { controller, key, clock_and_seed, memo, outcomes, objects } = recording;
+        let Recording { controller, key, clock_and_seed, memo, outcomes, objects, unreadable, empty } = recording;
         let parse = |texts: &[String]| texts.iter().filter_map(|json| serde_json::from_str(json).ok()).collect();
         Self {
             api_version: API_VERSION.to_owned(),
@@ -77,6 +83,8 @@ impl Case {
             memo: if memo.is_empty() { Value::Null } else { memo_to_value(memo) },
             outcomes: parse(outcomes),
             objects: parse(objects),
+            unreadable: unreadable.clone(),
+            empty: empty.clone(),
             ..Self::default()
         }
     }
@@ -90,6 +98,14 @@ impl Case {
         let key = match (&self.key, &controller.target) {
             (Some(key), _) => Key::parse(key),
             (None, None) => Key::new(None, &controller.name),
+            (None, Some(target)) if target.is_wildcard() => {
+                let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+                let kind = |object: &Value| Kind::new(text(&object["apiVersion"]), text(&object["kind"]));
+                let target = self.objects.iter().find(|object| !kind(object).is_discovery());
+                let target = target.context("it has no object; add one, or give a `key`")?;
+                Key::new(target["metadata"]["namespace"].as_str(), &text(&target["metadata"]["name"]))
+                    .with_kind(&kind(target))
+            }
             (None, Some(Kind { api_version, kind })) => {
                 let target = self
                     .objects
@@ -124,6 +140,8 @@ impl Case {
             memo,
             outcomes: self.outcomes.iter().map(Value::to_string).collect(),
             objects: self.objects.iter().map(Value::to_string).collect(),
+            unreadable: self.unreadable.clone(),
+            empty: self.empty.clone(),
         })
     }
 }

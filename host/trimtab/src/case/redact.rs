@@ -18,6 +18,10 @@ impl Case {
                 .holds_secrets()
         };
         let answers = self.outcomes.iter_mut().filter_map(|outcome| outcome.get_mut("object"));
+        let answers = answers.flat_map(|answer| match answer["items"].is_array() {
+            true => answer["items"].as_array_mut().into_iter().flatten().collect(),
+            false => vec![answer],
+        });
         for object in self.objects.iter_mut().chain(answers) {
             if is_secret(&object) {
                 // kubectl copies the values into an annotation.
@@ -29,8 +33,10 @@ impl Case {
                         .flat_map(|map| map.values_mut());
                     values.for_each(|value| *value = PLACEHOLDER.into());
                 }
-            } else if let Some(token) = object.pointer_mut("/status/token") {
-                *token = PLACEHOLDER.into();
+            } else {
+                // A TokenReview's answer repeats the token that it was about.
+                let place = if object["kind"] == "TokenReview" { "/spec/token" } else { "/status/token" };
+                object.pointer_mut(place).into_iter().for_each(|token| *token = PLACEHOLDER.into());
             }
         }
         if plugin_handles_secrets {

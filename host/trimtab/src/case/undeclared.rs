@@ -12,7 +12,9 @@ use super::run::{Trial, diff};
 impl Trial<'_> {
     /// Runs the case on whole objects too. If that changes the plan, says which field does it.
     pub async fn undeclared_field(&self) -> Result<Option<String>> {
-        let whole: Vec<_> = self.manifest.reads.iter().map(|read| Read { fields: None, ..read.clone() }).collect();
+        // A wildcard read cannot be whole.
+        let named = self.manifest.reads.iter().filter(|read| read.kind != "*");
+        let whole: Vec<_> = named.map(|read| Read { fields: None, ..read.clone() }).collect();
         let (pruned, whole_plan) = (self.also_reading(&[]).await?, self.also_reading(&whole).await?);
         if pruned == whole_plan {
             return Ok(None);

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value, json};
 use trimtab_client::{Client, Login};
-use trimtab_core::api::{Grant, Key, Limits, Manifest, Permission, validate_label};
+use trimtab_core::api::{Grant, Key, Limits, Manifest, Permission, Read, Rule, validate_label};
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_core::text::one_line;
+use trimtab_core::validate::DiscoveryError;
 use trimtab_manager::{
     Artifact, ConfigMapEntry, Document, Reference, Source, Spec, describe, guess_resource, named_kinds, rbac_objects,
 };
@@ -87,7 +88,14 @@ pub async fn run(args: Args) -> Result<()> {
         let mut resources = Vec::new();
         for kind in named_kinds(&manifest) {
             resources.push(match &client {
-                Some(client) if kind.kind != "*" => client.resolve(&kind).await?,
+                Some(client) if kind.kind != "*" => match client.resolve(&kind).await {
+                    Err(DiscoveryError::Unknown(_))
+                        if manifest.reads.iter().any(|read| read.optional && read.kind == kind.kind) =>
+                    {
+                        guess_resource(&kind).into()
+                    }
+                    resolved => resolved?,
+                },
                 _ => guess_resource(&kind).into(),
             });
         }
@@ -130,20 +138,46 @@ fn name_for(file: &Path, manifest: &Manifest) -> String {
 fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
     let mut lines = vec![format!("{} {}, {digest}", manifest.name, manifest.version)];
     for controller in &manifest.controllers {
-        let target = controller.target.as_ref().map_or("no target".to_owned(), |kind| format!("each {kind}"));
+        let target = match &controller.target {
+            Some(kind) if kind.is_wildcard() => "each object of EVERY KIND".to_owned(),
+            Some(kind) => format!("each {kind}"),
+            None => "no target".to_owned(),
+        };
         lines.push(format!("runs   {}, for {target}", controller.name));
     }
-    for read in &manifest.reads {
-        let fields = read
-            .fields
-            .as_ref()
-            .map_or("whole".to_owned(), |fields| [&["identity".to_owned()], &fields[..]].concat().join(", "));
-        lines.push(format!("reads  {} {}: {fields}", read.api_version, read.kind));
-    }
+    lines.extend(manifest.reads.iter().map(describe_read));
     let mut requests = Grant::asked_by(manifest).rules;
     requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch));
-    lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(|rule| format!("sends  {rule}")));
+    lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(describe_requests));
     lines
+}
+
+fn describe_read(Read { api_version, kind, fields, quiet, selector, namespaces, optional }: &Read) -> String {
+    let what = if kind == "*" {
+        "the metadata of EVERY KIND, Secrets included".to_owned()
+    } else {
+        format!("{api_version} {kind}")
+    };
+    let fields = fields
+        .as_ref()
+        .map_or("whole".to_owned(), |fields| [&["identity".to_owned()], &fields[..]].concat().join(", "));
+    let tests: Vec<_> =
+        selector.iter().flat_map(|it| it.labels.iter().chain(&it.fields)).map(ToString::to_string).collect();
+    let notes =
+        [("quietly", &quiet[..]), ("only with", &tests), ("only in", namespaces.as_deref().unwrap_or_default())];
+    let notes =
+        notes.iter().filter(|(_, list)| !list.is_empty()).map(|(note, list)| format!("; {note} {}", list.join(", ")));
+    format!("reads  {what}: {fields}{}{}", String::from_iter(notes), if *optional { "; if it is served" } else { "" })
+}
+
+fn describe_requests(rule: &Rule) -> String {
+    let reach = match (&*rule.api_group, &*rule.kind) {
+        ("*", _) if rule.subresource.is_none() => ", which is EVERY KIND, Secrets and RBAC included",
+        ("*", _) => ", for EVERY KIND that has it",
+        (_, "*") => ", which is every path of that API group",
+        _ => "",
+    };
+    format!("sends  {rule}{reach}")
 }
 
 fn parse_reference(text: &str) -> Result<Reference> {

@@ -122,6 +122,7 @@ fn describe(explanation: &Explanation) -> String {
     let Explanation {
         plugin,
         controller,
+        is_wildcard: _,
         key,
         state,
         failures,

@@ -88,8 +88,7 @@ impl Inspector {
         let given = |name: &str| query.get(name).map_or("", |value| value);
         let (word, name) = (given("kind").to_lowercase(), given("name"));
         let mut targets = Vec::from_iter((word == "controller").then(|| (None, Key::new(None, name))));
-        let kinds: Vec<Kind> = self.manager.runtime.state.kinds();
-        for kind in kinds {
+        for kind in self.manager.runtime.state.kinds() {
             let short = word.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&word);
             let Ok(resource) = self.manager.runtime.client.resolve(&kind).await else { continue };
             if short == kind.kind.to_lowercase()
@@ -106,6 +105,10 @@ impl Inspector {
         found.retain(|one| {
             ["", &one.plugin].contains(&given("plugin")) && ["", &one.controller].contains(&given("controller"))
         });
+        // The garbage collector has every object for a target, and is seldom the controller that is meant.
+        if found.iter().any(|one| !one.is_wildcard) {
+            found.retain(|one| !one.is_wildcard);
+        }
         if found.is_empty() {
             return Err(not_found(format!(
                 "no running controller has {word}/{name} for a target; `trimtab status` lists the plugins"

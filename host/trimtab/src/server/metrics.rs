@@ -17,9 +17,9 @@ pub(super) fn scrape(manager: &Manager) -> String {
         samples.add("trimtab_tasks", "The host's asynchronous tasks.", &[], runtime.metrics().num_alive_tasks() as f64);
     }
 
-    let (queue_stats, caches) = {
+    let (queue_stats, caches, stale) = {
         let coordinator = manager.runtime.state.lock();
-        (coordinator.queue_stats(Instant::now()), coordinator.cached())
+        (coordinator.queue_stats(Instant::now()), coordinator.cached(), coordinator.stale_group_versions())
     };
     for stats in queue_stats {
         let queue = |name, help, value| {
@@ -55,7 +55,12 @@ pub(super) fn scrape(manager: &Manager) -> String {
         );
         samples.add("trimtab_cache_bytes", "The pruned JSON of those objects.", &labels, bytes as f64);
     }
+    let help = "API group versions whose servers do not answer discovery.";
+    samples.add("trimtab_stale_group_versions", help, &[], stale as f64);
     for (plugin, entry) in manager.plugins() {
+        let failing = manager.runtime.state.lock().failing_kinds(&plugin).len();
+        let help = "Optional kinds that a plugin runs without, because their watches fail.";
+        samples.add("trimtab_unreadable_kinds", help, &[("plugin", &plugin)], failing as f64);
         let [version, digest] =
             [&entry.status.version, &entry.status.digest].map(|text| text.as_deref().unwrap_or_default());
         let labels = [("plugin", &*plugin), ("state", entry.status.state()), ("version", version), ("digest", digest)];

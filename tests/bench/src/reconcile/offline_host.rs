@@ -36,12 +36,13 @@ impl OfflineHost {
         }
         coordinator.install(resolved[0].clone(), plugins[0].clone(), None, clock);
         coordinator.stage(&"others".into(), resolved);
-        for (kind, demand) in coordinator.demand() {
-            let is_of_kind =
-                |json: &&String| serde_json::from_str::<Value>(json).is_ok_and(|it| it["kind"] == *kind.kind);
+        for (collection, demand) in coordinator.demand() {
+            let is_of_kind = |json: &&String| {
+                serde_json::from_str::<Value>(json).is_ok_and(|it| it["kind"] == *collection.kind.kind)
+            };
             let listed = objects.iter().filter(is_of_kind).map(|json| Object::parse(json, &demand.field_set));
             let listed = listed.collect::<Result<_, _>>()?;
-            let watch = coordinator.open_watch(&kind, true, None, clock);
+            let watch = coordinator.open_watch(&collection, true, None, clock);
             coordinator.handle(&watch, [WatchEvent::Listing(demand.field_set), WatchEvent::Listed(listed, 1)], clock);
         }
         Ok(Self { coordinator, clock, now_ms })

@@ -69,6 +69,7 @@ fn act(vice: &str) -> Vec<Action> {
             vec![patch("contested", json!({"spec": {"colour": vice}}).to_string())]
         }
         "follows-a-script" => follow(&parse(&snapshot::config())["script"]),
+        "uses-extensions" => use_extensions(&parse(&snapshot::config())),
         "purges" => deletes(vice).collect(),
         "nibbles" => deletes(vice).take(1).collect(),
         _ => Vec::new(),
@@ -99,6 +100,25 @@ fn follow(script: &Value) -> Vec<Action> {
     };
     let steps = script.as_array().into_iter().flatten();
     steps.flat_map(|step| (0..step["times"].as_u64().unwrap_or(1)).map(|number| send(step, number))).collect()
+}
+
+/// Logs what it reads of the configured kind, and plans each extension until it has their outcomes to log.
+fn use_extensions(config: &Value) -> Vec<Action> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let kind = ResourceKind { api_version: text(&config["reads"]["apiVersion"]), kind: text(&config["reads"]["kind"]) };
+    let found = snapshot::select(&kind, &Query { namespace: None, labels: Vec::new(), fields: Vec::new() });
+    let names = found.map(|found| Vec::from_iter(found.iter().map(|json| text(&parse(json)["metadata"]["name"]))));
+    log::log(
+        log::Level::Info,
+        &format!("read {}", names.map_or_else(|error| error, |names| format!("[{}]", names.join(" ")))),
+    );
+    let outcomes = snapshot::outcomes();
+    outcomes.iter().for_each(|outcome| log::log(log::Level::Info, &format!("outcome {outcome}")));
+    let extension = |step: &Value| Action {
+        id: Some(text(&step["id"])),
+        ..action(Effect::Extension((text(&step["name"]), step["argument"].to_string())))
+    };
+    config["extensions"].as_array().into_iter().flatten().filter(|_| outcomes.is_empty()).map(extension).collect()
 }
 
 fn deletes(vice: &str) -> impl Iterator<Item = Action> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::display::memo_to_value;
 use super::names::ObjectRef;
+use crate::json::FieldPath;
 use crate::text::clip;
 
 /// A reconcile's result.
@@ -54,7 +55,7 @@ pub enum Effect {
     Event(Event),
     /// The key's new memo.
     Remember(Vec<u8>),
-    /// An effect of a later host: its name and argument.
+    /// An [`Extension`](super::Extension): its name and argument.
     Extension(String, String),
 }
 
@@ -135,6 +136,8 @@ pub struct Options {
     pub on_success: Option<Notice>,
     /// A Warning event about the target, recorded on failure.
     pub on_failure: Option<Notice>,
+    /// Runs the key again as soon as this has succeeded or been tolerated, unless another action has failed.
+    pub wake: bool,
 }
 
 /// A refusal that a plugin expects.
@@ -212,7 +215,10 @@ impl Effect {
             Effect::Confirm(object, _) => format!("confirm {object}"),
             Effect::Event(event) => format!("event {}", event.reason),
             Effect::Remember(memo) => format!("remember {} bytes", memo.len()),
-            Effect::Extension(name, _) => format!("extension {name}"),
+            Effect::Extension(name, argument) => match FieldPath::of_members(["kind"]).values(argument).first() {
+                Some(kind) => format!("extension {name} {kind}"),
+                None => format!("extension {name}"),
+            },
         };
         clip(&summary, 400).to_owned()
     }

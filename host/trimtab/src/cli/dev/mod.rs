@@ -20,8 +20,6 @@ use super::output::{say, shell_word};
 use super::parse::parse_config;
 
 const HOST_USER: &str = "trimtab";
-/// What `kubectl delete` relies on, and no plugin does.
-const UPSTREAM_CONTROLLERS: [&str; 2] = ["garbage-collector-controller", "namespace-controller"];
 const POLL: Duration = Duration::from_millis(150);
 
 /// The flags of `trimtab dev`.
@@ -106,16 +104,10 @@ impl LocalCluster {
     ) -> Result<Self> {
         say("Starting etcd and kube-apiserver");
         let options = Options { users: vec![User::admin(HOST_USER)], ..Options::default() };
-        let mut cluster = Cluster::start(binaries, &options).await?;
+        let cluster = Cluster::start(binaries, &options).await?;
         say(&format!("  serving {} from {}", cluster.url(), cluster.dir().display()));
         Collection::new(cluster.client(), CRD, None).create(crd()).await.context("cannot install the Plugin CRD")?;
         let node = Node::start(cluster.client(), Behaviour::default()).await?;
-        if binaries.controller_manager.is_some() {
-            say("Starting kube-controller-manager, for garbage collection and namespaces only");
-            cluster.start_controller_manager(&UPSTREAM_CONTROLLERS, &[])?;
-        } else {
-            say("kube-controller-manager is not on PATH: deleting an owner or a namespace will leave its objects");
-        }
 
         let mut flags = vec![format!("--controllers={}", builtins.join(","))];
         if let Some(dev) = dev {

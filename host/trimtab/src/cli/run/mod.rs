@@ -33,7 +33,8 @@ pub struct Args {
     /// The API server's address, in place of the one that the kubeconfig or the Pod gives.
     #[arg(long, value_name = "URL")]
     master: Option<String>,
-    /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names, * and -NAME work too.
+    /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names and -NAME work too. `all` is
+    /// every one, and * is all but garbage-collector, namespace and resourcequota.
     #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
     controllers: Vec<String>,
     /// Watch and act only in this namespace, so that Roles are enough; may be repeated.

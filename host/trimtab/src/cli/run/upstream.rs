@@ -84,6 +84,8 @@ impl Tuning {
     /// The spec of a built-in plugin.
     pub fn spec(&self, plugin: &str) -> Spec {
         let (mut limits, mut config) = (Map::new(), Map::new());
+        let defaults = BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.limits);
+        limits.extend(defaults.map(|&(member, value)| (member.to_owned(), value.into())));
         for flag in BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.flags) {
             let Some(&value) = self.declared.0.get(flag.name) else { continue };
             match flag.sets {
@@ -186,7 +188,9 @@ mod tests {
             for name in flag.aliases.iter().chain([&flag.name]) {
                 for (text, value) in &cases {
                     let Flags { tuning } = Flags::try_parse_from(["", &format!("--{name}"), text]).unwrap();
-                    assert_eq!(json!(tuning.spec(builtin.name))[part], json!({member: value}), "--{name}");
+                    let mut expected = json!(Flags::parse_from([""]).tuning.spec(builtin.name))[part].take();
+                    expected[member] = json!(value);
+                    assert_eq!(json!(tuning.spec(builtin.name))[part], expected, "--{name}");
                 }
             }
         }

@@ -1,0 +1,123 @@
+//! The arguments of the extensions that this host knows. `docs/any-kind.md` gives their meaning.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::names::Kind;
+
+/// An extension's argument, under its name. Each may also have `options`, as a request does.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Extension {
+    /// Lists objects live.
+    List(List),
+    /// Sends a GET below an API group.
+    Query(GroupQuery),
+    /// Creates an object that has no name and is not stored.
+    Review(Review),
+    /// Deletes a kind's objects in a Namespace that is being deleted.
+    DeleteCollection(DeleteCollection),
+    /// Succeeds if the object with a uid does not exist.
+    ConfirmGone(ConfirmGone),
+    /// Proves the cache fresh.
+    Sync(SyncKinds),
+}
+
+impl Extension {
+    /// The names that this host knows.
+    pub const NAMES: [&str; 6] = ["list", "query", "review", "delete-collection", "confirm-gone", "sync"];
+}
+
+/// A live list.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct List {
+    /// For example `apps/v1`.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+    /// Without this member, every namespace.
+    pub namespace: Option<String>,
+    /// As kubectl takes one.
+    pub label_selector: Option<String>,
+    /// As kubectl takes one.
+    pub field_selector: Option<String>,
+    /// At most this many objects.
+    pub limit: Option<u32>,
+    /// The `continue` of the previous page.
+    pub r#continue: Option<String>,
+    /// Paths as in a read. Without this member, the whole objects.
+    pub fields: Option<Vec<String>>,
+}
+
+/// A GET of `/apis/APIVERSION[/namespaces/NAMESPACE]/PATH`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GroupQuery {
+    /// For example `custom.metrics.k8s.io/v1beta2`.
+    pub api_version: String,
+    /// Needed if the grant names namespaces.
+    pub namespace: Option<String>,
+    /// The segments of the rest of the path.
+    pub path: Vec<String>,
+    /// The URL's query.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, String>,
+}
+
+/// A create of a kind that has no other verb.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Review {
+    /// For example `authorization.k8s.io/v1`.
+    pub api_version: String,
+    /// For example `SubjectAccessReview`.
+    pub kind: String,
+    /// If the kind has namespaces.
+    pub namespace: Option<String>,
+    /// The object.
+    pub body: Value,
+}
+
+/// A deletion of what a terminating Namespace holds of one kind.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DeleteCollection {
+    /// For example `apps/v1`.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+    /// The Namespace's name.
+    pub namespace: String,
+    /// Only this object, for a kind that lacks the verb `deletecollection`.
+    pub name: Option<String>,
+}
+
+/// A check that one object no longer exists.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConfirmGone {
+    /// For example `apps/v1`.
+    pub api_version: String,
+    /// For example `Deployment`.
+    pub kind: String,
+    /// If the kind has namespaces.
+    pub namespace: Option<String>,
+    /// The object's name.
+    pub name: String,
+    /// The object's uid.
+    pub uid: String,
+}
+
+/// The part of the cache that is to be proved fresh.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SyncKinds {
+    /// Kinds that the plugin reads, or `*`.
+    pub kinds: Vec<Kind>,
+    /// With this member, only that namespace, and no cluster-scoped kind.
+    pub namespace: Option<String>,
+}
