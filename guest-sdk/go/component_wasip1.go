@@ -121,6 +121,11 @@ func witAction(step *Step) wit.Action {
 		})
 	case remember:
 		action.Effect = wit.MakeEffectRemember(effect)
+	case *extension:
+		action.Effect = wit.MakeEffectExtension(types.Tuple2[string, string]{
+			F0: valid(effect.name),
+			F1: valid(effect.writtenArgument(step.options)),
+		})
 	}
 	return action
 }

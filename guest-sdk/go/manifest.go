@@ -20,6 +20,11 @@ type read struct {
 	Kind
 	// Nil for the whole object.
 	Fields []string `json:"fields,omitzero"`
+
+	Selector   *Filter  `json:"selector,omitempty"`
+	Namespaces []string `json:"namespaces,omitzero"`
+	Quiet      []string `json:"quiet,omitempty"`
+	Optional   bool     `json:"optional,omitempty"`
 }
 
 type write struct {
@@ -40,6 +45,13 @@ const (
 	PermissionDelete Permission = "delete"
 )
 
+// The verbs of [Plan.List], [Plan.DeleteCollection] and [Plan.Query].
+const (
+	PermissionList             Permission = "list"
+	PermissionDeleteCollection Permission = "deletecollection"
+	PermissionQuery            Permission = "query"
+)
+
 // Controller is one workqueue. Only its name is required.
 type Controller struct {
 	// A DNS label. Keep it across versions, since field managers are named by it.
@@ -58,6 +70,8 @@ type Controller struct {
 	RetryInitial, RetryMax time.Duration
 	// The component that Events name as their source. By default, the controller's name.
 	EventSource string
+	// Queues only the targets that name an owner which the plugin's cache lacks, or which is being deleted.
+	DanglingOwners bool
 }
 
 // WakeBy maps the objects of one kind to a controller's keys. By default an object wakes its controlling owner.
@@ -111,6 +125,9 @@ func (m *Manifest) Controller(controller Controller) *Manifest {
 	if controller.EventSource != "" {
 		written["eventSource"] = controller.EventSource
 	}
+	if controller.DanglingOwners {
+		written["danglingOwners"] = true
+	}
 	m.controllers = append(m.controllers, written)
 	return m
 }
@@ -121,7 +138,7 @@ func (m *Manifest) Controller(controller Controller) *Manifest {
 func (m *Manifest) Reads(kind Kind, paths ...string) *Manifest {
 	at := slices.IndexFunc(m.reads, func(held read) bool { return held.Kind == kind })
 	if at < 0 {
-		m.reads = append(m.reads, read{kind, union([]string{}, paths)})
+		m.reads = append(m.reads, read{Kind: kind, Fields: union([]string{}, paths)})
 	} else if m.reads[at].Fields != nil {
 		m.reads[at].Fields = union(m.reads[at].Fields, paths)
 	}
@@ -147,6 +164,11 @@ func (m *Manifest) MayOn(kind Kind, subresource string, verbs ...Permission) *Ma
 	}
 	m.writes[at].Verbs = union(m.writes[at].Verbs, verbs)
 	return m
+}
+
+// Queries is for [Plan.Query] below this API group.
+func (m *Manifest) Queries(apiVersion string) *Manifest {
+	return m.May(Kind{apiVersion, "*"}, PermissionQuery)
 }
 
 // Applies is for [Plan.Apply] and [Plan.ApplyChild]. The kind is read too, which lets the host repair edits and skip

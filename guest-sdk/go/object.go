@@ -14,6 +14,10 @@ type Kind struct {
 	Kind       string `json:"kind"`
 }
 
+// AnyKind stands for every kind, in a read, a target, a [Select] or a write. A read of it is limited to metadata. Each
+// [Object] that is read this way has its own kind, which [Object.Ref] uses.
+var AnyKind = Kind{"*", "*"}
+
 // Ref names an object of this kind. Only a cluster-scoped one has an empty namespace.
 func (k Kind) Ref(namespace, name string) Ref { return Ref{k, Key{namespace, name}} }
 

@@ -1,6 +1,9 @@
 package trimtab
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Step is an action that is in the plan. Its methods refine it. A nil Step stands for an action that was not needed,
 // and takes them all. One that does not suit the action panics.
@@ -92,6 +95,9 @@ func (s *Step) OnSuccess(notice Notice) *Step { return s.option("onSuccess", not
 // OnFailure records a Warning Event if the request fails.
 func (s *Step) OnFailure(notice Notice) *Step { return s.option("onFailure", notice) }
 
+// Wake runs the key again as soon as this has succeeded or been tolerated, so that it can read the answer.
+func (s *Step) Wake() *Step { return s.option("wake", true) }
+
 func (s *Step) tolerate(refusal any) *Step {
 	if s == nil {
 		return nil
@@ -102,7 +108,10 @@ func (s *Step) tolerate(refusal any) *Step {
 
 func (s *Step) option(name string, value any) *Step {
 	if s != nil {
-		effectOf[request](s, name)
+		_, isExtension := s.effect.(*extension)
+		if !isExtension || !slices.Contains([]string{"tolerate", "onSuccess", "onFailure", "wake"}, name) {
+			effectOf[request](s, name)
+		}
 		if s.options == nil {
 			s.options = Map{}
 		}

@@ -8,8 +8,23 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from unittest.mock import Mock
 
-from trimtab import Condition, Kind, Manifest, Object, Plan, Snapshot, Terminal, WakeBy, label, with_condition
-from trimtab._plan import Confirm, Request
+from trimtab import (
+    API_RESOURCE,
+    Condition,
+    Kind,
+    Manifest,
+    Notice,
+    Object,
+    Plan,
+    Snapshot,
+    Terminal,
+    WakeBy,
+    any_kind,
+    label,
+    served_kind,
+    with_condition,
+)
+from trimtab._plan import Confirm, Extension, Request
 from trimtab._plugin import Plugin, account_of
 
 SITE = Kind("example.com/v1", "Site", ["spec"])
@@ -26,6 +41,11 @@ def make(kind: Kind, name: str = "a", **metadata: object) -> Object:
 def requests(plan: Plan) -> list[tuple[str, Any, Any]]:
     effects = [action.effect for action in plan._actions if isinstance(action.effect, Request)]
     return [(effect.verb, json.loads(effect.body or "null"), json.loads(effect.options or "{}")) for effect in effects]
+
+
+def extensions(plan: Plan) -> list[tuple[str, Any]]:
+    effects = [action.effect for action in plan._actions if isinstance(action.effect, Extension)]
+    return [(effect.name, json.loads(effect.argument)) for effect in effects]
 
 
 def describe(config: dict[str, Any]) -> Manifest:
@@ -129,3 +149,92 @@ class Helper(unittest.TestCase):
             )
             self.assertIn("baked into the component", early.stderr)
             subprocess.run([sys.executable, "-c", f"{start}; _entropy.begin_call(); {draw}"], check=True)
+
+
+class AnyKind(unittest.TestCase):
+    def test_narrowing_a_read_does_not_widen_its_fields(self) -> None:
+        manifest = Manifest("sites", "1").selecting(SITE, [label("app").exists()]).in_namespaces(SITE, "shop")
+        site = {"apiVersion": "example.com/v1", "kind": "Site"}
+        expected: list[dict[str, Any]] = [
+            {**site, "fields": ["spec"]},
+            {"apiVersion": "trimtab.dev/v1alpha1", "kind": "APIResource"},
+            {**site, "fields": [], "selector": {"labels": [{"key": "app", "operator": "exists"}], "fields": []}},
+            {**site, "fields": [], "namespaces": ["shop"]},
+            {**site, "fields": [], "quiet": ["status"]},
+            {**site, "fields": [], "optional": True},
+        ]
+        self.assertEqual(manifest.reads_quietly(SITE, "status").optional(SITE)._json()["reads"], expected)
+
+    def test_a_controller_takes_dangling_objects_of_any_kind(self) -> None:
+        manifest = Manifest("sites", "1").controller("orphan", any_kind()).controller("other", None)
+        written = manifest.dangling_owners("orphan")._json()
+        self.assertEqual(written["reads"], [{"apiVersion": "*", "kind": "*", "fields": []}])
+        self.assertEqual([controller.get("danglingOwners") for controller in written["controllers"]], [True, None])
+        with self.assertRaisesRegex(ValueError, "no controller 'orpan'"):
+            manifest.dangling_owners("orpan")
+
+    def test_extensions_ask_for_their_verbs(self) -> None:
+        manifest = Manifest("sites", "1").lists(POD).deletes_collections(POD).queries("metrics.k8s.io/v1beta1")
+        expected = [
+            {"apiVersion": "v1", "kind": "Pod", "verbs": ["list", "deletecollection"]},
+            {"apiVersion": "v1", "kind": "Namespace", "verbs": ["get"]},
+            {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "*", "verbs": ["query"]},
+        ]
+        self.assertEqual(manifest._json()["writes"], expected)
+
+    def test_discovery_names_kinds_as_kubectl_does(self) -> None:
+        source = Mock()
+        source.get.side_effect = [json.dumps(make(API_RESOURCE)), None]
+        self.assertEqual([Snapshot(source).is_served(kind) for kind in (POD, SITE)], [True, False])
+        asked = [call.args[0] for call in source.get.call_args_list]
+        self.assertEqual(asked, [API_RESOURCE.ref(None, "Pod.v1"), API_RESOURCE.ref(None, "Site.v1.example.com")])
+        self.assertEqual(served_kind(Object(group="", version="v1", resourceKind="Pod")), POD)
+        self.assertEqual(served_kind(Object(group="example.com", version="v1", resourceKind="Site")), SITE)
+
+    def test_an_object_of_any_kind_is_written_as_its_own(self) -> None:
+        plan, source = Plan(), Mock()
+        source.select.return_value = [json.dumps(make(POD))]
+        plan.delete(Snapshot(source).select(any_kind(), None)[0], wake=True)
+        options = '{"tolerate":[404],"wake":true}'
+        self.assertEqual(plan._actions[0].effect, Request("delete", POD.ref("shop", "a"), None, "", options))
+
+    def test_an_argument_leaves_out_what_is_absent(self) -> None:
+        plan = Plan()
+        plan.list(POD, None)
+        plan.list(SITE, "shop", label_selector="a", field_selector="b=c", limit=1, continue_from="next")
+        plan.query("metrics.k8s.io/v1beta1", None, ["nodes"], {})
+        plan.query("metrics.k8s.io/v1beta1", "shop", ["pods"], {"labelSelector": "a"})
+        plan.review(POD, None, {"spec": None})
+        plan.delete_collection(POD, "shop")
+        plan.delete_from_collection(make(POD))
+        plan.confirm_gone(POD.ref(None, "a"), "uid-a")
+        plan.sync([any_kind()])
+        pod, metrics = {"apiVersion": "v1", "kind": "Pod"}, {"apiVersion": "metrics.k8s.io/v1beta1"}
+        page = {"labelSelector": "a", "fieldSelector": "b=c", "limit": 1, "continue": "next", "fields": ["spec"]}
+        expected: list[tuple[str, dict[str, Any]]] = [
+            ("list", pod),
+            ("list", {"apiVersion": "example.com/v1", "kind": "Site", "namespace": "shop", **page}),
+            ("query", {**metrics, "path": ["nodes"]}),
+            ("query", {**metrics, "namespace": "shop", "path": ["pods"], "parameters": {"labelSelector": "a"}}),
+            ("review", {**pod, "body": {"spec": None}}),
+            ("delete-collection", {**pod, "namespace": "shop"}),
+            ("delete-collection", {**pod, "namespace": "shop", "name": "a"}),
+            ("confirm-gone", {**pod, "name": "a", "uid": "uid-a"}),
+            ("sync", {"kinds": [{"apiVersion": "*", "kind": "*"}]}),
+        ]
+        self.assertEqual(extensions(plan), expected)
+
+    def test_an_argument_has_options_only_if_any_is_set(self) -> None:
+        plan = Plan()
+        first = plan.extension("fly", {"to": None}, id="first", wake=False)
+        plan.extension("fly", {}, after=[first], tolerate=[409], on_failure=Notice("Fell", "{error}"), wake=True)
+        options = {"tolerate": [409], "onFailure": {"reason": "Fell", "message": "{error}"}, "wake": True}
+        self.assertEqual(extensions(plan), [("fly", {"to": None}), ("fly", {"options": options})])
+        self.assertEqual([(action.id, action.after) for action in plan._actions], [("first", []), (None, [0])])
+
+    def test_an_extension_refuses_mistaken_arguments(self) -> None:
+        unfit: Any = {"force": True}
+        with self.assertRaisesRegex(TypeError, "force"):
+            Plan().sync([POD], **unfit)
+        with self.assertRaisesRegex(TypeError, "list of segments"):
+            Plan().query("metrics.k8s.io/v1beta1", None, "nodes")

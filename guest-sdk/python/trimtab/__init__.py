@@ -11,9 +11,11 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ._discovery import API_GROUP_VERSION, API_RESOURCE, served_kind
 from ._manifest import Manifest, Permission, WakeBy
-from ._objects import Key, Kind, Object, Ref
-from ._plan import Notice, Options, Order, Plan, Step
+from ._objects import Key, Kind, Object, Ref, any_kind
+from ._options import ExtensionOptions, Notice, Options, Order, Step
+from ._plan import Plan
 from ._plugin import Plugin as _Plugin
 from ._query import Requirement, field, label, matching
 from ._snapshot import Retry, Snapshot, Terminal
@@ -28,7 +30,10 @@ else:
 
 
 __all__ = [
+    "API_GROUP_VERSION",
+    "API_RESOURCE",
     "Condition",
+    "ExtensionOptions",
     "Key",
     "Kind",
     "Manifest",
@@ -45,10 +50,12 @@ __all__ = [
     "Step",
     "Terminal",
     "WakeBy",
+    "any_kind",
     "export",
     "field",
     "label",
     "matching",
+    "served_kind",
     "with_condition",
 ]
 

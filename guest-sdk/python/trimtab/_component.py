@@ -9,7 +9,7 @@ from wit_world.imports import types as wit
 
 from . import _entropy
 from ._objects import Key, Kind, Ref
-from ._plan import Confirm, Effect, Event, Plan, Request
+from ._plan import Confirm, Effect, Event, Extension, Plan, Request
 from ._plugin import Plugin, account_of
 from ._query import Part, Requirement
 from ._snapshot import Retry, Snapshot
@@ -109,6 +109,8 @@ def _effect(effect: Effect) -> wit.Effect:
             return wit.Effect_Confirm((_ref(ref), uid))
         case Event(about, warning, reason, message):
             return wit.Effect_Event(wit.Event(_ref(about) if about else None, warning, reason, message))
+        case Extension(name, argument):
+            return wit.Effect_Extension((name, argument))
         case bytes():
             return wit.Effect_Remember(effect)
 

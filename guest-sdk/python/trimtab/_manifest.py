@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from typing import Any, Literal, Self, TypedDict
 
+from ._discovery import API_RESOURCE
 from ._objects import Kind, kind_json, millis
 from ._query import Requirement, filter_json
 
@@ -36,7 +37,8 @@ class Manifest:
         """The name is a DNS label, and the version is for people."""
         self._head = {"manifestVersion": 1, "name": name, "version": version}
         self._reads: dict[tuple[Kind, bool], list[str]] = {}
-        self._writes: dict[tuple[Kind, str | None], list[Permission]] = {}
+        self._narrowings: list[dict[str, Any]] = []
+        self._writes: dict[tuple[Kind, str | None], list[str]] = {}
         self._controllers: list[dict[str, Any]] = []
 
     def controller(
@@ -75,14 +77,52 @@ class Manifest:
             self.reads(kind)
         return self
 
+    def dangling_owners(self, controller: str) -> Self:
+        """Have a controller queue only targets that name an owner which the cache lacks, or which is being deleted."""
+        for added in self._controllers:
+            if added["name"] == controller:
+                added["danglingOwners"] = True
+                return self
+        raise ValueError(f"the manifest has no controller {controller!r}; add it first")
+
     def reads(self, kind: Kind) -> Self:
         """Read the kind's `fields`."""
         return self._read(kind, kind.fields)
 
+    def selecting(self, kind: Kind, where: Iterable[Requirement]) -> Self:
+        """Read only the objects that the API server finds to match. All others read as absent.
+
+        A test of a field must have one value, and the kind must support that field in field selectors.
+        """
+        return self._narrow(kind, {"selector": filter_json(where)})
+
+    def in_namespaces(self, kind: Kind, *namespaces: str) -> Self:
+        """Read the kind only in these of the granted namespaces."""
+        return self._narrow(kind, {"namespaces": list(namespaces)})
+
+    def reads_quietly(self, kind: Kind, *paths: str) -> Self:
+        """Read these paths too, without being woken by them. One that the kind's `fields` cover is not quiet."""
+        return self._narrow(kind, {"quiet": list(paths)})
+
+    def optional(self, kind: Kind) -> Self:
+        """Read the kind, but run even while it is not served. This allows `Snapshot.is_served`; ask that first."""
+        return self.reads(API_RESOURCE)._narrow(kind, {"optional": True})
+
     def may(self, kind: Kind, *verbs: Permission, subresource: str | None = None) -> Self:
         """Ask for these verbs, as in RBAC."""
-        self._writes.setdefault((kind, subresource), []).extend(verbs)
-        return self
+        return self._write(kind, subresource, verbs)
+
+    def lists(self, kind: Kind) -> Self:
+        """Allow `Plan.list`."""
+        return self._write(kind, None, ["list"])
+
+    def queries(self, api_version: str) -> Self:
+        """Allow `Plan.query` below this API group."""
+        return self._write(Kind(api_version, "*"), None, ["query"])
+
+    def deletes_collections(self, kind: Kind) -> Self:
+        """Allow `Plan.delete_collection` and `Plan.delete_from_collection`. The plugin must read Namespaces too."""
+        return self._write(kind, None, ["deletecollection"]).may(Kind("v1", "Namespace"), "get")
 
     def applies(self, kind: Kind) -> Self:
         """Allow `Plan.apply` and `Plan.apply_child`. The kind is read too, so that the host repairs edits."""
@@ -104,6 +144,15 @@ class Manifest:
         self._reads.setdefault((kind, paths is None), []).extend(paths or ())
         return self
 
+    def _narrow(self, kind: Kind, members: dict[str, Any]) -> Self:
+        # Without `fields`, the entry would ask for whole objects.
+        self._narrowings.append({**kind_json(kind), "fields": [], **members})
+        return self.reads(kind)
+
+    def _write(self, kind: Kind, subresource: str | None, verbs: Sequence[str]) -> Self:
+        self._writes.setdefault((kind, subresource), []).extend(verbs)
+        return self
+
     def _json(self) -> dict[str, Any]:
         reads = [
             kind_json(kind) | ({} if whole else {"fields": list(dict.fromkeys(paths))})
@@ -113,4 +162,4 @@ class Manifest:
             kind_json(kind) | ({"subresource": part} if part else {}) | {"verbs": list(dict.fromkeys(verbs))}
             for (kind, part), verbs in self._writes.items()
         ]
-        return {**self._head, "reads": reads, "writes": writes, "controllers": self._controllers}
+        return {**self._head, "reads": reads + self._narrowings, "writes": writes, "controllers": self._controllers}

@@ -1,7 +1,7 @@
 """Kinds, objects and their names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -33,6 +33,14 @@ class Kind:
     def ref(self, namespace: str | None, name: str) -> "Ref":
         """Name an object of this kind."""
         return Ref(self, namespace, name)
+
+
+def any_kind(fields: Sequence[str] = ()) -> Kind:
+    """Stand for every kind, in a read, a target, a `select` or a write. The `fields` must lie within `metadata`.
+
+    Each object that is read this way has its own `Object.kind`, which the methods of `Plan` use.
+    """
+    return Kind("*", "*", fields)
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,10 @@ def owners(obj: Object) -> list[dict[str, Any]]:
 
 def kind_json(kind: Kind) -> dict[str, Any]:
     return {"apiVersion": kind.api_version, "kind": kind.kind}
+
+
+def present(members: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if value is not None}
 
 
 def to_json(value: object) -> str:

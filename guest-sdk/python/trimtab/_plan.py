@@ -2,58 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, Unpack
 
-from ._objects import Kind, Object, Ref, kind_json, millis, owners, to_json
+from ._objects import Kind, Object, Ref, kind_json, millis, owners, present, to_json
+from ._options import ExtensionOptions, Options, Order, Step, options_json, refuse_unknown
 from ._query import Requirement, field, holds, matching
 from ._snapshot import Snapshot
 from ._status import merge_diff
 
 Body = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Step:
-    """Stands for a planned action that later ones can wait for."""
-
-    _index: int
-
-
-@dataclass(frozen=True)
-class Notice:
-    """An Event about the target, or about the request's object. Its message may use `{name}` and `{error}`."""
-
-    reason: str
-    message: str
-    _: KW_ONLY
-    about_object: bool = False
-
-
-class Order(TypedDict, total=False):
-    """The keyword arguments that every action takes."""
-
-    after: Sequence[Step | None]
-    """Runs it only once those have succeeded."""
-    id: str
-    """Keeps its outcome for the key's next reconcile."""
-
-
-class Options(Order, total=False):
-    """The keyword arguments that every request takes."""
-
-    subresource: str
-    force: bool
-    """For an apply: takes over fields that another manager holds."""
-    if_unchanged: bool
-    """Fails unless the object is still as in the snapshot."""
-    tolerate: Sequence[int | str]
-    """Status codes and reasons of refusals that count as success."""
-    grace_period_seconds: int
-    propagation_policy: Literal["Background", "Foreground", "Orphan"]
-    on_success: Notice
-    on_failure: Notice
 
 
 class Request(NamedTuple):
@@ -76,7 +34,12 @@ class Event(NamedTuple):
     message: str
 
 
-Effect = Request | Confirm | Event | bytes
+class Extension(NamedTuple):
+    name: str
+    argument: str
+
+
+Effect = Request | Confirm | Event | Extension | bytes
 
 
 class Action(NamedTuple):
@@ -216,6 +179,77 @@ class Plan:
         """Replace this key's `Snapshot.memo` with a JSON value."""
         return self._push(to_json(memo).encode(), order)
 
+    # Below this, `list` in a signature would mean the method.
+    def list(
+        self,
+        kind: Kind,
+        namespace: str | None,
+        *,
+        label_selector: str | None = None,
+        field_selector: str | None = None,
+        limit: int | None = None,
+        continue_from: str | None = None,
+        **options: Unpack[ExtensionOptions],
+    ) -> Step:
+        """List objects live, pruned to the kind's `fields`. It needs `Manifest.lists`. Selectors are as for kubectl.
+
+        Give the action an `id` to have the answer next time: `items` and, if there are more, `continue`.
+        """
+        members = {
+            "namespace": namespace,
+            "labelSelector": label_selector,
+            "fieldSelector": field_selector,
+            "limit": limit,
+            "continue": continue_from,
+            "fields": None if kind.fields is None else [*kind.fields],
+        }
+        return self._about("list", kind, members, options)
+
+    def query(
+        self,
+        api_version: str,
+        namespace: str | None,
+        path: Sequence[str],
+        parameters: Mapping[str, str] | None = None,
+        **options: Unpack[ExtensionOptions],
+    ) -> Step:
+        """Send a GET to these segments below an API group. It needs `Manifest.queries`."""
+        if isinstance(path, str):
+            raise TypeError("the path of a query must be a list of segments, not one string")
+        members = {"namespace": namespace, "path": [*path], "parameters": dict(parameters) if parameters else None}
+        return self.extension("query", present({"apiVersion": api_version, **members}), **options)
+
+    def review(self, kind: Kind, namespace: str | None, body: Body, **options: Unpack[ExtensionOptions]) -> Step:
+        """Create an object that has no name and is not stored, such as a SubjectAccessReview. It needs `create`."""
+        return self._about("review", kind, {"namespace": namespace, "body": body}, options)
+
+    def delete_collection(self, kind: Kind, namespace: str, **options: Unpack[ExtensionOptions]) -> Step:
+        """Delete all objects of a kind in a Namespace that the snapshot shows as being deleted.
+
+        It needs `Manifest.deletes_collections`.
+        """
+        return self._about("delete-collection", kind, {"namespace": namespace}, options)
+
+    def delete_from_collection(self, obj: Ref | Object, **options: Unpack[ExtensionOptions]) -> Step:
+        """Do as `delete_collection`, for one object of a kind that lacks that verb."""
+        return self._about("delete-collection", obj.kind, {"namespace": obj.namespace, "name": obj.name}, options)
+
+    def confirm_gone(self, obj: Ref | Object, uid: str, **options: Unpack[ExtensionOptions]) -> Step:
+        """Check that the object with this uid does not exist, even if a namesake does. It needs `get`."""
+        members = {"namespace": obj.namespace, "name": obj.name, "uid": uid}
+        return self._about("confirm-gone", obj.kind, members, options)
+
+    def sync(self, kinds: Sequence[Kind], namespace: str | None = None, **options: Unpack[ExtensionOptions]) -> Step:
+        """Prove the cache fresh: after it, the key's next snapshot shows all objects of these kinds that exist now."""
+        members = {"kinds": [kind_json(kind) for kind in kinds], "namespace": namespace}
+        return self.extension("sync", present(members), **options)
+
+    def extension(self, name: str, argument: Body, **options: Unpack[ExtensionOptions]) -> Step:
+        """Plan an extension that this SDK has no method for. The options become the argument's `options`."""
+        refuse_unknown(options, ExtensionOptions.__optional_keys__)
+        added = present({"options": options_json(options) or None})
+        return self._push(Extension(name, to_json({**argument, **added})), options)
+
     def requeue_after(self, delay: timedelta) -> None:
         """Run the key again after this long. The earliest call wins, and a plan without one clears the timer."""
         if self._requeue_after_ms is None or millis(delay) < self._requeue_after_ms:
@@ -230,43 +264,25 @@ class Plan:
         self._verdict = ("terminal", why)
 
     def _request(self, verb: str, obj: Ref | Object, body: object, options: Options, *expected: int | str) -> Step:
-        _refuse_unknown(options, Options.__optional_keys__)
-        members = {
-            "force": options.get("force") or None,
-            "ifUnchanged": options.get("if_unchanged") or None,
-            "tolerate": [*expected, *options.get("tolerate", ())] or None,
-            "gracePeriodSeconds": options.get("grace_period_seconds"),
-            "propagationPolicy": options.get("propagation_policy"),
-            "onSuccess": _notice_json(options.get("on_success")),
-            "onFailure": _notice_json(options.get("on_failure")),
-        }
-        given = {member: value for member, value in members.items() if value is not None}
+        refuse_unknown(options, Options.__optional_keys__)
+        given = options_json(options, *expected)
         text = "" if body is None else to_json(body)
         return self._push(
             Request(verb, _ref(obj), options.get("subresource"), text, to_json(given) if given else ""), options
         )
 
+    def _about(self, name: str, kind: Kind, members: Body, options: ExtensionOptions) -> Step:
+        return self.extension(name, kind_json(kind) | present(members), **options)
+
     def _push(self, effect: Effect, order: Order) -> Step:
-        if not isinstance(effect, Request):
-            _refuse_unknown(order, Order.__optional_keys__)
+        if not isinstance(effect, Request | Extension):
+            refuse_unknown(order, Order.__optional_keys__)
         self._actions.append(Action(effect, [step._index for step in order.get("after", ()) if step], order.get("id")))
         return Step(len(self._actions) - 1)
 
 
-def _refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
-    # A misspelt `after` or `if_unchanged` would silently drop a safeguard.
-    if unknown := sorted(options.keys() - known):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}; choose among {', '.join(sorted(known))}")
-
-
 def _ref(obj: Ref | Object) -> Ref:
     return Ref(obj.kind, obj.namespace, obj.name)
-
-
-def _notice_json(notice: Notice | None) -> Body | None:
-    if notice is None:
-        return None
-    return {"reason": notice.reason, "message": notice.message} | ({"aboutObject": True} if notice.about_object else {})
 
 
 def _reference_to(owner: Object) -> Body:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
+from ._discovery import API_RESOURCE, qualified_name
 from ._objects import Key, Kind, Object, Ref
 from ._query import Requirement, field
 
@@ -76,6 +77,14 @@ class Snapshot:
     def children(self, kind: Kind, owner: Object, where: Iterable[Requirement] = ()) -> list[Object]:
         """Select among the objects that `owner` controls."""
         return self.select(kind, owner.namespace, [field("controller.uid").one_of(owner.uid), *where])
+
+    def api_resource(self, kind: Kind) -> Object | None:
+        """Read what discovery says of this version of a kind. The manifest must read `API_RESOURCE`."""
+        return self.get(API_RESOURCE, None, qualified_name(kind))
+
+    def is_served(self, kind: Kind) -> bool:
+        """Tell whether discovery has this version of a kind. The manifest must read `API_RESOURCE`."""
+        return self.api_resource(kind) is not None
 
     def random_bytes(self, length: int) -> bytes:
         """Draw up to 65,536 bytes, fit for secrets."""

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { ApiResource, servedKind } from "../trimtab/discovery.js";
 import { Manifest } from "../trimtab/manifest.js";
-import { type Kind, type KubeObject, kind, type Metadata } from "../trimtab/objects.js";
+import { anyKind, type Kind, type KubeObject, kind, type Metadata, ref } from "../trimtab/objects.js";
 import { accountOf, manifestOf, type Plugin, planOf } from "../trimtab/plugin.js";
 import { label } from "../trimtab/query.js";
 import { Terminal } from "../trimtab/snapshot.js";
@@ -28,6 +29,11 @@ function planned(reconcile: Plugin["reconcile"], source: Partial<wire.Source> = 
 function requests({ actions }: wire.Plan): unknown[] {
   const all = actions.flatMap(({ effect }) => (effect.tag === "request" ? [effect.val] : []));
   return all.map(({ verb, body, options }) => [verb, JSON.parse(body || "null"), JSON.parse(options || "{}")]);
+}
+
+function extensions({ actions }: wire.Plan): unknown[] {
+  const all = actions.flatMap(({ effect }) => (effect.tag === "extension" ? [effect.val] : []));
+  return all.map(([name, argument]) => [name, JSON.parse(argument)]);
 }
 
 test("declarations add up", () => {
@@ -139,4 +145,108 @@ test("only named settings are accepted", () => {
 test("whatever is thrown keeps its text", () => {
   assert.match(accountOf(new RangeError("boom")), /^RangeError: boom\n/);
   assert.deepEqual(["boom", { why: "boom" }, undefined].map(accountOf), ["boom", '{"why":"boom"}', "undefined"]);
+});
+
+test("narrowing a read does not widen its fields", () => {
+  const where = [label("app").exists()];
+  const manifest = describe().selecting(Site, where).inNamespaces(Site, ["shop"]);
+  manifest.readsQuietly(Site, ["status"]).optional(Site);
+  const site = { apiVersion: "example.com/v1", kind: "Site", fields: [] };
+  assert.deepEqual(JSON.parse(JSON.stringify(manifest)).reads, [
+    { ...site, fields: ["spec"] },
+    { apiVersion: "trimtab.dev/v1alpha1", kind: "APIResource" },
+    { ...site, selector: { labels: [{ key: "app", operator: "exists" }], fields: [] } },
+    { ...site, namespaces: ["shop"] },
+    { ...site, quiet: ["status"] },
+    { ...site, optional: true },
+  ]);
+});
+
+test("a controller takes dangling objects of any kind", () => {
+  const manifest = describe().controller("orphan", anyKind(), { danglingOwners: true });
+  manifest.controller("other", undefined, { danglingOwners: false });
+  const { reads, controllers } = JSON.parse(JSON.stringify(manifest));
+  assert.deepEqual(reads, [{ apiVersion: "*", kind: "*", fields: [] }]);
+  assert.equal(controllers[0].danglingOwners, true);
+  assert.equal(controllers[1].danglingOwners, undefined);
+});
+
+test("extensions ask for their verbs", () => {
+  const manifest = describe().lists(Pod).deletesCollections(Pod).queries("metrics.k8s.io/v1beta1");
+  assert.deepEqual(JSON.parse(JSON.stringify(manifest)).writes, [
+    { apiVersion: "v1", kind: "Pod", verbs: ["list", "deletecollection"] },
+    { apiVersion: "v1", kind: "Namespace", verbs: ["get"] },
+    { apiVersion: "metrics.k8s.io/v1beta1", kind: "*", verbs: ["query"] },
+  ]);
+});
+
+test("discovery names kinds as kubectl does", () => {
+  const held: Record<string, object> = {
+    "Pod.v1": { ...make(ApiResource), group: "", version: "v1", resourceKind: "Pod" },
+    "Site.v1.example.com": { ...make(ApiResource), group: "example.com", version: "v1", resourceKind: "Site" },
+  };
+  const get: wire.Source["get"] = ({ key }) => (held[key.name] ? JSON.stringify(held[key.name]) : null);
+  const reconcile: Plugin["reconcile"] = (snapshot) => {
+    for (const served of [Pod, Site]) {
+      const resource = snapshot.apiResource(served);
+      assert.deepEqual(resource && servedKind(resource, served.fields), served);
+    }
+    assert.equal(snapshot.isServed(Pod), true);
+    assert.equal(snapshot.isServed(kind("example.com/v2", "Site")), false);
+  };
+  planned(reconcile, { get });
+});
+
+test("a target of any kind is written as its own", () => {
+  const reconcile: Plugin["reconcile"] = (snapshot, plan) => {
+    assert.throws(() => snapshot.target(Site), /is a Pod, not a Site/);
+    const target = snapshot.target(anyKind());
+    if (target) plan.delete(target, { wake: true });
+  };
+  const effect = planned(reconcile, { target: () => JSON.stringify(make(Pod)) }).actions[0]?.effect;
+  assert(effect?.tag === "request");
+  assert.deepEqual(effect.val.object.kind, { apiVersion: "v1", kind: "Pod" });
+  assert.equal(effect.val.options, '{"tolerate":[404],"wake":true}');
+});
+
+test("an argument leaves out what is absent", () => {
+  const page = { namespace: "shop", labelSelector: "a", fieldSelector: "b=c", limit: 1, continue: "next" };
+  const asked = { namespace: "shop", path: ["pods"], parameters: { labelSelector: "a" } };
+  const plan = planned((_, plan) => {
+    plan.list(Pod);
+    plan.list(Site, page);
+    plan.query("metrics.k8s.io/v1beta1", { path: ["nodes"], parameters: {} });
+    plan.query("metrics.k8s.io/v1beta1", asked);
+    plan.review(Pod, undefined, { spec: null });
+    plan.deleteCollection(Pod, "shop");
+    plan.deleteFromCollection(make(Pod));
+    plan.confirmGone(ref(Pod, undefined, "a"), "uid-a");
+    plan.sync([anyKind()]);
+  });
+  const pod = { apiVersion: "v1", kind: "Pod" };
+  assert.deepEqual(extensions(plan), [
+    ["list", pod],
+    ["list", { apiVersion: "example.com/v1", kind: "Site", ...page, fields: ["spec"] }],
+    ["query", { apiVersion: "metrics.k8s.io/v1beta1", path: ["nodes"] }],
+    ["query", { apiVersion: "metrics.k8s.io/v1beta1", ...asked }],
+    ["review", { ...pod, body: { spec: null } }],
+    ["delete-collection", { ...pod, namespace: "shop" }],
+    ["delete-collection", { ...pod, namespace: "shop", name: "a" }],
+    ["confirm-gone", { ...pod, name: "a", uid: "uid-a" }],
+    ["sync", { kinds: [{ apiVersion: "*", kind: "*" }] }],
+  ]);
+});
+
+test("an argument has options only if any is set", () => {
+  const options = { tolerate: [409], onFailure: { reason: "Fell", message: "{error}" }, wake: true };
+  const plan = planned((_, plan) => {
+    const first = plan.extension("fly", { to: null }, { id: "first", wake: false });
+    plan.extension("fly", {}, { after: [first], ...options });
+  });
+  assert.deepEqual(extensions(plan), [
+    ["fly", { to: null }],
+    ["fly", { options }],
+  ]);
+  assert.equal(plan.actions[0]?.id, "first");
+  assert.deepEqual(plan.actions[1]?.after, [0]);
 });

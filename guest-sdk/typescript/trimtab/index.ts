@@ -12,10 +12,13 @@
  */
 
 export { log, plugin } from "./component.js";
+export { ApiGroupVersion, ApiResource, servedKind } from "./discovery.js";
+export type { ListOptions, Page, QueryOptions } from "./extensions.js";
 export { type ControllerOptions, Manifest, type Permission, type WakeBy } from "./manifest.js";
 export type { Key, Kind, KubeObject, Metadata, OwnerReference, Ref } from "./objects.js";
-export { isControlledBy, isDeleting, kind, ref } from "./objects.js";
-export type { Notice, Options, Order, Plan, Step } from "./plan.js";
+export { anyKind, isControlledBy, isDeleting, kind, ref } from "./objects.js";
+export type { ExtensionOptions, Notice, Options, Order, Step } from "./options.js";
+export type { Plan } from "./plan.js";
 export type { Plugin } from "./plugin.js";
 export { field, type LabelSelector, label, matching, type Requirement } from "./query.js";
 export { type Outcome, Retry, type Snapshot, Terminal } from "./snapshot.js";

@@ -1,5 +1,6 @@
 /** What a plugin asks for. */
 
+import { ApiResource } from "./discovery.js";
 import { type Kind, millis, wireKind } from "./objects.js";
 import { type Requirement, wireFilter } from "./query.js";
 import type { ResourceKind } from "./wire.js";
@@ -22,6 +23,8 @@ export interface WakeBy {
 export interface ControllerOptions {
   /** Which targets are queued. One that leaves the filter is run once more. */
   where?: readonly Requirement[];
+  /** Queues only the targets that name an owner which the plugin's cache lacks, or which is being deleted. */
+  danglingOwners?: boolean;
   wakeBy?: readonly WakeBy[];
   /** A key's first change runs at once; later ones within this period are folded into one run. */
   batchMs?: number;
@@ -37,7 +40,8 @@ export interface ControllerOptions {
 export class Manifest {
   readonly #head: object;
   readonly #reads = new Map<string, ResourceKind & { fields: string[] | undefined }>();
-  readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: Permission[] }>();
+  readonly #narrowings: object[] = [];
+  readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: string[] }>();
   readonly #controllers: object[] = [];
 
   /** The name is a DNS label, and the version is for people. */
@@ -50,11 +54,12 @@ export class Manifest {
    * managers are named by it.
    */
   controller(name: string, target: Kind | undefined, options: ControllerOptions = {}): this {
-    const { where, wakeBy = [], batchMs = 0, everyMs, retry, eventSource } = options;
+    const { where, danglingOwners, wakeBy = [], batchMs = 0, everyMs, retry, eventSource } = options;
     this.#controllers.push({
       name,
       target: target && wireKind(target),
       filter: filterJson(where),
+      danglingOwners: danglingOwners || undefined,
       wakeBy: wakeBy.map(({ kind, by, where, atStartOnly = false }) => {
         return { ...wireKind(kind), by, filter: filterJson(where), atStartOnly };
       }),
@@ -76,12 +81,47 @@ export class Manifest {
     return this;
   }
 
+  /**
+   * Reads only the objects that the API server finds to match. All others read as absent. A test of a field must have
+   * one value, and the kind must support that field in field selectors.
+   */
+  selecting(kind: Kind, where: readonly Requirement[]): this {
+    return this.#narrow(kind, { selector: filterJson(where) });
+  }
+
+  /** Reads the kind only in these of the granted namespaces. */
+  inNamespaces(kind: Kind, namespaces: readonly string[]): this {
+    return this.#narrow(kind, { namespaces });
+  }
+
+  /** Reads these paths too, without being woken by them. One that the kind's fields cover is not quiet. */
+  readsQuietly(kind: Kind, paths: readonly string[]): this {
+    return this.#narrow(kind, { quiet: paths });
+  }
+
+  /** Reads the kind, but runs even while it is not served. This allows `Snapshot.isServed`; ask that first. */
+  optional(kind: Kind): this {
+    return this.reads(ApiResource).#narrow(kind, { optional: true });
+  }
+
   /** Asks for these verbs on the kind, or on one of its subresources. */
   may(kind: Kind, verbs: readonly Permission[], subresource?: string): this {
-    const key = `${kind.apiVersion} ${kind.kind} ${subresource ?? ""}`;
-    const earlier = this.#writes.get(key)?.verbs ?? [];
-    this.#writes.set(key, { ...wireKind(kind), subresource, verbs: [...new Set([...earlier, ...verbs])] });
-    return this;
+    return this.#write(kind, verbs, subresource);
+  }
+
+  /** For `Plan.list`. */
+  lists(kind: Kind): this {
+    return this.#write(kind, ["list"]);
+  }
+
+  /** For `Plan.query` below this API group. */
+  queries(apiVersion: string): this {
+    return this.#write({ apiVersion, kind: "*" }, ["query"]);
+  }
+
+  /** For `Plan.deleteCollection` and `Plan.deleteFromCollection`. The plugin must read Namespaces too. */
+  deletesCollections(kind: Kind): this {
+    return this.#write(kind, ["deletecollection"]).#write({ apiVersion: "v1", kind: "Namespace" }, ["get"]);
   }
 
   /** For `Plan.apply` and `Plan.applyChild`. The kind is read too, so that the host repairs edits. */
@@ -108,8 +148,21 @@ export class Manifest {
 
   /** As in `wit/schemas/manifest.json`. */
   toJSON(): object {
-    const [reads, writes] = [[...this.#reads.values()], [...this.#writes.values()]];
+    const [reads, writes] = [[...this.#reads.values(), ...this.#narrowings], [...this.#writes.values()]];
     return { ...this.#head, reads, writes, controllers: this.#controllers };
+  }
+
+  #narrow(kind: Kind, members: object): this {
+    // Without `fields`, the entry would ask for whole objects.
+    this.#narrowings.push({ ...wireKind(kind), fields: [], ...members });
+    return this.reads(kind);
+  }
+
+  #write(kind: ResourceKind, verbs: readonly string[], subresource?: string): this {
+    const key = `${kind.apiVersion} ${kind.kind} ${subresource ?? ""}`;
+    const earlier = this.#writes.get(key)?.verbs ?? [];
+    this.#writes.set(key, { ...wireKind(kind), subresource, verbs: [...new Set([...earlier, ...verbs])] });
+    return this;
   }
 }
 

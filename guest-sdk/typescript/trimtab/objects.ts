@@ -55,6 +55,14 @@ export function kind<T extends KubeObject = KubeObject>(
   return { apiVersion, kind, fields };
 }
 
+/**
+ * Stands for every kind, in a read, a target, a `select` or a write. The fields must lie within `metadata`. Each object
+ * that is read this way has its own `apiVersion` and `kind`, which the methods of `Plan` use.
+ */
+export function anyKind(fields: readonly string[] = []): Kind {
+  return kind("*", "*", fields);
+}
+
 /** An object's place within its kind. Only cluster-scoped objects have no namespace. */
 export interface Key {
   namespace?: string | undefined;

@@ -1,49 +1,13 @@
 /** What a reconcile decides to do. */
 
-import { isDeleting, type Kind, type KubeObject, millis, type Ref, toJson, wireRef } from "./objects.js";
+import { type ListOptions, listArgument, objectArgument, type QueryOptions, queryArgument } from "./extensions.js";
+import { isDeleting, type Kind, type KubeObject, millis, type Ref, toJson, wireKind, wireRef } from "./objects.js";
+import { type ExtensionOptions, type Options, type Order, type Step, wireOptions } from "./options.js";
 import { child, metadataPatch } from "./ownership.js";
 import { field, holds, type LabelSelector, matching, type Requirement } from "./query.js";
 import type { Snapshot } from "./snapshot.js";
 import { mergeDiff } from "./status.js";
 import type * as wire from "./wire.js";
-
-/** Stands for a planned action that later ones can wait for. */
-export interface Step {
-  /** Its place in the plan. */
-  readonly index: number;
-}
-
-/** An Event that depends on how a request went. */
-export interface Notice {
-  reason: string;
-  /** `{name}` stands for the name of the request's object, and `{error}` for the API server's message. */
-  message: string;
-  /** Makes it about the request's object instead of the target. */
-  aboutObject?: boolean;
-}
-
-/** The options of every action. */
-export interface Order {
-  /** Runs it only once those have succeeded. */
-  after?: readonly (Step | undefined)[];
-  /** Keeps its outcome for the key's next reconcile. */
-  id?: string;
-}
-
-/** The options of every request. */
-export interface Options extends Order {
-  subresource?: string;
-  /** For an apply: takes over fields that another manager holds. */
-  force?: boolean;
-  /** Fails unless the object is still as in the snapshot. */
-  ifUnchanged?: boolean;
-  /** Status codes and reasons of refusals that count as success. */
-  tolerate?: readonly (number | string)[];
-  gracePeriodSeconds?: number;
-  propagationPolicy?: "Background" | "Foreground" | "Orphan";
-  onSuccess?: Notice;
-  onFailure?: Notice;
-}
 
 /**
  * The actions that the host checks as a whole and then runs.
@@ -191,6 +155,54 @@ export class Plan {
     return this.#push({ tag: "remember", val: Uint8Array.from(ascii, (unit) => unit.charCodeAt(0)) }, order);
   }
 
+  /**
+   * Lists objects live, pruned to the kind's fields. It needs `Manifest.lists`. Give the action an `id` to have a
+   * `Page` next time.
+   */
+  list(kind: Kind, listed: ListOptions = {}, options?: ExtensionOptions): Step {
+    return this.extension("list", listArgument(kind, listed), options);
+  }
+
+  /** Sends a GET below an API group. It needs `Manifest.queries`. */
+  query(apiVersion: string, asked: QueryOptions, options?: ExtensionOptions): Step {
+    return this.extension("query", queryArgument(apiVersion, asked), options);
+  }
+
+  /** Creates an object that has no name and is not stored, such as a SubjectAccessReview. It needs `create`. */
+  review(kind: Kind, namespace: string | undefined, body: object, options?: ExtensionOptions): Step {
+    return this.extension("review", { ...wireKind(kind), namespace, body }, options);
+  }
+
+  /**
+   * Deletes all objects of a kind in a Namespace that the snapshot shows as being deleted. It needs
+   * `Manifest.deletesCollections`.
+   */
+  deleteCollection(kind: Kind, namespace: string, options?: ExtensionOptions): Step {
+    return this.extension("delete-collection", { ...wireKind(kind), namespace }, options);
+  }
+
+  /** As {@link deleteCollection}, for one object of a kind that lacks that verb. */
+  deleteFromCollection(object: Ref, options?: ExtensionOptions): Step {
+    return this.extension("delete-collection", objectArgument(object), options);
+  }
+
+  /** Checks that the object with this uid does not exist, even if a namesake does. It needs `get`. */
+  confirmGone(object: Ref, uid: string, options?: ExtensionOptions): Step {
+    return this.extension("confirm-gone", { ...objectArgument(object), uid }, options);
+  }
+
+  /** Proves the cache fresh: after it, the key's next snapshot shows all objects of these kinds that exist now. */
+  sync(kinds: readonly Kind[], namespace?: string, options?: ExtensionOptions): Step {
+    return this.extension("sync", { kinds: kinds.map(wireKind), namespace }, options);
+  }
+
+  /** An extension that this SDK has no method for. The options become the argument's `options`. */
+  extension(name: string, argument: object, { after, id, ...rest }: ExtensionOptions = {}): Step {
+    const options = wireOptions(rest);
+    const text = toJson(options ? { ...argument, options } : argument);
+    return this.#push({ tag: "extension", val: [name, text] }, { after, id });
+  }
+
   /** Runs the key again after this long. The earliest call wins, and a plan without one clears the key's timer. */
   requeueAfter(milliseconds: number): void {
     this.#plan.requeueAfterMs = Math.min(this.#plan.requeueAfterMs ?? Infinity, millis(milliseconds));
@@ -207,15 +219,9 @@ export class Plan {
   }
 
   #request(verb: wire.Verb, object: Ref, body?: object, options: Options = {}, ...expected: (number | string)[]): Step {
-    const { after, id, subresource = null, force, ifUnchanged, tolerate = [], ...rest } = options;
-    const tolerated = [...expected, ...tolerate];
-    const given = toJson({
-      force: force || undefined,
-      ifUnchanged: ifUnchanged || undefined,
-      tolerate: tolerated.length > 0 ? tolerated : undefined,
-      ...rest,
-    });
-    const text = { body: body ? toJson(body) : "", options: given === "{}" ? "" : given };
+    const { after, id, subresource = null, ...rest } = options;
+    const given = wireOptions(rest, expected);
+    const text = { body: body ? toJson(body) : "", options: given ? toJson(given) : "" };
     return this.#push({ tag: "request", val: { verb, object: wireRef(object), subresource, ...text } }, { after, id });
   }
 

@@ -1,5 +1,6 @@
 /** What a reconcile can know. */
 
+import { ApiResource, qualifiedName } from "./discovery.js";
 import { type Key, type Kind, type KubeObject, ref, wireKind, wireRef } from "./objects.js";
 import { field, type Requirement, wireFilter } from "./query.js";
 import type { Source, Verb } from "./wire.js";
@@ -63,7 +64,9 @@ export class Snapshot<Config = unknown> {
   /** The object at the key, unless it is gone. The controller's filter does not hide it. */
   target<T extends KubeObject>(kind: Kind<T>): T | undefined {
     const target = parse<T>(this.#source.target());
-    if (target && target.kind !== kind.kind) throw new TypeError(`the target is a ${target.kind}, not a ${kind.kind}`);
+    if (target && kind.kind !== "*" && target.kind !== kind.kind) {
+      throw new TypeError(`the target is a ${target.kind}, not a ${kind.kind}`);
+    }
     return target;
   }
 
@@ -81,6 +84,16 @@ export class Snapshot<Config = unknown> {
   /** Selects among the objects that `owner` controls. */
   children<T extends KubeObject>(kind: Kind<T>, owner: KubeObject, where: readonly Requirement[] = []): T[] {
     return this.select(kind, owner.metadata.namespace, [field("controller.uid").oneOf(owner.metadata.uid), ...where]);
+  }
+
+  /** What discovery says of this version of a kind. The manifest must read {@link ApiResource}. */
+  apiResource(kind: Kind): ApiResource | undefined {
+    return this.get(ApiResource, undefined, qualifiedName(kind));
+  }
+
+  /** Whether discovery has this version of a kind. The manifest must read {@link ApiResource}. */
+  isServed(kind: Kind): boolean {
+    return this.apiResource(kind) !== undefined;
   }
 
   /** Up to 65,536 random bytes, fit for secrets. */

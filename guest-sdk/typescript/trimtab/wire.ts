@@ -13,7 +13,8 @@ export type Effect =
   | { tag: "request"; val: Request }
   | { tag: "confirm"; val: [ObjectRef, string | null] }
   | { tag: "event"; val: Event }
-  | { tag: "remember"; val: Uint8Array };
+  | { tag: "remember"; val: Uint8Array }
+  | { tag: "extension"; val: [string, string] };
 export type Action = { effect: Effect; after: number[]; id: string | null };
 export type Verdict = { tag: "done" } | { tag: "retry" | "terminal"; val: string };
 export type Plan = { actions: Action[]; verdict: Verdict; requeueAfterMs: number | null };

@@ -28,7 +28,10 @@ func init() { trimtab.Export(&probe{Do: "act"}) }
 
 func main() {}
 
-func (*probe) Describe() (*trimtab.Manifest, error) {
+func (p *probe) Describe() (*trimtab.Manifest, error) {
+	if p.Do == "any-kind" {
+		return describeAnyKind(), nil
+	}
 	filter := trimtab.Filter{Labels: []trimtab.Requirement{trimtab.Absent("skip"), trimtab.NoneOf("tier")}}
 	return trimtab.NewManifest("go-plugin", "1.0.0").
 		Controller(trimtab.Controller{
@@ -51,6 +54,8 @@ func (p *probe) Reconcile(snapshot *trimtab.Snapshot, plan *trimtab.Plan) error 
 		act(target, plan)
 	case "read":
 		return read(snapshot, plan)
+	case "any-kind":
+		return anyKind(snapshot, plan)
 	case "conditions":
 		conditions(target, snapshot.Now(), plan)
 	case "allocate":
