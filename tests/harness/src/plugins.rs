@@ -44,6 +44,24 @@ pub fn document(name: &str, spec: Value) -> Value {
     json!({"apiVersion": PLUGIN.api_version, "kind": "Plugin", "metadata": {"name": name}, "spec": spec})
 }
 
+/// A CRD that takes any object.
+pub fn crd(kind: Kind) -> Value {
+    let (group, version) = kind.api_version.split_once('/').expect("a custom kind has a group");
+    let spec = json!({
+        "group": group,
+        "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
+        "names": {"kind": kind.name, "plural": kind.plural},
+        "versions": [crd_version(version, true, true)],
+    });
+    json!({"metadata": {"name": format!("{}.{group}", kind.plural)}, "spec": spec})
+}
+
+/// One of such a CRD's versions.
+pub fn crd_version(name: &str, served: bool, storage: bool) -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({"name": name, "served": served, "storage": storage, "schema": schema, "subresources": {"status": {}}})
+}
+
 /// The `trimtab` command, with the tests' cache.
 pub fn trimtab(arguments: &[&str]) -> Command {
     let mut command = Command::new(host_binary());
@@ -128,15 +146,7 @@ impl TestCluster {
 
     /// Installs a CRD that takes any object.
     pub async fn install_crd(&self, kind: Kind) {
-        let (group, version) = kind.api_version.split_once('/').expect("a custom kind has a group");
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let spec = json!({
-            "group": group,
-            "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
-            "names": {"kind": kind.name, "plural": kind.plural},
-            "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
-        });
-        self.create(CRD, json!({"metadata": {"name": format!("{}.{group}", kind.plural)}, "spec": spec})).await;
+        self.create(CRD, crd(kind)).await;
         self.wait_until_served(kind).await;
     }
 

@@ -175,14 +175,13 @@ fn record(
     match template::difference(&namesake.template(), &set.spec.template, "") {
         None => {}
         // Taken for a collision, it would be followed by one changed revision after another.
+        Some(_) if namesake.is_made_for(set) && set.status.observed_generation >= set.generation() => {}
         Some(field) if namesake.is_made_for(set) => {
-            if set.status.observed_generation < set.generation() {
-                let message = format!(
-                    "Revision {name} was changed at template{field} as it was created, so a rollback to it would not \
-                     restore this template. Exempt ControllerRevisions from the mutating webhook or policy"
-                );
-                plan.warning("RevisionAltered", message);
-            }
+            let message = format!(
+                "Revision {name} was changed at template{field} as it was created, so a rollback to it would not \
+                 restore this template. Exempt ControllerRevisions from the mutating webhook or policy"
+            );
+            plan.warning("RevisionAltered", message);
         }
         Some(_) => {
             let mut status = set.status.clone();

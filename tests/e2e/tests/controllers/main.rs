@@ -3,6 +3,7 @@
 mod admission;
 mod daemon_sets;
 mod drain;
+mod every_kind;
 mod exact_counts;
 mod faults;
 mod faults_judge;

@@ -20,7 +20,7 @@ pub(super) struct Controller {
     pub upstream: &'static str,
     /// The kinds that it writes besides Pods, which are compared.
     pub kinds: Vec<Kind>,
-    /// None for a controller that goes by the clock, whose scenarios must wait for it themselves.
+    /// None for a controller that no Pod's readiness concerns, whose scenarios must wait for it themselves.
     pub probe: Option<(Kind, Probe)>,
 }
 
@@ -39,16 +39,19 @@ pub(super) struct Probe {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    kinds: Vec<NamespacedKind>,
+    kinds: Vec<ComparedKind>,
     probe: Option<Probe>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NamespacedKind {
+struct ComparedKind {
     api_version: String,
     kind: String,
     plural: String,
+    /// Only Namespace may be, and a scenario sees just its own.
+    #[serde(default)]
+    cluster_scoped: bool,
 }
 
 pub(super) static CONTROLLERS: LazyLock<Vec<Controller>> = LazyLock::new(|| {
@@ -74,8 +77,11 @@ impl Probe {
 
 fn read(builtin: &BuiltinDeclaration, path: &str) -> Result<Controller> {
     let File { kinds, probe } = serde_saphyr::from_str(&fs::read_to_string(checkout(path))?)?;
-    let kinds: Vec<_> =
-        kinds.into_iter().map(|it| Kind::namespaced(it.api_version.leak(), it.kind.leak(), it.plural.leak())).collect();
+    let kind = |it: ComparedKind| Kind {
+        namespaced: !it.cluster_scoped,
+        ..Kind::namespaced(it.api_version.leak(), it.kind.leak(), it.plural.leak())
+    };
+    let kinds: Vec<_> = kinds.into_iter().map(kind).collect();
     let with_kind = |probe: Probe| {
         let kind = kinds.iter().chain(&[POD, SERVICE]).find(|kind| kind.name == probe.kind).copied();
         anyhow::Ok((kind.with_context(|| format!("add the probe's kind, {}, to `kinds`", probe.kind))?, probe))

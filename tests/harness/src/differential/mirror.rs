@@ -26,7 +26,7 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
 pub(super) struct Contents {
     /// By kind and name.
     pub objects: BTreeMap<(&'static str, String), Arc<Value>>,
-    /// The kind and name of each deleted object, by uid.
+    /// The kind and name of each object that is deleted, or whose kind is not followed, by uid.
     pub former: HashMap<String, (&'static str, String)>,
     /// The type and source of Events, by subject and reason.
     pub events: BTreeMap<(String, String), String>,
@@ -53,9 +53,15 @@ impl Mirror {
         self.with(namespace, |contents| contents.changed)
     }
 
+    /// Lets a scenario name the uid of an object whose kind is not followed.
+    pub fn note_unfollowed(&self, namespace: &str, kind: Kind, object: &Value) {
+        let (uid, name) = (metadata(object, "uid").to_owned(), metadata(object, "name").to_owned());
+        self.with(namespace, |contents| contents.former.insert(uid, (kind.name, name)));
+    }
+
     async fn follow_kind(&self, client: &Client, kind: Kind) -> Result<()> {
         let record = |object: Value, exists| {
-            let namespace = metadata(&object, "namespace").to_owned();
+            let namespace = metadata(&object, if kind.namespaced { "namespace" } else { "name" }).to_owned();
             self.with(&namespace, |contents| contents.record(kind, object, exists));
         };
         let collection = Collection::new(client, kind, None);

@@ -4,11 +4,11 @@
 //! comes a quiet point, where the two [`View`]s must agree and the step's expectations must hold on both.
 //! `scenarios/examples.rs` shows the language.
 //!
-//! There are two suites, one after the other. A scenario whose name starts with `deployment`, `daemonset`,
-//! `disruption` or `podgc` runs with those four and `replicaset`, and any other with the remaining built-in plugins.
+//! Controllers that would meddle with each other's scenarios run in different suites, and a scenario's name starts with
+//! the plugin whose suite it belongs to. `suite.rs` lists them.
 //!
-//! Nothing else runs: no kubelet, scheduler, garbage collector or quota controller. So a deleted owner's dependants
-//! stay, and so does a gracefully deleted Pod that has a node, until a step [`remove`]s it.
+//! Nothing else runs: no kubelet, no scheduler and, outside its own suite, no garbage collector. So a deleted owner's
+//! dependants stay, and so does a gracefully deleted Pod that has a node, until a step [`remove`]s it.
 //!
 //! | Node | Zone | CPU | |
 //! |---|---|---|---|

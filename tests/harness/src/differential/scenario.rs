@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kube::api::DeleteParams;
 use serde_json::{Value, json};
 use trimtab_local::Kind;
 use trimtab_local::kinds::{EVENT, POD};
@@ -62,7 +63,7 @@ pub(super) enum Step {
     Create(Kind, Value),
     Patch(Kind, String, Value),
     PatchStatus(Kind, String, Value),
-    Delete(Kind, String),
+    Delete(Kind, String, DeleteParams),
     Pods(Pick, Box<Act>),
     Wait(u32),
 }
@@ -144,7 +145,12 @@ impl Scenario {
 
     /// Deletes an object with background propagation. To keep it in deletion, give it a finalizer.
     pub fn delete(self, kind: Kind, name: &str) -> Self {
-        self.step(Step::Delete(kind, name.into()))
+        self.delete_with(kind, name, DeleteParams::background())
+    }
+
+    /// Deletes an object with these options.
+    pub fn delete_with(self, kind: Kind, name: &str, options: DeleteParams) -> Self {
+        self.step(Step::Delete(kind, name.into(), options))
     }
 
     /// Does something to each of the picked Pods.
@@ -292,7 +298,10 @@ impl fmt::Display for Step {
             Self::Patch(kind, name, patch) | Self::PatchStatus(kind, name, patch) => {
                 write!(out, "patch {} {name} {patch}", kind.name)
             }
-            Self::Delete(kind, name) => write!(out, "delete {} {name}", kind.name),
+            Self::Delete(kind, name, options) if *options == DeleteParams::background() => {
+                write!(out, "delete {} {name}", kind.name)
+            }
+            Self::Delete(kind, name, options) => write!(out, "delete {} {name} {}", kind.name, json!(options)),
             // Merging into nothing drops the members that are unset.
             Self::Pods(pick, act) => write!(out, "on {pick}: {}", with(Value::Null, json!(act))),
             Self::Wait(seconds) => write!(out, "wait {seconds} s"),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::Client;
-use kube::api::{DeleteParams, Patch};
+use kube::api::Patch;
 use serde_json::Value;
 use tokio::time::{Duration, Instant, sleep};
 use trimtab_local::kinds::{NAMESPACE, POD};
@@ -43,23 +43,27 @@ impl Side {
     pub async fn take(&mut self, step: &Step, now: Timestamp, after_quiet: bool) -> Result<()> {
         let mut contents = self.mirror.contents(&self.namespace);
         let needs_uids = step.to_string().contains(UID_OF);
-        let needed = |kind: &Kind| needs_uids || (*kind == POD && matches!(step, Step::Pods(..)));
+        let needed = |kind: &Kind| (needs_uids && kind.namespaced) || (*kind == POD && matches!(step, Step::Pods(..)));
         for kind in mirror::kinds().filter(|kind| !after_quiet && needed(kind)) {
             contents.refresh(kind, self.objects(kind).list("").await?);
         }
         let filled = |value: &Value| fill(value.clone(), &contents, now);
         let real = |kind: &Kind, name: &str| self.real_name(&contents, *kind, name);
         match step {
-            Step::Create(kind, object) => self.objects(*kind).create(filled(object)?).await?,
+            Step::Create(kind, object) => {
+                let created = self.objects(*kind).create(filled(object)?).await?;
+                if mirror::kinds().all(|followed| followed != *kind) {
+                    self.mirror.note_unfollowed(&self.namespace, *kind, &created);
+                }
+                created
+            }
             Step::Patch(kind, name, patch) => {
                 self.objects(*kind).patch(&real(kind, name), &Patch::Merge(filled(patch)?)).await?
             }
             Step::PatchStatus(kind, name, patch) => {
                 self.objects(*kind).patch_status(&real(kind, name), &Patch::Merge(filled(patch)?)).await?
             }
-            Step::Delete(kind, name) => {
-                self.objects(*kind).delete(&real(kind, name), &DeleteParams::background()).await?
-            }
+            Step::Delete(kind, name, options) => self.objects(*kind).delete(&real(kind, name), options).await?,
             Step::Pods(pick, act) => {
                 let edit = act.edit.as_ref().map(filled).transpose()?;
                 let status = act.status.as_ref().map(filled).transpose()?;
@@ -119,7 +123,9 @@ fn fill(mut value: Value, contents: &Contents, now: Timestamp) -> Result<Value> 
                 *text = kubelet::time(now, seconds.parse()?);
             } else if let Some(wanted) = text.strip_prefix(UID_OF) {
                 let found = contents.objects.iter().find(|((kind, name), _)| format!("{kind} {name}") == wanted);
-                *text = metadata(found.with_context(|| format!("there is no {wanted}"))?.1, "uid").to_owned();
+                let former = contents.former.iter().find(|(_, (kind, name))| format!("{kind} {name}") == wanted);
+                let uid = found.map(|(_, object)| metadata(object, "uid")).or(former.map(|(uid, _)| uid.as_str()));
+                *text = uid.with_context(|| format!("there is no {wanted}"))?.to_owned();
             }
             Vec::new()
         }

@@ -1,6 +1,6 @@
 //! Running many scenarios and sequences against the built-in plugins.
 
-use futures::future::join;
+use futures::future::{join, join3};
 use futures::{StreamExt, stream};
 use tokio::time::Instant;
 use trimtab_toolchain::BUILTIN_PLUGINS;
@@ -20,6 +20,8 @@ const IN_BOTH: &str = "replicaset";
 /// It has a suite to itself, since upstream's would remove other scenarios' Pods at times of its own choosing. That
 /// suite mostly waits, so it runs beside the others.
 const PODGC: &str = "podgc";
+/// They would remove what other scenarios leave on purpose. Their suite mostly waits too.
+const OF_EVERY_KIND: [&str; 3] = ["garbage-collector", "namespace", "resourcequota"];
 
 /// A scenario, and the sequence that it was made from, if any.
 type Trial = (Scenario, Option<Sequence>);
@@ -30,15 +32,18 @@ pub async fn run(mut scenarios: Vec<Scenario>, sequences: Vec<Sequence>) -> Vec<
     let generated = sequences.into_iter().map(|sequence| (sequence.scenario(), Some(sequence)));
     let all = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None)));
     let (slow, all): (_, Vec<_>) = all.partition(|(scenario, _)| scenario.name.starts_with(PODGC));
+    let is_of_every_kind = |name: &str| OF_EVERY_KIND.iter().any(|plugin| name.starts_with(plugin));
+    let (third, all): (_, Vec<_>) = all.into_iter().partition(|(scenario, _)| is_of_every_kind(&scenario.name));
     let in_second = |name: &str| SECOND.iter().any(|plugin| name.starts_with(plugin));
     let (second, first) = all.into_iter().partition(|(scenario, _)| in_second(&scenario.name));
     let plugins = |second: bool| -> Vec<&str> {
-        let others = BUILTIN_PLUGINS.iter().copied().filter(|plugin| *plugin != PODGC);
+        let others = BUILTIN_PLUGINS.iter().copied().filter(|plugin| *plugin != PODGC && !is_of_every_kind(plugin));
         others.filter(|plugin| *plugin == IN_BOTH || in_second(plugin) == second).collect()
     };
     let quick = async { [run_suite(&plugins(false), &[], first).await, run_suite(&plugins(true), &[], second).await] };
-    let (quick, slow) = join(quick, run_suite(&[PODGC], &[podgc::THRESHOLD], slow)).await;
-    [quick.concat(), slow].concat()
+    let (quick, slow, third) =
+        join3(quick, run_suite(&[PODGC], &[podgc::THRESHOLD], slow), run_suite(&OF_EVERY_KIND, &[], third)).await;
+    [quick.concat(), slow, third].concat()
 }
 
 /// Both managers get `alone_flags` for the trials that run alone.

@@ -6,7 +6,7 @@ use serde_json::json;
 use trimtab_harness::checkout;
 use trimtab_harness::plugins::{complaint, stdout};
 use trimtab_harness::{Kind, kinds};
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::default_plugins;
 
 use super::container::{items, text};
 use super::fairness::assert_ranks_as_a_controller_manager;
@@ -116,7 +116,7 @@ async fn each_kustomize_component_adds_its_flag_and_its_roles() {
     let overlay = cluster.dir().join("overlay");
     fs::create_dir(&overlay).unwrap();
     std::os::unix::fs::symlink(checkout("deploy/kustomize"), overlay.join("trimtab")).unwrap();
-    let components: Vec<_> = BUILTIN_PLUGINS.iter().map(|plugin| format!("trimtab/{plugin}")).collect();
+    let components: Vec<_> = default_plugins().iter().map(|plugin| format!("trimtab/{plugin}")).collect();
     let kustomization = json!({"resources": ["trimtab/base"], "components": components});
     fs::write(overlay.join("kustomization.yaml"), kustomization.to_string()).unwrap();
     stdout(cluster.kubectl(&["apply", "--kustomize"]).arg(overlay));
@@ -124,7 +124,7 @@ async fn each_kustomize_component_adds_its_flag_and_its_roles() {
     let pod = pod(&cluster, "trimtab-1").await;
     let arguments = items(&pod["spec"]["containers"][0]["args"]).map(text);
     let named: Vec<_> = arguments.filter_map(|argument| argument.strip_prefix("--controllers=")).collect();
-    assert_eq!(named, BUILTIN_PLUGINS);
+    assert_eq!(named, default_plugins());
     assert!(may(&cluster, ACCOUNT, "patch jobs --subresource=status") && !may(&cluster, ACCOUNT, "list secrets"));
     assert!(may(&cluster, ACCOUNT, "update jobs --subresource=finalizers"));
     assert_ranks_as_a_controller_manager(&cluster, ACCOUNT).await;

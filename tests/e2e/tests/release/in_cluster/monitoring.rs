@@ -89,6 +89,8 @@ fn each_alert_fires_on_its_fault_and_none_on_a_healthy_pair() {
         ("PluginNotReady", vec![series("trimtab_plugin_info", r#"state="RolledBack""#, one)]),
         ("PluginNotReady", vec![series("trimtab_plugin_info", r#"state="WaitingForKinds""#, one)]),
         ("RequestsFailing", vec![series("rest_client_requests_total", r#"code="401""#, rising)]),
+        ("KindsUnreadable", vec![series("trimtab_unreadable_kinds", r#"plugin="y""#, one)]),
+        ("DiscoveryStale", vec![series("trimtab_stale_group_versions", "", one)]),
         ("PluginTraps", vec![series("trimtab_traps_total", r#"plugin="y""#, rising)]),
         ("PluginDenied", vec![series("trimtab_denials_total", "", rising)]),
         ("KeysFailing", vec![series("trimtab_failing_keys", r#"plugin="y""#, one)]),

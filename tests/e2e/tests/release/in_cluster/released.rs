@@ -12,7 +12,7 @@ use trimtab_harness::plugins::{PLUGIN, complaint, stdout, trimtab};
 use trimtab_harness::workloads::{self, with};
 use trimtab_harness::{RESTRICTED_USER, TestCluster, eventually};
 use trimtab_local::{ClusterBinaries, Port};
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::{BUILTIN_PLUGINS, default_plugins};
 
 use super::container::{Container, Image, Token, items, text};
 use super::fairness::{assert_level, assert_ranks_as_a_controller_manager};
@@ -22,10 +22,10 @@ use super::tools::{NAMESPACE, helm, released};
 
 const ASSIGNED_USER: u32 = 1_000_680_000;
 
-/// Installs the packaged chart with every built-in plugin. Only the address differs from what a user would set.
+/// Installs the packaged chart with the built-in plugins that `*` stands for. Only the address differs from what a user would set.
 fn install(cluster: &TestCluster, port: &Port, values: Value) {
     let listen = json!({"address": "127.0.0.1", "port": port.address().port()});
-    let common = json!({"controllers": BUILTIN_PLUGINS, "networkNeedsDaemonSets": false, "listen": listen});
+    let common = json!({"controllers": default_plugins(), "networkNeedsDaemonSets": false, "listen": listen});
     let file = cluster.dir().join("values.json");
     // A null must reach Helm, so this is no merge patch.
     let merged: serde_json::Map<_, _> =
@@ -103,11 +103,43 @@ async fn the_image_runs_as_the_chart_says_and_outlives_its_token() {
     scale_web(&cluster, 5).await;
     let metrics = host.metrics().await;
     let denials: Vec<_> = metrics.lines().filter(|line| line.starts_with("trimtab_denials_total")).collect();
-    assert!(denials.len() >= BUILTIN_PLUGINS.len() && denials.iter().all(|line| line.ends_with(" 0")), "{denials:?}");
+    assert!(denials.len() >= default_plugins().len() && denials.iter().all(|line| line.ends_with(" 0")), "{denials:?}");
     assert_eq!(host.terminate().await, Some(0));
     assert_nothing_was_denied(&cluster);
     let log = host.process.log();
     assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_roles_of_the_controllers_of_every_kind_suffice() {
+    use trimtab_harness::kinds::{CONFIG_MAP, RESOURCE_QUOTA};
+    let (image, port) = (Image::unpack(), Port::reserve().unwrap());
+    let (cluster, _node) = cluster().await;
+    let controllers = ["garbage-collector", "namespace", "resourcequota"];
+    install(&cluster, &port, json!({"controllers": controllers, "useServiceAccountCredentials": true}));
+    let _running = start(&cluster, &image).await;
+
+    cluster.create(NAMESPACES, json!({"metadata": {"name": "going"}})).await;
+    cluster.create(CONFIG_MAP, json!({"metadata": {"namespace": "going", "name": "content"}})).await;
+    cluster.delete(NAMESPACES, "going").await;
+    for cascade in ["orphan", "foreground"] {
+        let owner = cluster.create(CONFIG_MAP, json!({"metadata": {"name": cascade}})).await;
+        let owners =
+            json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": cascade, "uid": owner["metadata"]["uid"]}]);
+        cluster.create(CONFIG_MAP, json!({"metadata": {"generateName": "child-", "ownerReferences": owners}})).await;
+        stdout(
+            cluster.kubectl(&["delete", "configmap", cascade, "--timeout=120s"]).arg(format!("--cascade={cascade}")),
+        );
+    }
+    cluster.create(RESOURCE_QUOTA, json!({"metadata": {"name": "q"}, "spec": {"hard": {"configmaps": "9"}}})).await;
+    cluster.wait_for(RESOURCE_QUOTA, "q", "/status/used/configmaps", "1").await;
+    cluster.wait_for_count(NAMESPACES, "kubernetes.io/metadata.name=going", 0).await;
+    let denied: Vec<_> = cluster.requests().into_iter().filter(|request| [401, 403].contains(&request.code)).collect();
+    assert_eq!(denied, []);
+    assert!(
+        !may(&cluster, ACCOUNT, "delete secrets")
+            && !may(&cluster, &format!("{ACCOUNT}-plugin-resourcequota"), "delete pods")
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

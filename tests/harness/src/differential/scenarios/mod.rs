@@ -20,14 +20,17 @@ mod endpoints;
 mod endpointslice;
 mod endpointslice_hints;
 mod examples;
+mod garbage_collector;
 mod job;
 mod job_indexed;
 mod job_ownership;
 mod namesakes;
+mod namespace;
 mod podgc;
 mod refusals;
 mod replicas;
 mod replicas_removal;
+mod resourcequota;
 
 /// One scenario of each feature, among those that wait only briefly and need no control planes to themselves.
 pub fn sample() -> Vec<Scenario> {
@@ -52,5 +55,8 @@ pub fn all() -> Vec<Scenario> {
     all.extend(deployment::scenarios());
     all.extend(disruption::scenarios());
     all.extend(podgc::scenarios());
+    all.extend(garbage_collector::scenarios());
+    all.extend(namespace::scenarios());
+    all.extend(resourcequota::scenarios());
     all
 }
