@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trimtab_harness::faults::churn::{self, Sample};
-use trimtab_harness::faults::{Change, Judge, Rule};
+use trimtab_harness::faults::{Change, CleanupJudge, Judge, Rule};
 use trimtab_harness::workloads::with;
 
 const TRACKING: &str = "batch.kubernetes.io/job-tracking";
@@ -178,6 +178,101 @@ fn convergence_takes_the_pods_the_status_and_the_addresses() {
     ] {
         assert_eq!(with_last(spoiler.clone()), [Rule::Unconverged], "{spoiler}");
     }
+}
+
+#[test]
+fn a_pod_must_not_outlast_its_owner() {
+    assert_eq!(behind([replica("a")]), [Rule::Uncollected]);
+}
+
+/// A ConfigMap in the namespace `side`, with other ConfigMaps as its owners.
+fn part(name: &str, owners: &[&str]) -> Value {
+    let owners: Vec<_> = owners.iter().map(|owner| json!({ "uid": format!("ConfigMap/{owner}") })).collect();
+    object("ConfigMap", name, json!({ "metadata": { "namespace": "side", "ownerReferences": owners } }))
+}
+
+fn deleting(object: Value, finalizer: &str) -> Value {
+    with(object, json!({ "metadata": { "deletionTimestamp": "t", "finalizers": [finalizer] } }))
+}
+
+/// The user deletes the ConfigMaps `a` and `b` and the Namespace. Every other deletion is the manager's.
+fn cleaned(history: impl IntoIterator<Item = Value>) -> CleanupJudge {
+    let mut judge = CleanupJudge::default();
+    for uid in ["ConfigMap/a", "ConfigMap/b", "Namespace/side"] {
+        judge.expect_deletion(uid);
+    }
+    for (object, revision) in history.into_iter().zip(1..) {
+        let key = format!("{}/{}", object["kind"], object["metadata"]["name"]);
+        judge.observe(Change { revision, key, object: object["gone"].is_null().then(|| object.to_string()) }).unwrap();
+    }
+    judge
+}
+
+fn wronged(history: impl IntoIterator<Item = Value>) -> Vec<Rule> {
+    cleaned(history).breaches().iter().map(|(rule, _)| *rule).collect()
+}
+
+fn left(history: impl IntoIterator<Item = Value>) -> Vec<Rule> {
+    cleaned(history).unconverged().iter().map(|(rule, _)| *rule).collect()
+}
+
+#[test]
+fn an_object_stays_while_any_owner_lives() {
+    let (a, b, child) = (part("a", &[]), part("b", &[]), part("child", &["a", "b"]));
+    let after = |rest: &[Value]| wronged([&[a.clone(), b.clone(), child.clone(), gone(a.clone())][..], rest].concat());
+    assert_eq!(after(&[gone(child.clone())]), [Rule::LiveOwner]);
+    assert_eq!(after(&[deleting(child.clone(), "foregroundDeletion"), gone(child.clone())]), [Rule::LiveOwner]);
+    assert_eq!(after(&[part("child", &["a"]), gone(child.clone())]), [Rule::LiveOwner]);
+    assert_eq!(after(&[deleting(b.clone(), "example.com/hold"), gone(child.clone())]), [Rule::LiveOwner]);
+    assert_eq!(after(&[deleting(b.clone(), "foregroundDeletion"), gone(child.clone())]), []);
+    assert_eq!(after(&[gone(b.clone()), marked(b.clone(), "uid", json!("namesake")), gone(child.clone())]), []);
+    assert_eq!(wronged([a.clone(), part("b", &["a"]), gone(b.clone())]), []);
+}
+
+#[test]
+fn an_orphan_stays_unless_it_goes_with_another_owner() {
+    let (a, b) = (part("a", &[]), part("b", &[]));
+    let orphaned = |before: &[&str], after: &[&str]| {
+        let start = [a.clone(), b.clone(), part("child", before), deleting(a.clone(), "orphan"), part("child", after)];
+        wronged(start.into_iter().chain([a.clone(), b.clone(), part("child", &[])].map(gone)))
+    };
+    assert_eq!(orphaned(&["a"], &["a"]), [Rule::OrphanDeleted]);
+    assert_eq!(orphaned(&["a"], &[]), [Rule::OrphanDeleted]);
+    assert_eq!(orphaned(&["a", "b"], &["a", "b"]), [Rule::OrphanDeleted]);
+    assert_eq!(orphaned(&["a", "b"], &["b"]), []);
+
+    let late = part("late", &["a"]);
+    assert_eq!(wronged([a.clone(), deleting(a.clone(), "orphan"), late.clone(), gone(a), gone(late)]), []);
+}
+
+#[test]
+fn a_quota_holds_from_when_it_has_a_status() {
+    let quota =
+        |status: Value| object("ResourceQuota", "q", json!({ "metadata": { "namespace": "side" }, "status": status }));
+    let (new, counted) = (quota(json!({})), quota(json!({ "hard": { "count/configmaps": "1" } })));
+    let (a, b) = (part("a", &[]), part("b", &[]));
+    assert_eq!(wronged([counted.clone(), a.clone(), b.clone()]), [Rule::OverQuota]);
+    assert_eq!(wronged([counted.clone(), a.clone(), gone(a.clone()), b.clone()]), []);
+    assert_eq!(wronged([new.clone(), a, b, counted]), []);
+    assert_eq!(left([new]), [Rule::Unconverged]);
+}
+
+#[test]
+fn a_namespace_goes_after_its_content() {
+    let (side, content) = (object("Namespace", "side", json!({})), part("content", &[]));
+    let start = [side.clone(), content.clone(), deleting(side.clone(), "kubernetes")];
+    assert_eq!(wronged(start.iter().cloned().chain([gone(side.clone())])), [Rule::ContentLeft]);
+    assert_eq!(wronged(start.iter().cloned().chain([gone(content.clone()), gone(side.clone())])), []);
+    assert_eq!(wronged([side, content.clone(), gone(content)]), [Rule::OrphanDeleted]);
+    assert_eq!(left(start), [Rule::Uncollected]);
+}
+
+#[test]
+fn garbage_goes_and_deletions_finish() {
+    let (a, child) = (part("a", &[]), part("child", &["a"]));
+    assert_eq!(left([a.clone(), child.clone()]), []);
+    assert_eq!(left([a.clone(), child.clone(), gone(a.clone())]), [Rule::Uncollected]);
+    assert_eq!(left([a.clone(), child, deleting(a, "foregroundDeletion")]), [Rule::Uncollected]);
 }
 
 #[test]

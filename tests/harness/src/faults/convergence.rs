@@ -12,6 +12,9 @@ pub(super) fn unmet(world: &World, object: &Stored, nodes: usize) -> Option<(Rul
         "Pod" if object.is_tracked() && world.owner_of(object).is_none_or(|job| job.holds("Complete")) => {
             return Some((Rule::Stranded, format!("{} keeps its finalizer", object.title())));
         }
+        "Pod" if !object.is_deleting() && object.owner().is_some() && world.owner_of(object).is_none() => {
+            return Some((Rule::Uncollected, format!("{} names an owner that is gone", object.title())));
+        }
         "Pod" => object.is_deleting().then(|| "is not gone".to_owned()),
         "Job" => (!object.holds("Complete")).then(|| "is not complete".to_owned()),
         "ReplicaSet" | "ReplicationController" => fleet(object, world.owned("Pod", object), object.spec.replicas),

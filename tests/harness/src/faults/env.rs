@@ -13,13 +13,13 @@ use tokio::time::{Instant, sleep};
 use trimtab_local::kinds::{NAMESPACE, NODE};
 use trimtab_local::{ADMIN, Behaviour, NODE_NAME, Node, Options};
 
-use super::history::{History, STORE_JSON};
+use super::history::{History, SIDE, STORE_JSON};
 use super::judge::{Judge, Rule, Violation};
-use super::proxy::Proxy;
-use super::simulation;
+use super::proxy::{Connections, Proxy};
+use super::{cleanup_script, simulation};
 use crate::{Harness, Manager, TestCluster, eventually};
 
-/// Every built-in controller, by the names that both managers take.
+/// The built-in controllers of workloads and Services, by the names that both managers take.
 pub(super) const CONTROLLERS: [&str; 9] = [
     "daemonset-controller",
     "deployment-controller",
@@ -30,6 +30,12 @@ pub(super) const CONTROLLERS: [&str; 9] = [
     "pod-garbage-collector-controller",
     "replicaset-controller",
     "replicationcontroller-controller",
+];
+/// Those that work on every kind, each with what upstream calls it in its log.
+const CLEANERS: [(&str, &str); 3] = [
+    ("garbage-collector-controller", "garbage collector"),
+    ("namespace-controller", "namespace"),
+    ("resourcequota-controller", "resource quota"),
 ];
 /// Both get the same rate, and collect ended Pods eagerly, so that a Job must count Pods that vanish.
 const FLAGS: [&str; 3] = ["--kube-api-qps=200", "--kube-api-burst=300", "--terminated-pod-gc-threshold=1"];
@@ -67,6 +73,10 @@ pub struct Verdict {
     pub created: BTreeMap<String, usize>,
     /// See [`Judge::revived`].
     pub revived: usize,
+    /// See [`CleanupJudge::collected`](super::CleanupJudge::collected).
+    pub collected: usize,
+    /// Those that the manager made to the proxy.
+    pub connections: Connections,
     /// How often each fault struck.
     pub faults: BTreeMap<&'static str, usize>,
     /// The requests and the stored changes in the first namespace to break each rule.
@@ -86,6 +96,7 @@ impl FaultEnv {
             let ready = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
             cluster.create(NODE, json!({ "metadata": { "name": name }, "status": ready })).await;
         }
+        cleanup_script::define_kinds(&cluster).await;
         let mut simulation = JoinSet::new();
         simulation.spawn(simulation::run(client.clone(), history.clone()));
         let kubeconfig = cluster.dir().join("proxy.kubeconfig");
@@ -106,7 +117,8 @@ impl FaultEnv {
 
     /// Starts the manager without waiting for it.
     pub fn start_manager(&mut self) {
-        self.harness.start_manager(self.manager, &CONTROLLERS, &FLAGS).expect("the manager starts");
+        let controllers: Vec<_> = CONTROLLERS.into_iter().chain(CLEANERS.map(|(name, _)| name)).collect();
+        self.harness.start_manager(self.manager, &controllers, &FLAGS).expect("the manager starts");
     }
 
     /// Sends the manager SIGKILL.
@@ -151,16 +163,18 @@ impl FaultEnv {
         let (mut violations, silent_from) = (self.unconverged(), Instant::now());
         sleep(SILENCE).await;
 
-        let mut verdict = Verdict { faults: self.proxy.faults(), ..Verdict::default() };
+        let mut verdict =
+            Verdict { faults: self.proxy.faults(), connections: self.proxy.connections(), ..Verdict::default() };
         let mut shown = BTreeSet::new();
         for (namespace, case) in self.history.records().namespaces.iter().filter(|(name, _)| *name != "default") {
-            let requests = self.proxy.requests(namespace);
+            let requests =
+                [self.proxy.requests(namespace), self.proxy.requests(&format!("{namespace}{SIDE}"))].concat();
             let is_behind = violations.iter().any(|violation| violation.namespace == *namespace);
-            let noise = requests.last().filter(|(at, _)| *at > silent_from && !is_behind);
-            let noise = noise.map(|(_, request)| (Rule::Noisy, request.clone()));
-            let found = case.judge.breaches().iter().cloned().chain(noise);
+            let noise = noise_in(&requests, silent_from).filter(|_| !is_behind).map(|request| (Rule::Noisy, request));
+            let found = case.judge.breaches().iter().chain(case.cleanup.breaches()).cloned().chain(noise);
             violations.extend(found.map(|(rule, detail)| Violation { namespace: namespace.clone(), rule, detail }));
             verdict.created.insert(namespace.clone(), case.judge.created);
+            verdict.collected += case.cleanup.collected;
             verdict.revived += case.judge.revived;
             let rules = violations.iter().filter(|violation| violation.namespace == *namespace);
             if rules.filter(|violation| shown.insert(violation.rule)).count() > 0 {
@@ -183,6 +197,7 @@ impl FaultEnv {
         for (namespace, case) in records.namespaces.iter().filter(|(name, _)| *name != "default") {
             let located = |(rule, detail)| Violation { namespace: namespace.clone(), rule, detail };
             unconverged.extend(case.judge.unconverged(NODES.len()).into_iter().map(located));
+            unconverged.extend(case.cleanup.unconverged().into_iter().map(located));
             let pods = case.judge.world.all("Pod").filter(|pod| pod.has_ended() && !pod.is_deleting());
             ended.extend(pods.map(|pod| located((Rule::Unconverged, format!("{} is not collected", pod.title())))));
         }
@@ -211,11 +226,28 @@ impl FaultEnv {
         eventually("upstream has synced", async || {
             let process = self.harness.process().expect("it was started");
             process.check().expect("upstream keeps running");
-            anyhow::ensure!(process.log().matches("Caches are synced").count() >= CONTROLLERS.len() - 1, "it has not");
+            // Some of the cleaners say so twice, so they are looked for by name.
+            let log = process.log();
+            let synced = log.lines().filter(|line| line.contains("Caches are synced"));
+            let others = synced.clone().filter(|line| CLEANERS.iter().all(|(_, name)| !line.contains(*name)));
+            anyhow::ensure!(others.count() >= CONTROLLERS.len() - 1, "it has not");
+            for (_, name) in CLEANERS {
+                anyhow::ensure!(synced.clone().any(|line| line.contains(name)), "its {name} controller has not");
+            }
             Ok(())
         })
         .await;
     }
+}
+
+/// A write that breaks the silence.
+///
+/// A quota may be corrected once. Convergence cannot wait for that, since a create that the API server charged and then
+/// failed to store leaves the usage too high until the controller next counts.
+fn noise_in(requests: &[(Instant, String)], silent_from: Instant) -> Option<String> {
+    let late = requests.iter().filter(|(at, _)| *at > silent_from).map(|(_, request)| request.clone());
+    let (quotas, others): (Vec<_>, Vec<_>) = late.partition(|request| request.contains("resourcequotas/"));
+    others.into_iter().chain(quotas.into_iter().skip(1)).next()
 }
 
 async fn plain_client(cluster: &TestCluster) -> anyhow::Result<Client> {

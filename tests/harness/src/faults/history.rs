@@ -10,6 +10,7 @@ use serde::Deserialize;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
+use super::cleanup_judge::CleanupJudge;
 use super::judge::Judge;
 use super::world::Change;
 use crate::etcd::{Entry, Etcd, decode};
@@ -29,6 +30,17 @@ const FOLDERS: [&str; 10] = [
     "services/endpoints",
     "services/specs",
 ];
+/// Where the kinds of the [`CleanupJudge`] are.
+const CLEANUP_FOLDERS: [&str; 6] = [
+    "configmaps",
+    "faults.example.com/gadgets",
+    "faults.example.com/widgets",
+    "namespaces",
+    "resourcequotas",
+    "secrets",
+];
+/// Ends the name of a Namespace that a seed deletes. It is judged with the seed's own.
+pub(super) const SIDE: &str = "-side";
 
 pub(super) struct History {
     etcd: Etcd,
@@ -47,6 +59,7 @@ pub(super) struct Records {
 #[derive(Default)]
 pub(super) struct Case {
     pub judge: Judge,
+    pub cleanup: CleanupJudge,
     pub timeline: Vec<(Instant, String)>,
 }
 
@@ -123,11 +136,20 @@ impl Records {
         let key = decode(&entry.key)?;
         self.revision = entry.mod_revision.parse()?;
         let place = key.strip_prefix("/registry/").unwrap_or_default();
-        let within = FOLDERS.iter().find_map(|folder| place.strip_prefix(folder)?.strip_prefix('/')?.split_once('/'));
-        let Some((namespace, _)) = within else { return Ok(()) };
-        let case = self.namespaces.entry(namespace.to_owned()).or_default();
+        let namespace_in = |folders: &[&str]| {
+            let rest = folders.iter().find_map(|folder| place.strip_prefix(*folder)?.strip_prefix('/'))?;
+            Some(rest.split('/').next()?.trim_end_matches(SIDE).to_owned())
+        };
+        let (case, is_cleanup) = match (namespace_in(&FOLDERS), namespace_in(&CLEANUP_FOLDERS)) {
+            (Some(namespace), _) => (Some(self.namespaces.entry(namespace).or_default()), false),
+            // The API server keeps objects of these kinds in namespaces of its own.
+            (None, Some(namespace)) => (self.namespaces.get_mut(&namespace), true),
+            (None, None) => (None, false),
+        };
+        let Some(case) = case else { return Ok(()) };
         let object = entry.value.as_deref().map(decode).transpose()?;
-        let line = case.judge.observe(Change { revision: self.revision, key, object })?;
+        let change = Change { revision: self.revision, key, object };
+        let line = if is_cleanup { case.cleanup.observe(change)? } else { case.judge.observe(change)? };
         case.timeline.push((Instant::now(), line));
         Ok(())
     }

@@ -22,6 +22,16 @@ pub enum Rule {
     Lost,
     /// A Pod keeps the finalizer of a Job that is gone or finished.
     Stranded,
+    /// The manager deleted an object that has a live owner.
+    LiveOwner,
+    /// The manager deleted an object that was orphaned, or never had an owner.
+    OrphanDeleted,
+    /// More objects are stored than a ResourceQuota allows.
+    OverQuota,
+    /// A Namespace was removed before its content.
+    ContentLeft,
+    /// Garbage stays or a deletion does not finish, although the faults have stopped.
+    Uncollected,
     /// Something is not as its spec asks, although the faults have stopped.
     Unconverged,
     /// The manager writes, although everything has converged.

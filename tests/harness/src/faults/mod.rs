@@ -3,6 +3,8 @@
 //! A [`FaultEnv`] is a control plane with a [`Proxy`] in front and a [`Judge`] behind, on etcd's own watch.
 
 pub mod churn;
+mod cleanup_judge;
+mod cleanup_script;
 mod convergence;
 mod env;
 mod history;
@@ -14,7 +16,8 @@ mod script;
 mod simulation;
 mod world;
 
+pub use cleanup_judge::CleanupJudge;
 pub use env::{FaultEnv, Verdict};
 pub use judge::{Judge, Rule, Violation};
-pub use proxy::{FaultProfile, Proxy, RequestFault, WatchFault};
+pub use proxy::{Connections, FaultProfile, Proxy, RequestFault, WatchFault};
 pub use world::Change;

@@ -8,7 +8,9 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
+use super::cleanup_script;
 use super::env::{FaultEnv, Verdict};
+use super::history::SIDE;
 use super::proxy::{Proxy, WatchFault};
 use super::script::{Script, SeededRng};
 use crate::Manager;
@@ -20,6 +22,9 @@ const WATCHES: [&[&str]; 4] = [
     &["deployments", "daemonsets", "replicationcontrollers", "controllerrevisions"],
     &["services", "endpoints", "endpointslices", "poddisruptionbudgets", "nodes"],
 ];
+/// The same for the kinds of the cleanup script.
+const CLEANUP_WATCHES: [&[&str]; 3] =
+    [&["configmaps", "widgets"], &["secrets", "gadgets"], &["resourcequotas", "namespaces"]];
 
 #[derive(Clone, Copy)]
 enum Outage {
@@ -32,21 +37,31 @@ enum Outage {
 pub async fn run(manager: Manager, seeds: Range<u64>) -> Verdict {
     let mut env = FaultEnv::start(manager).await;
     let mut rng = SeededRng::seed_from_u64(!seeds.start);
-    let scripts: Vec<_> = seeds.map(Script::of).collect();
+    let scripts: Vec<_> = seeds.clone().map(Script::of).collect();
     for script in &scripts {
         env.open(&script.namespace).await;
         env.proxy.set_fault_profile(&script.namespace, script.profile.clone());
+        env.proxy.set_fault_profile(&format!("{}{SIDE}", script.namespace), script.profile.clone());
     }
     let (proxy, client, history) = (env.proxy.clone(), env.client.clone(), env.history.clone());
     let watches = join_all(WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(rng.random()))));
+    // With a generator of their own, so that they change nothing about the other faults.
+    let mut cleanup_rng = SeededRng::seed_from_u64(!seeds.start.wrapping_add(1 << 32));
+    let cleanup_watches =
+        join_all(CLEANUP_WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(cleanup_rng.random()))));
+    let workloads = join_all(scripts.iter().map(|script| script.play(&client, &history)));
+    let cleanups = join_all(
+        seeds.zip(&scripts).map(|(seed, script)| cleanup_script::play(seed, &script.namespace, &client, &history)),
+    );
     let faulting = async {
-        tokio::join!(join_all(scripts.iter().map(|script| script.play(&client, &history))), outages(&mut env, rng));
+        tokio::join!(workloads, cleanups, outages(&mut env, rng));
         // The last moves get their share of faults.
         sleep(Duration::from_secs(3)).await;
     };
     tokio::select! {
         () = faulting => {}
         _ = watches => {}
+        _ = cleanup_watches => {}
     }
     env.conclude().await
 }

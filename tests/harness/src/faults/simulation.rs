@@ -1,4 +1,4 @@
-//! The scheduler and the garbage collector, as far as a run needs them.
+//! The scheduler and a part of the kubelet, as far as a run needs them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,16 +13,15 @@ use trimtab_local::kinds::POD;
 
 use super::history::History;
 
-/// Binds each DaemonSet's Pod to its Node, deletes Pods whose owner is gone, and repeats a removal that was cut short,
-/// as a kubelet would. What fails comes up again.
+/// Binds each DaemonSet's Pod to its Node, and repeats a removal that was cut short, as a kubelet would.
+/// What fails comes up again.
 pub(super) async fn run(client: Client, history: Arc<History>) {
     loop {
         let mut work = Vec::new();
         for (namespace, case) in &history.records().namespaces {
-            let world = &case.judge.world;
-            for pod in world.all("Pod") {
+            for pod in case.judge.world.all("Pod") {
                 let node = pod.pinned_to().filter(|_| pod.spec.node_name.is_none() && !pod.is_deleting());
-                if node.is_some() || pod.is_half_removed() || (!pod.is_deleting() && world.owner_of(pod).is_none()) {
+                if node.is_some() || pod.is_half_removed() {
                     let pods = Collection::new(&client, POD, Some(namespace));
                     work.push((pods, pod.metadata.name.clone(), node.map(str::to_owned)));
                 }

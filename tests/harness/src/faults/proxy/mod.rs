@@ -1,31 +1,29 @@
 //! A proxy on loopback between a manager and the API server, which misbehaves as it is told.
 
+mod listener;
 mod requests;
 mod route;
 mod watches;
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
-use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use bytes::Bytes;
-use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HOST, RETRY_AFTER};
-use http::{Request, Response};
+use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HOST, RETRY_AFTER};
+use http::{Request, Response, Uri, Version};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use kube::Client;
-use serde_json::json;
-use tokio::net::TcpListener;
+use serde_json::{Value, json};
 use tokio::sync::{RwLock, watch};
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
+pub use self::listener::Connections;
+use self::listener::Listener;
 use self::requests::Injector;
 pub(super) use self::requests::LATE_MARK;
 pub use self::requests::{FaultProfile, RequestFault};
@@ -33,12 +31,13 @@ use self::route::Route;
 pub use self::watches::WatchFault;
 use self::watches::Watches;
 
-/// An error closes the connection without an answer.
+/// An error leaves the request without an answer: it resets the stream, or with HTTP/1 closes the connection.
 type Answer = Result<Response<UnsyncBoxBody<Bytes, Infallible>>>;
 
-/// A running proxy. It speaks plain HTTP and passes bodies on as bytes, so protobuf is no different from JSON.
+/// A running proxy. It passes bodies on as bytes, so protobuf is no different from JSON.
 pub struct Proxy {
-    url: String,
+    /// As in a kubeconfig.
+    cluster: Value,
     shared: Arc<Shared>,
     task: JoinHandle<()>,
 }
@@ -58,16 +57,17 @@ struct State {
     /// By namespace: each write but those of Events, and each fault.
     requests: HashMap<String, Vec<(Instant, String)>>,
     faults: BTreeMap<&'static str, usize>,
+    connections: Connections,
 }
 
 impl Proxy {
     /// Starts to forward through this client, which must repeat nothing by itself.
     pub async fn start(server: Client) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let url = format!("http://{}", listener.local_addr()?);
+        let listener = Listener::bind().await?;
+        let cluster = listener.cluster.clone();
         let (watches, healed, in_flight, state) = Default::default();
         let shared = Arc::new(Shared { server, watches, healed, in_flight, state });
-        Ok(Self { url, task: tokio::spawn(serve(listener, shared.clone())), shared })
+        Ok(Self { cluster, task: tokio::spawn(listener.serve(shared.clone())), shared })
     }
 
     /// A kubeconfig that leads to it.
@@ -78,8 +78,9 @@ impl Proxy {
             "kind": "Config",
             "current-context": "proxy",
             "contexts": [context],
-            "clusters": [{ "name": "proxy", "cluster": { "server": self.url } }],
-            "users": [{ "name": "nobody", "user": {} }],
+            "clusters": [{ "name": "proxy", "cluster": self.cluster }],
+            // Over TLS, a client without credentials may prompt for some.
+            "users": [{ "name": "nobody", "user": { "token": "unused" } }],
         });
         config.to_string()
     }
@@ -118,6 +119,11 @@ impl Proxy {
         self.shared.state().faults.clone()
     }
 
+    /// The connections that it has accepted so far.
+    pub fn connections(&self) -> Connections {
+        self.shared.state().connections
+    }
+
     /// The writes in a namespace, but for Events, and the reads that met a fault.
     pub fn requests(&self, namespace: &str) -> Vec<(Instant, String)> {
         self.shared.state().requests.get(namespace).cloned().unwrap_or_default()
@@ -130,18 +136,6 @@ impl Drop for Proxy {
     }
 }
 
-async fn serve(listener: TcpListener, shared: Arc<Shared>) {
-    let mut connections = JoinSet::new();
-    loop {
-        let (stream, _) = listener.accept().await.expect("the proxy has a file descriptor to spare");
-        while connections.try_join_next().is_some() {}
-        let _ = stream.set_nodelay(true);
-        let shared = shared.clone();
-        let service = service_fn(move |request| shared.clone().answer(request));
-        connections.spawn(async { drop(http1::Builder::new().serve_connection(TokioIo::new(stream), service).await) });
-    }
-}
-
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("no holder panics")
@@ -151,6 +145,10 @@ impl Shared {
         let (mut head, body) = request.into_parts();
         head.headers.remove(HOST);
         head.headers.remove(ACCEPT_ENCODING);
+        head.headers.remove(AUTHORIZATION);
+        // The client towards the API server speaks HTTP/1, and supplies the scheme and the authority.
+        head.version = Version::HTTP_11;
+        head.uri = head.uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
         let route = Route::of(&head.method, &head.uri);
         let request = Request::from_parts(head, body.collect().await?.to_bytes());
         if route.is_list_or_watch {

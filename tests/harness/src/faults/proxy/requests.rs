@@ -1,4 +1,4 @@
-//! Faults of writes and of reads of single objects, for one namespace at a time.
+//! Faults of requests other than watches, for one namespace at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +17,9 @@ use super::{Answer, Shared, refusal};
 /// The field manager of a write that was delivered late, by which the judge knows it in the stored object.
 pub const LATE_MARK: &str = "delivered-late";
 
+/// Lists and deletes of collections come by the dozen, one for each kind. At the full rate, no such series would succeed.
+const SWEEP_SHARE: f64 = 0.05;
+
 /// What happens to one request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RequestFault {
@@ -24,7 +27,7 @@ pub enum RequestFault {
     Refuse(u16),
     /// It takes effect, and gets this code all the same.
     Misreport(u16),
-    /// It takes effect, and the connection closes in place of the reply.
+    /// It takes effect, and its stream is reset in place of the reply. With HTTP/1, the connection closes.
     LoseReply,
     /// It gets a 504 at once, and reaches the API server this much later.
     Late(Duration),
@@ -35,7 +38,7 @@ pub enum RequestFault {
 /// The faults in one namespace.
 #[derive(Clone, Debug)]
 pub enum FaultProfile {
-    /// Each request meets one of these faults with this probability.
+    /// Each request meets one of these faults with this probability, or a twentieth of it if it is for a collection.
     Random {
         /// For the choices.
         seed: u64,
@@ -60,8 +63,9 @@ impl Injector {
     }
 
     fn choose(&mut self, method: &Method, route: &Route) -> Option<RequestFault> {
+        let share = if route.is_sweep { SWEEP_SHARE } else { 1.0 };
         match &self.profile {
-            FaultProfile::Random { rate, faults, .. } if self.rng.random_bool(*rate) => {
+            FaultProfile::Random { rate, faults, .. } if self.rng.random_bool(*rate * share) => {
                 faults.choose(&mut self.rng).copied()
             }
             FaultProfile::OnPodCreates(fault) if method == Method::POST && route.rest == "pods" => Some(*fault),

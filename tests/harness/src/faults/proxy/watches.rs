@@ -1,6 +1,7 @@
 //! Faults of lists and watches, for one resource at a time.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -78,12 +79,14 @@ impl Watch {
 }
 
 impl Shared {
-    pub(super) async fn list_or_watch(&self, route: Route, request: Request<Bytes>) -> Answer {
+    pub(super) async fn list_or_watch(self: Arc<Self>, route: Route, request: Request<Bytes>) -> Answer {
         let Watch { fault, cuts } = self.watches.borrow().of(&route.resource);
         match fault {
             Some(WatchFault::Refuse(code)) if route.is_watch || code != 410 => return refusal(code),
             Some(WatchFault::RefuseLists) if !route.is_watch => return refusal(500),
             Some(WatchFault::ExpirePages) if request.uri().to_string().contains("continue=") => return refusal(410),
+            // A list within a namespace is also one of that namespace's requests.
+            _ if !route.is_watch && !route.namespace.is_empty() => return self.request(route, request).await,
             _ if !route.is_watch => return self.forward(request).await,
             _ => {}
         }
