@@ -32,6 +32,7 @@ pub fn draw(report: &Report) -> String {
         let name = match row.load {
             Load::OneNamespace => format!("{name}, one namespace"),
             Load::Jobs => format!("Job: {}", name.replacen('F', "f", 1)),
+            Load::Owned => format!("Owned objects: {}", name.to_lowercase()),
             _ => name.to_owned(),
         };
         let colour = if row.meets_target() == Some(true) { "#2a7ab0" } else { "#d9822b" };

@@ -29,6 +29,7 @@ figures! {
     NEXT_POD_MEDIAN = "Finished Pod to next Pod, median" in "ms";
     NEXT_POD_P99 = "Finished Pod to next Pod, p99" in "ms";
     RESTART = "Restart to first new reconcile" in "s";
+    CASCADE = "Cascade of 10,000 objects" in "s";
     PER_PLUGIN = "Memory for each further plugin" in "MiB";
     FURTHER_WATCHES = "Further watches" in "";
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod chart;
+mod custom;
 mod driver;
 mod figure;
 mod loads;
@@ -9,6 +10,7 @@ mod objects;
 mod reconcile;
 mod report;
 mod state;
+mod store;
 
 use std::fs;
 use std::path::PathBuf;

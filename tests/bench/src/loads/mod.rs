@@ -4,6 +4,7 @@ pub mod apps;
 mod crowd;
 mod jobs;
 mod large;
+mod owned;
 
 use anyhow::Result;
 use trimtab_harness::Manager;
@@ -29,6 +30,8 @@ pub enum Load {
     Jobs,
     /// Restarts among 50,000 Pods.
     Large,
+    /// A cascade among 50,000 owned objects of 100 custom kinds.
+    Owned,
     /// 100 further plugins in the host.
     Plugins,
     /// Single reconciles, with no cluster.
@@ -47,6 +50,7 @@ impl Load {
             Self::OneSet => "One ReplicaSet of 5,000 Pods",
             Self::Jobs => "200 Jobs of 10 completions",
             Self::Large => "Restart among 50,000 Pods",
+            Self::Owned => "50,000 owned objects of 100 kinds",
             Self::Plugins => "100 further plugins",
             Self::Reconcile => "One reconcile",
         }
@@ -61,6 +65,7 @@ impl Load {
             Self::OneSet => App::many(1, 5000, 1),
             Self::Jobs => App::many(200, 10, 1),
             Self::Large => return large::run(programs, &App::many(2500, 20, 250), turns).await,
+            Self::Owned => return owned::run(programs, turns).await,
             Self::Plugins => return crowd::run(programs, repeats).await,
             Self::Reconcile => return reconcile::run(programs, repeats).await,
         };
