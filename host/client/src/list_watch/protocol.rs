@@ -203,7 +203,8 @@ pub(super) async fn read_watch(
 
 /// What an event says, and the version from which a later watch would miss nothing.
 fn parse_event(line: &str, field_set: &FieldSet) -> Result<(WatchEvent, ResourceVersion), ListWatchError> {
-    let (r#type, object) = split_event(line).map_err(broken)?;
+    let RawEvent { r#type, object } = serde_json::from_str(line).map_err(broken)?;
+    let object = object.get();
     let wrap = match r#type {
         "ADDED" | "MODIFIED" => WatchEvent::Applied,
         "DELETED" => WatchEvent::Deleted,
@@ -224,15 +225,6 @@ fn parse_event(line: &str, field_set: &FieldSet) -> Result<(WatchEvent, Resource
     Ok((wrap(object), resume_at))
 }
 
-/// An event's type and object. In the form that the API server writes, the object need not be read to find its end.
-fn split_event(line: &str) -> serde_json::Result<(&str, &str)> {
-    let usual = || {
-        let (r#type, rest) = line.strip_prefix(r#"{"type":""#)?.split_once('"')?;
-        Some((r#type, rest.strip_prefix(r#","object":"#)?.strip_suffix('}').filter(|object| object.ends_with('}'))?))
-    };
-    usual().map_or_else(|| serde_json::from_str(line).map(|RawEvent { r#type, object }| (r#type, object.get())), Ok)
-}
-
 fn parse_object(json: &str, field_set: &FieldSet) -> Result<Object, ListWatchError> {
     Object::parse(json, field_set).map_err(|cause| broken(format!("an object is unfit: {cause}")))
 }
@@ -251,15 +243,17 @@ mod tests {
     }
 
     #[test]
-    fn an_event_is_split_in_any_form() {
+    fn an_event_is_read_in_any_form() {
+        let object = r#"{"metadata":{"name":"}","resourceVersion":"7"}}"#;
+        let version = |line: String| parse_event(&line, &FieldSet::whole()).ok().map(|(_, version)| version);
         for line in [
-            r#"{"type":"ADDED","object":{"a":"}"}}"#,
-            r#"{"object":{"a":"}"},"type":"ADDED"}"#,
-            r#"{ "type": "ADDED", "object": {"a":"}"} }"#,
-            r#"{"type":"ADDED","object":{"a":"}"},"later":1}"#,
+            format!(r#"{{"type":"ADDED","object":{object}}}"#),
+            format!(r#"{{"object":{object},"type":"ADDED"}}"#),
+            format!(r#"{{ "type": "ADDED", "object": {object} }}"#),
+            format!(r#"{{"type":"ADDED","object":{object},"later":1}}"#),
         ] {
-            assert_eq!(split_event(line).unwrap(), ("ADDED", r#"{"a":"}"}"#), "{line}");
+            assert_eq!(version(line), Some(7));
         }
-        assert!(split_event(r#"{"type":"ADDED","object":{"a":"#).is_err());
+        assert_eq!(version(r#"{"type":"ADDED","object":{"a":"#.into()), None);
     }
 }
