@@ -12,7 +12,7 @@ enum Owner {
     /// It is being deleted in the foreground, as a live read has shown.
     Waiting,
     /// The cache shows it as waiting, but the deletion may have turned into an orphaning one since.
-    Unchecked(ObjectRef),
+    Unchecked,
     /// The cache does not have it, which proves nothing yet.
     Missing(ObjectRef),
     /// No object can answer to the reference.
@@ -21,18 +21,18 @@ enum Owner {
 
 pub fn reconcile(object: &AnyObject, snapshot: &Snapshot, plan: &mut Plan) -> Result {
     let references = &object.metadata.owner_references;
-    let owners = references.iter().map(|reference| classify(object, reference, snapshot, plan));
+    let mut to_check = Vec::new();
+    let owners = references.iter().map(|reference| classify(object, reference, snapshot, plan, &mut to_check));
     let owners: Vec<_> = references.iter().zip(owners.collect::<Result<Vec<_>>>()?).collect();
     let any = |is_such: fn(&Owner) -> bool| owners.iter().any(|(_, owner)| is_such(owner));
     let is_deletable = snapshot.api_resource(&ObjectRef::from(object).kind)?.is_some_and(|it| it.has_verb("delete"));
     if !is_deletable || any(|owner| matches!(owner, Owner::Invalid)) || !any(|owner| !matches!(owner, Owner::Solid)) {
         return Ok(());
     }
-    if any(|owner| matches!(owner, Owner::Unchecked(_))) {
-        for (reference, owner) in &owners {
-            if let Owner::Unchecked(place) = owner {
-                plan.get(place.clone()).tolerate(404).wake().id(&reference.uid);
-            }
+    if any(|owner| matches!(owner, Owner::Unchecked)) {
+        // An answer lasts for one run, so those that have one are asked again with the others.
+        for owner in &to_check {
+            plan.get(owner).tolerate(404).wake().id(&owner.metadata.uid);
         }
         return Ok(());
     }
@@ -69,7 +69,14 @@ pub fn reconcile(object: &AnyObject, snapshot: &Snapshot, plan: &mut Plan) -> Re
     Ok(())
 }
 
-fn classify(object: &AnyObject, reference: &OwnerReference, snapshot: &Snapshot, plan: &mut Plan) -> Result<Owner> {
+/// Adds the owner to `to_check` if the cache shows it as waiting.
+fn classify(
+    object: &AnyObject,
+    reference: &OwnerReference,
+    snapshot: &Snapshot,
+    plan: &mut Plan,
+    to_check: &mut Vec<AnyObject>,
+) -> Result<Owner> {
     let (kind, namespace) = (reference.owner_kind(), object.metadata.namespace.as_deref());
     let versions = Query::everywhere().field("resourceKind", Is::equal(&reference.kind));
     let versions: Vec<ApiResource> = snapshot.select(versions.field("group", Is::equal(kind.group())))?;
@@ -91,10 +98,11 @@ fn classify(object: &AnyObject, reference: &OwnerReference, snapshot: &Snapshot,
     if !is_held_by(&cached, FOREGROUND) {
         return Ok(Owner::Solid);
     }
+    to_check.push(cached);
     let Some(checked) =
         snapshot.outcome(&reference.uid)?.filter(|it| it.refusal.as_ref().is_none_or(|it| it.code == 404))
     else {
-        return Ok(Owner::Unchecked((&cached).into()));
+        return Ok(Owner::Unchecked);
     };
     Ok(match checked.object::<AnyObject>()?.filter(is_named) {
         Some(live) if is_held_by(&live, FOREGROUND) => Owner::Waiting,

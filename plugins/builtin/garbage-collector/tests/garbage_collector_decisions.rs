@@ -155,3 +155,11 @@ fn orphaning_proves_the_cache_fresh_then_releases_each_dependent_and_only_then_t
     let blind = finish(&scenario.unreadable(PART), "a");
     assert!(blind.actions.is_empty() && matches!(blind.verdict, Verdict::Retry(_)), "{blind:?}");
 }
+
+#[test]
+fn two_owners_in_foreground_deletion_are_checked_in_one_run_even_if_one_has_been_before() {
+    let [a, b] = ["a", "b"].map(|name| deleting(widget(name, &[]), "foregroundDeletion"));
+    let half_checked = found_live(cluster().with_all([&a, &b]).with(widget("child", &["a", "b"])), &a);
+    assert_eq!(collect(&half_checked, "child").summary(), ["get Widget ns/a", "get Widget ns/b"]);
+    assert_eq!(collect(&found_live(half_checked, &b), "child").summary(), ["delete Widget ns/child"]);
+}
