@@ -28,7 +28,7 @@ pub(super) struct Loader<'a> {
     pub findings: Findings,
 }
 
-/// What holds from one round to the next while neither the spec nor a source's content changes.
+/// What holds from one round to the next while the spec does not change.
 #[derive(Clone, Default)]
 pub(super) struct Findings {
     /// Each source, and the same with its digests filled in.
@@ -67,6 +67,12 @@ impl Findings {
     /// The digests of the components that the spec names, whether or not they could be loaded.
     pub fn digests(&self) -> impl Iterator<Item = &str> {
         self.pins.iter().filter_map(|(_, pinned)| pinned.digest.as_deref())
+    }
+
+    /// What still holds after a file or a ConfigMap has changed, which says nothing of a registry or of any rights.
+    pub fn after_source_change(&self) -> Self {
+        let pins = self.pins.iter().filter(|(source, _)| source.oci.is_some()).cloned().collect();
+        Self { pins, reviews: self.reviews.clone() }
     }
 
     fn review(&self, version: &PluginVersion) -> Option<&Option<String>> {

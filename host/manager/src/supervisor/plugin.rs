@@ -51,7 +51,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
         synced.mark_unchanged();
         if std::mem::take(&mut is_new) {
             (loading, load_at, retry, unloaded) = (None, None, FIRST_RETRY, definition.spec.is_ok());
-            is_outdated = true;
+            findings = Findings::default();
             match &definition.spec {
                 Ok(new) => {
                     following = follow_sources(manager, new.clone(), &source_changed).boxed();
@@ -70,7 +70,8 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
                 let fallback = versions.history.last_good.clone().filter(|_| versions.current.is_none());
                 let (origin, spec, trusted, store) =
                     (definition.origin.clone(), spec.clone(), definition.trusted, store.clone());
-                let findings = if std::mem::take(&mut is_outdated) { Findings::default() } else { findings.clone() };
+                let findings =
+                    if std::mem::take(&mut is_outdated) { findings.after_source_change() } else { findings.clone() };
                 let load = Loader { manager, name, origin, spec, trusted, store, known, fallback, findings };
                 (loading, load_began) = (Some(load.run().boxed()), Instant::now());
             }

@@ -213,6 +213,10 @@ async fn a_tag_is_polled_by_head_a_digest_not_at_all_and_neither_needs_its_regis
     assert_running(&cluster, "two").await;
     drop(registry);
     host.wait_for_line(&["cannot tell whether the tag has moved"]).await;
+    // A change of the other source must not have this one pulled again.
+    stdout(&mut cluster.kubectl(&["create", "configmap", "none"]));
+    stdout(&mut cluster.kubectl(&["delete", "configmap", "none"]));
+    wait_for_rounds().await;
     assert_eq!(host.lines_with(&["cannot load"]), [""; 0]);
 
     change(json!({"source": {"oci": {"reference": pinned}}, "config": {"stamp": "three"}})).await;

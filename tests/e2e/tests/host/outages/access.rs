@@ -143,6 +143,12 @@ async fn a_review_without_an_answer_changes_nothing_and_plugin_objects_that_cann
     assert_sees(&cluster, &mut host, "reviewed", CONFIG_MAP).await;
     assert_eq!(host.lines_with(&["cannot load"]), [""; 0]);
 
+    // A source that changes has everything fetched anew, but the last review still stands.
+    kubectl(&cluster, "create configmap none");
+    wait_for_requests(&cluster, "get", "configmaps", cluster.count("get", "configmaps") + 2).await;
+    assert_sees(&cluster, &mut host, "reviewed", CONFIG_MAP).await;
+    assert_eq!(host.lines_with(&["cannot review"]), [""; 0]);
+
     kubectl(&cluster, "delete clusterrolebinding plugins");
     proxy.set_watch_fault("plugins", Some(WatchFault::Cut));
     wait_for_route(&host, "/readyz", 503, "documents").await;
