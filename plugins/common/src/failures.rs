@@ -3,6 +3,9 @@
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Outcome, Refusal, State, Verb};
 
+/// The codes of every usual refusal, for a request whose outcome the plugin reports itself, without a back-off.
+pub const ANY_REFUSAL: [u16; 15] = [0, 400, 401, 403, 404, 405, 408, 409, 410, 422, 429, 500, 502, 503, 504];
+
 /// The previous plan's failed writes to objects themselves. Those that only lost a race are left out.
 pub struct Failures(Vec<Outcome>);
 

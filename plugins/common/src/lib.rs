@@ -5,12 +5,16 @@ pub mod amount;
 pub mod failures;
 #[cfg(not(target_family = "wasm"))]
 pub mod fixtures;
+pub mod go_duration;
+pub mod job;
 pub mod pod;
 pub mod removal;
 pub mod replicas;
+pub mod revision;
 pub mod scaling;
 pub mod service;
 pub mod strategy;
+pub mod taint;
 pub mod template;
 pub mod trigger_time;
 pub mod turns;

@@ -276,7 +276,7 @@ impl Backend {
 }
 
 /// The API server accepts any number of leading zeros in any part of an address, and the standard library does not.
-fn parse_ip(text: &str) -> Option<IpAddr> {
+pub fn parse_ip(text: &str) -> Option<IpAddr> {
     let unpadded = || text.split_inclusive(['.', ':']).map(without_leading_zeros).collect::<String>().parse();
     text.parse().or_else(|_| unpadded()).ok().map(|ip: IpAddr| ip.to_canonical())
 }

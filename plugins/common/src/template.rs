@@ -7,7 +7,7 @@ use serde_json::Value;
 use trimtab_sdk::Quantity;
 
 /// Consonants and digits that spell no words.
-const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+pub(crate) const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
 const HASH_LENGTH: usize = 10;
 
 /// Ten characters fit for a name or a label. Each `collisions` gives another; the order of members does not matter.

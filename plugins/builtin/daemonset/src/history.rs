@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use trimtab_plugin_common::failures::Failures;
+use trimtab_plugin_common::revision::{ControllerRevision, REVISION_LABEL};
 use trimtab_plugin_common::scaling::BURST;
 use trimtab_plugin_common::template;
 use trimtab_sdk::Refusal;
 use trimtab_sdk::prelude::*;
 
-use crate::objects::{DaemonSet, HASH_LABEL, Pod};
-use crate::revision::{self, ControllerRevision};
+use crate::objects::{DaemonSet, Pod};
+use crate::revision;
 
 const DEFAULT_LIMIT: usize = 10;
 
@@ -38,7 +39,7 @@ impl History {
         let failures = Failures::previous(snapshot)?;
         earlier.sort_by_key(|revision| revision.revision);
         let mut alike: Vec<_> = earlier.extract_if(.., |revision| revision.holds(&set.spec.template)).collect();
-        for revision in earlier.iter().filter(|revision| !revision.labels().contains_key(HASH_LABEL)) {
+        for revision in earlier.iter().filter(|revision| !revision.labels().contains_key(REVISION_LABEL)) {
             // It may take no patch at all, and goes by its name just as well.
             plan.merge_patch(revision, labelled(revision.hash())).tolerate(422);
         }
@@ -89,7 +90,7 @@ impl History {
 }
 
 fn labelled(hash: &str) -> Value {
-    json!({"metadata": {"labels": {HASH_LABEL: hash}}})
+    json!({"metadata": {"labels": {REVISION_LABEL: hash}}})
 }
 
 /// Gives the revision of today's template its label, and at least this number.
@@ -101,7 +102,7 @@ fn promote(
     number: i64,
     failures: &Failures,
 ) -> Result {
-    if current.revision >= number && current.labels().contains_key(HASH_LABEL) {
+    if current.revision >= number && current.labels().contains_key(REVISION_LABEL) {
         return Ok(());
     }
     let failure = failures.of::<ControllerRevision>(current.name());
@@ -175,8 +176,8 @@ fn record(
     match template::difference(&namesake.template(), &set.spec.template, "") {
         None => {}
         // Taken for a collision, it would be followed by one changed revision after another.
-        Some(_) if namesake.is_made_for(set) && set.status.observed_generation >= set.generation() => {}
-        Some(field) if namesake.is_made_for(set) => {
+        Some(_) if revision::is_made_for(&namesake, set) && set.status.observed_generation >= set.generation() => {}
+        Some(field) if revision::is_made_for(&namesake, set) => {
             let message = format!(
                 "Revision {name} was changed at template{field} as it was created, so a rollback to it would not \
                  restore this template. Exempt ControllerRevisions from the mutating webhook or policy"

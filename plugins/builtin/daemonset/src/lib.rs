@@ -16,6 +16,7 @@ mod status;
 mod upkeep;
 
 use serde::{Deserialize, Serialize};
+use trimtab_plugin_common::revision::ControllerRevision;
 use trimtab_plugin_common::scaling::{Attempt, BURST, Scaler};
 use trimtab_plugin_common::turns::{Denials, Turns};
 use trimtab_sdk::prelude::*;
@@ -24,7 +25,6 @@ use self::back_off::{BackOff, Pauses};
 use self::fleet::Fleet;
 use self::history::History;
 use self::objects::{DaemonSet, Node, Pod};
-use self::revision::ControllerRevision;
 use self::status::Status;
 
 /// Long enough to fold a wave of Pods turning ready into few status writes.
@@ -49,6 +49,7 @@ impl Plugin for DaemonSets {
             .claims::<DaemonSet, Pod>()
             .may::<Pod>(&[Permission::Create, Permission::Delete])
             .claims::<DaemonSet, ControllerRevision>()
+            .reads_fields::<ControllerRevision>(revision::FIELDS)
             .may::<ControllerRevision>(&[Permission::Create, Permission::Delete]))
     }
 

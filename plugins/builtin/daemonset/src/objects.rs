@@ -3,14 +3,14 @@
 use serde::Deserialize;
 use serde_json::Value;
 use trimtab_plugin_common::pod::{Phase, READY_FIELDS, Readiness};
+use trimtab_plugin_common::revision::REVISION_LABEL;
 use trimtab_plugin_common::strategy::{RollingUpdate, Strategy};
+use trimtab_plugin_common::taint::Taint;
 use trimtab_sdk::prelude::*;
 
-use crate::placement::{Affinity, Taint};
+use crate::placement::Affinity;
 use crate::status::Status;
 
-/// On a revision, and on the Pods made from it.
-pub const HASH_LABEL: &str = "controller-revision-hash";
 /// On a DaemonSet, and on a revision as it was when that was made.
 pub const GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 /// On a Pod: the [`DaemonSet::template_generation`] that it was made from.
@@ -110,7 +110,7 @@ impl Pod {
     }
 
     pub fn hash(&self) -> Option<&str> {
-        self.labels().get(HASH_LABEL).map(String::as_str)
+        self.labels().get(REVISION_LABEL).map(String::as_str)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use trimtab_plugin_common::taint::{Taint, Toleration};
 use trimtab_sdk::prelude::*;
 
 use crate::objects::Node;
@@ -80,44 +81,16 @@ impl Placement {
     }
 }
 
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Taint {
-    key: String,
-    value: String,
-    effect: String,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Toleration {
-    #[serde(flatten)]
-    taint: Taint,
-    operator: String,
-    toleration_seconds: Option<i64>,
-}
-
-impl Toleration {
-    fn covers(&self, taint: &Taint) -> bool {
-        let Taint { key, value, effect } = &self.taint;
-        (effect.is_empty() || *effect == taint.effect)
-            && (key.is_empty() || *key == taint.key)
-            && match self.operator.as_str() {
-                "" | "Equal" => *value == taint.value,
-                operator => operator == "Exists",
-            }
+/// Writes what [`Placement::of`] changes over the template's own entry, if there is one.
+pub fn write_toleration(toleration: &Toleration, written: Option<&Value>) -> Value {
+    let Toleration { taint, operator, toleration_seconds } = toleration;
+    let Some(mut written) = written.cloned() else {
+        return json!({"key": taint.key, "operator": operator, "effect": taint.effect});
+    };
+    if let Some(members) = written.as_object_mut().filter(|_| toleration_seconds.is_none()) {
+        members.remove("tolerationSeconds");
     }
-
-    /// Writes what [`Placement::of`] changes over the template's own entry, if there is one.
-    pub fn write(&self, written: Option<&Value>) -> Value {
-        let Some(mut written) = written.cloned() else {
-            return json!({"key": self.taint.key, "operator": self.operator, "effect": self.taint.effect});
-        };
-        if let Some(members) = written.as_object_mut().filter(|_| self.toleration_seconds.is_none()) {
-            members.remove("tolerationSeconds");
-        }
-        written
-    }
+    written
 }
 
 #[derive(Default, Deserialize)]

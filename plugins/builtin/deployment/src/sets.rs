@@ -39,6 +39,7 @@ object!(
         "status.replicas",
         "status.readyReplicas",
         "status.availableReplicas",
+        "status.terminatingReplicas",
         "status.observedGeneration",
         "status.conditions",
     ]
@@ -58,6 +59,7 @@ pub struct Status {
     pub replicas: i64,
     pub ready_replicas: i64,
     pub available_replicas: i64,
+    pub terminating_replicas: Option<i64>,
     pub observed_generation: i64,
     pub conditions: Conditions,
 }

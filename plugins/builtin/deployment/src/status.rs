@@ -27,6 +27,7 @@ pub struct Status {
     ready_replicas: i64,
     available_replicas: i64,
     unavailable_replicas: i64,
+    terminating_replicas: Option<i64>,
     pub collision_count: Option<i32>,
     conditions: Conditions,
 }
@@ -111,6 +112,9 @@ impl<'a> Report<'a> {
         status.ready_replicas = sets.sum(|set| set.seen.status.ready_replicas);
         status.available_replicas = sets.sum(Set::available);
         status.unavailable_replicas = (sets.sum(|set| set.expected().0) - status.available_replicas).max(0);
+        // Only an API server that stores the ReplicaSets' counts stores this one.
+        let terminating = sets.all().filter_map(|set| set.seen.status.terminating_replicas);
+        status.terminating_replicas = terminating.chain(status.terminating_replicas.map(|_| 0)).reduce(|a, b| a + b);
         let holds = status.available_replicas >= self.limits.floor;
         let (reason, message) = match holds {
             true => ("MinimumReplicasAvailable", "Deployment has minimum availability."),

@@ -9,7 +9,7 @@ const DISCOVERY: &str = "discovery";
 /// Enough to tell people what is left. A deletion of the collection is not limited to these.
 const MOST_LISTED: u32 = 500;
 /// One kind's trouble is reported in a condition, and must not hold up the others with a back-off.
-const TOLERATED: [u16; 15] = [0, 400, 401, 403, 404, 405, 408, 409, 410, 422, 429, 500, 502, 503, 504];
+const TOLERATED: [u16; 15] = trimtab_plugin_common::failures::ANY_REFUSAL;
 
 /// One Namespace's content.
 pub struct Content {

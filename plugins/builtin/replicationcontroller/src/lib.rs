@@ -11,6 +11,7 @@ pub struct ReplicationControllers;
 impl Flavour for ReplicationControllers {
     const KIND: Kind = Kind::new("v1", "ReplicationController");
     const SPREADS: bool = false;
+    const COUNTS_TERMINATING: bool = false;
     type Selector = Labels;
 }
 

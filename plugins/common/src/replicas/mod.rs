@@ -22,6 +22,8 @@ pub trait Flavour {
     const KIND: Kind;
     /// Whether a scale-down prefers the nodes that are crowded with its own and its siblings' Pods.
     const SPREADS: bool;
+    /// Whether its status can have `terminatingReplicas`.
+    const COUNTS_TERMINATING: bool;
     /// How its `spec.selector` is written.
     type Selector: DeserializeOwned + Default + Into<Selector>;
 }
@@ -96,6 +98,13 @@ pub fn reconcile<F: Flavour>(snapshot: &Snapshot, plan: &mut Plan) -> Result {
     let mut status = Status::count(&pods, &owner.spec.template.metadata.labels, min_ready, now);
     status.observed_generation = owner.generation();
     status.conditions = status::with_failure(owner.status.conditions.clone(), attempt, &prefix, now);
+    // An API server that drops this count must not get a write for its sake alone.
+    let is_stored = owner.status.terminating_replicas.is_some();
+    if F::COUNTS_TERMINATING && (is_stored || status != owner.status) {
+        let deleting = Query::controlled_by(&owner).field("metadata.deletionTimestamp", Is::Present);
+        let count = snapshot.select::<Pod>(deleting)?.iter().filter(|pod| pod.is_terminating()).count();
+        status.terminating_replicas = (is_stored || count > 0).then_some(count);
+    }
     plan.set_status(&owner, &owner.status, &status);
     if let Some(next) = pods.iter().filter_map(|pod| status::available_at(pod, min_ready)).filter(|at| *at > now).min()
     {

@@ -15,6 +15,9 @@ pub struct Status {
     fully_labeled_replicas: usize,
     ready_replicas: usize,
     available_replicas: usize,
+    /// API servers before 1.35 drop it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminating_replicas: Option<usize>,
     pub observed_generation: i64,
     #[serde(skip_serializing_if = "Conditions::is_empty")]
     pub conditions: Conditions,

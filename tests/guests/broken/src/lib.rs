@@ -11,6 +11,7 @@ struct NeverShrinks;
 impl Flavour for NeverShrinks {
     const KIND: Kind = Kind::new("apps/v1", "ReplicaSet");
     const SPREADS: bool = true;
+    const COUNTS_TERMINATING: bool = true;
     type Selector = Selector;
 }
 
