@@ -63,6 +63,9 @@ fn with_owner(mut body: Value, owner: OwnerReference) -> serde_json::Result<Valu
     Ok(body)
 }
 
+/// Its bounds keep a [`Claim`] as free to cross threads as its owner is.
+type NameTest<'a> = dyn Fn(&str) -> bool + Sync + std::panic::RefUnwindSafe + 'a;
+
 /// Finds the children of an owner that has a selector, as Kubernetes' own controllers do: it adopts
 /// matching objects that have no controller, and releases its own that no longer match. An owner
 /// that is being deleted does neither. See [`Manifest::claims`](crate::Manifest::claims).
@@ -71,6 +74,7 @@ pub struct Claim<'a, O> {
     owner: &'a O,
     selector: &'a Selector,
     among: Filter,
+    takes_name: &'a NameTest<'a>,
     finalizer: Option<&'a str>,
     despite_denials: bool,
 }
@@ -78,12 +82,17 @@ pub struct Claim<'a, O> {
 impl<'a, O: Object> Claim<'a, O> {
     /// A claim to the objects beside `owner` that `selector` matches.
     pub fn new(owner: &'a O, selector: &'a Selector) -> Self {
-        Self { owner, selector, among: Filter::new(), finalizer: None, despite_denials: false }
+        Self { owner, selector, among: Filter::new(), takes_name: &|_| true, finalizer: None, despite_denials: false }
     }
 
     /// Leaves alone, and leaves out, the objects that do not pass this filter.
     pub fn among(self, among: Filter) -> Self {
         Self { among, ..self }
+    }
+
+    /// Treats an object whose name fails this test as one that the selector does not match.
+    pub fn named(self, takes_name: &'a NameTest<'a>) -> Self {
+        Self { takes_name, ..self }
     }
 
     /// Adds this finalizer on adoption and removes it on release. See
@@ -108,9 +117,10 @@ impl<'a, O: Object> Claim<'a, O> {
         snapshot: &Snapshot<'s>,
         plan: &mut Plan,
     ) -> Result<Option<Vec<T>>> {
-        let Self { owner, selector, among, finalizer, despite_denials } = self;
+        let Self { owner, selector, among, takes_name, finalizer, despite_denials } = self;
         let mut children: Vec<T> = snapshot.select(Query::controlled_by(owner).filter(among.clone()))?;
-        let strays: Vec<T> = children.extract_if(.., |child| !selector.matches(child.labels())).collect();
+        let strays: Vec<T> =
+            children.extract_if(.., |child| !(selector.matches(child.labels()) && takes_name(child.name()))).collect();
         if owner.is_deleting() {
             return Ok(Some(children));
         }
@@ -122,7 +132,7 @@ impl<'a, O: Object> Claim<'a, O> {
 
         let mut orphans: Vec<T> =
             snapshot.select(Query::beside(owner).matching(selector).filter(among.without_controller()))?;
-        orphans.retain(|orphan| !orphan.is_deleting());
+        orphans.retain(|orphan| !orphan.is_deleting() && takes_name(orphan.name()));
         if orphans.is_empty() {
             return Ok(Some(children));
         }

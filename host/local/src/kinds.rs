@@ -33,16 +33,19 @@ macro_rules! kinds {
 }
 
 kinds! {
+    API_SERVICE = cluster_wide("apiregistration.k8s.io/v1", "APIService", "apiservices");
     CLUSTER_ROLE = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
     CLUSTER_ROLE_BINDING = cluster_wide("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings");
     CONFIG_MAP = namespaced("v1", "ConfigMap", "configmaps");
     CONTROLLER_REVISION = namespaced("apps/v1", "ControllerRevision", "controllerrevisions");
     CRD = cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+    CRON_JOB = namespaced("batch/v1", "CronJob", "cronjobs");
     DAEMON_SET = namespaced("apps/v1", "DaemonSet", "daemonsets");
     DEPLOYMENT = namespaced("apps/v1", "Deployment", "deployments");
     ENDPOINTS = namespaced("v1", "Endpoints", "endpoints");
     ENDPOINT_SLICE = namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
     EVENT = namespaced("v1", "Event", "events");
+    HORIZONTAL_POD_AUTOSCALER = namespaced("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
     JOB = namespaced("batch/v1", "Job", "jobs");
     NAMESPACE = cluster_wide("v1", "Namespace", "namespaces");
     NODE = cluster_wide("v1", "Node", "nodes");

@@ -40,6 +40,8 @@ enum FlagType {
     Integer { min: i64, max: i64 },
     Threshold,
     Duration,
+    Number,
+    Text,
 }
 
 pub fn generate(out: &Path) -> Result<()> {
@@ -76,6 +78,8 @@ fn flag(Flag { name, aliases, help, r#type, sets }: Flag) -> Result<String> {
         FlagType::Integer { min, max } => format!("Integer {{ min: {min}, max: {max} }}"),
         FlagType::Threshold => "Threshold".to_owned(),
         FlagType::Duration => "Duration".to_owned(),
+        FlagType::Number => "Number".to_owned(),
+        FlagType::Text => "Text".to_owned(),
     };
     let sets = match sets.split_once('.') {
         Some(("limits", member)) => format!("Limits({member:?})"),

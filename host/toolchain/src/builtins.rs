@@ -54,6 +54,10 @@ pub enum FlagType {
     Threshold,
     /// `"duration"`: one as Go writes it, which is stored in milliseconds.
     Duration,
+    /// `"number"`: one that may have a fraction.
+    Number,
+    /// `"text"`: any, which the plugin checks.
+    Text,
 }
 
 /// A field of a Plugin spec.

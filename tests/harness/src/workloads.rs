@@ -24,6 +24,35 @@ pub fn daemon_set(name: &str) -> Value {
     with(replica_set(name, 0), json!({ "spec": { "replicas": null } }))
 }
 
+/// A StatefulSet whose Pods each have the claim `data`.
+pub fn stateful_set(name: &str, replicas: u32) -> Value {
+    let claim = json!({ "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } });
+    let templates = [json!({ "metadata": { "name": "data", "labels": { "tier": "disk" } }, "spec": claim })];
+    with(replica_set(name, replicas), json!({ "spec": { "serviceName": name, "volumeClaimTemplates": templates } }))
+}
+
+/// A CronJob with the schedule [`new_year`]`(0)`. Nothing is due until its status says that it last ran long ago.
+pub fn cron_job(name: &str) -> Value {
+    let template = json!({ "metadata": { "labels": { "app": name } }, "spec": job(name, 1, 1)["spec"] });
+    json!({ "metadata": { "name": name }, "spec": { "schedule": new_year(0), "jobTemplate": template } })
+}
+
+/// The schedule of this minute after each New Year. Raising the minute makes another run due without any waiting.
+pub fn new_year(minute: u32) -> String {
+    format!("{minute} 0 1 1 *")
+}
+
+/// An autoscaler of the workload of the same name, from 1 to 10 replicas.
+pub fn autoscaler(name: &str, kind: &str, metrics: Value) -> Value {
+    let target = json!({ "apiVersion": "apps/v1", "kind": kind, "name": name });
+    json!({ "metadata": { "name": name }, "spec": { "scaleTargetRef": target, "maxReplicas": 10, "metrics": metrics } })
+}
+
+/// An autoscaler's external metric.
+pub fn external_metric(name: &str, target: Value) -> Value {
+    json!({ "type": "External", "external": { "metric": { "name": name }, "target": target } })
+}
+
 /// The `spec` of a DaemonSet that rolls with these allowances.
 pub fn rolling(max_unavailable: impl Into<Value>, max_surge: impl Into<Value>) -> Value {
     let allowances = json!({ "maxUnavailable": max_unavailable.into(), "maxSurge": max_surge.into() });

@@ -100,7 +100,8 @@ fn from_chart(helm: &Path, chart: &Path) -> Result<Files> {
         ("kustomize/base/kustomization.yaml".into(), base.to_owned()),
         ("kustomize/base/host.yaml".into(), namespace + &render(&[])?),
     ]);
-    for plugin in BUILTIN_PLUGINS {
+    // The base runs the host as a StatefulSet, so the chart refuses that controller.
+    for plugin in BUILTIN_PLUGINS.iter().filter(|plugin| **plugin != "statefulset") {
         let values = format!("--set=controllers={{{plugin}}},networkNeedsDaemonSets=false");
         let roles = render(&[&values, "--show-only=templates/plugin-rbac.yaml"])?;
         let network = if roles.contains("daemonsets/status") { WITHOUT_POD_NETWORK } else { "" };

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const KINDS: &str = "Pod ReplicaSet ReplicationController Job Service Endpoints EndpointSlice Node \
-    Deployment DaemonSet ControllerRevision PodDisruptionBudget ResourceQuota";
+    Deployment DaemonSet ControllerRevision PodDisruptionBudget ResourceQuota StatefulSet CronJob \
+    HorizontalPodAutoscaler PersistentVolumeClaim";
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

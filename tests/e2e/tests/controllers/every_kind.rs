@@ -2,12 +2,10 @@
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use trimtab_harness::kinds::{CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, NAMESPACE, SECRET};
+use trimtab_harness::kinds::{API_SERVICE, CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, NAMESPACE, SECRET};
 use trimtab_harness::plugins::{self, PluginDir, WIDGET, crd_version, stdout, trimtab};
 use trimtab_harness::{Collection, Harness, Kind, Manager, TestCluster, checkout, eventually, name_of};
 use trimtab_local::Port;
-
-const API_SERVICE: Kind = Kind::cluster_wide("apiregistration.k8s.io/v1", "APIService", "apiservices");
 
 fn owned(namespace: Option<&str>, name: &str, kind: Kind, owner: &Value) -> Value {
     let owner = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": name_of(owner), "uid": owner["metadata"]["uid"]});

@@ -13,3 +13,4 @@ mod replica_failure;
 mod rollouts;
 mod services;
 mod takeover;
+mod workloads;

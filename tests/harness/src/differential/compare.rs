@@ -33,7 +33,7 @@ pub(super) fn faults(group: &StepGroup, mut views: [View; 2]) -> Vec<String> {
         for difference in group.differences.iter().rev() {
             cut(&mut view.0, &difference.pointer);
         }
-        if let Some(reason) = group.overlooked_event {
+        for reason in &group.overlooked_events {
             let pointers: Vec<_> =
                 members(&view.0["Event"]).map(|(subject, _)| format!("/Event/{subject}/{reason}")).collect();
             pointers.iter().for_each(|pointer| cut(&mut view.0, pointer));

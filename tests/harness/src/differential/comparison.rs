@@ -20,6 +20,7 @@ use super::normalise::Rules;
 use super::scenario::{Scenario, StepGroup};
 use super::side::Side;
 use super::{barrier, controllers, kubelet, nodes};
+use crate::metrics::MetricsServer;
 use crate::{Harness, Manager, TestCluster};
 
 /// For how many quiet barriers the sides may differ. It outlasts a Job's second back-off, of 20 s.
@@ -27,6 +28,8 @@ const PATIENCE: u32 = 25;
 /// For how many barriers a namespace may keep changing.
 const RESTLESS: u32 = 180;
 const LOG_LINES: usize = 10;
+/// The plugin that needs the metrics APIs.
+pub(super) const AUTOSCALER: &str = "horizontal-pod-autoscaler";
 
 /// Why a scenario failed.
 #[derive(Debug)]
@@ -70,7 +73,17 @@ impl Comparison {
     async fn try_with<T>(plugins: &[&str], flags: [&[&str]; 2], work: impl AsyncFnOnce(&Self) -> T) -> Result<T> {
         let [upstream_flags, host_flags] = flags;
         let controllers: Vec<_> = plugins.iter().map(|plugin| controllers::named(plugin)).collect();
-        let clusters: [_; 2] = join(TestCluster::start(), TestCluster::start()).await.into();
+        let needs_metrics = plugins.contains(&AUTOSCALER);
+        let start = async || {
+            if !needs_metrics {
+                return anyhow::Ok((TestCluster::start().await, None));
+            }
+            let cluster = TestCluster::start_unshared().await;
+            let metrics = MetricsServer::start(&cluster).await?;
+            Ok((cluster, Some(metrics)))
+        };
+        let ((first, _first_metrics), (second, _second_metrics)) = try_join(start(), start()).await?;
+        let clusters = [first, second];
         try_join(nodes::reset(clusters[0].client()), nodes::reset(clusters[1].client())).await?;
         let [mut upstream, mut trimtab] = clusters.map(Harness::new);
 

@@ -1,6 +1,6 @@
 //! A copy of one cluster, kept by watches, so that looking at it costs the API server nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail};
@@ -18,7 +18,9 @@ use super::normalise;
 
 /// The kinds whose objects a [`Contents`] holds.
 pub(super) fn kinds() -> impl Iterator<Item = Kind> {
-    [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().flat_map(|controller| &controller.kinds).copied())
+    let mut seen = HashSet::new();
+    let all = [POD, SERVICE].into_iter().chain(CONTROLLERS.iter().flat_map(|controller| &controller.kinds).copied());
+    all.filter(move |kind| seen.insert(kind.name))
 }
 
 /// What is in one namespace.

@@ -86,9 +86,20 @@ pub(super) fn normalise(contents: &Contents, rules: &Rules) -> Normalised {
 /// An object's name, or `PREFIX#` if that was generated.
 pub(super) fn family(object: &Value) -> String {
     match metadata(object, "generateName") {
-        "" => metadata(object, "name").to_owned(),
+        "" if is_mirrored(object) => {
+            format!("{}-#", object["metadata"]["labels"]["kubernetes.io/service-name"].as_str().unwrap_or_default())
+        }
+        // A StatefulSet's Pod has its prefix, but nothing random.
+        prefix if prefix.is_empty() || object["metadata"]["labels"]["apps.kubernetes.io/pod-index"].is_string() => {
+            metadata(object, "name").to_owned()
+        }
         prefix => format!("{prefix}#"),
     }
+}
+
+/// Upstream drops such a slice's `generateName` when it updates its labels.
+fn is_mirrored(slice: &Value) -> bool {
+    slice["metadata"]["labels"]["endpointslice.kubernetes.io/managed-by"] == "endpointslicemirroring-controller.k8s.io"
 }
 
 /// An Event's subject and reason, and its type and source, unless it is the API server's or tells of a lost race.
@@ -131,6 +142,9 @@ impl Normaliser<'_> {
                 object.pointer_mut(place).into_iter().for_each(|node| *node = "any Node".into());
             }
         }
+        if is_mirrored(&object) {
+            take(&mut object["metadata"], "generateName");
+        }
         let is_slice = object["addressType"].is_string();
         let metadata = &mut object["metadata"];
         take(metadata, "managedFields");
@@ -155,6 +169,12 @@ impl Normaliser<'_> {
         }
         if object["spec"]["strategy"].is_object() {
             settle_deployment(&mut object);
+        }
+        for job in object.pointer_mut("/status/active").and_then(Value::as_array_mut).into_iter().flatten() {
+            take(job, "resourceVersion");
+        }
+        if object["spec"]["scaleTargetRef"].is_object() {
+            without_causes(&mut object);
         }
         // A rollout resizes a ReplicaSet in as many steps as its manager happens to see.
         if object["metadata"]["ownerReferences"][0]["kind"] == "Deployment"
@@ -220,6 +240,17 @@ fn settle_deployment(deployment: &mut Value) {
                 condition["message"] = pieces.step_by(2).collect::<Vec<_>>().join("#").into();
             }
             _ => {}
+        }
+    }
+}
+
+/// Each manager has its own words for an autoscaler's metrics, and for what has failed.
+fn without_causes(autoscaler: &mut Value) {
+    for condition in autoscaler.pointer_mut("/status/conditions").and_then(Value::as_array_mut).into_iter().flatten() {
+        if condition["type"] == "ScalingActive"
+            || (condition["type"] == "AbleToScale" && condition["status"] == "False")
+        {
+            take(condition, "message");
         }
     }
 }

@@ -54,8 +54,8 @@ pub(super) struct StepGroup {
     pub differences: Vec<Difference>,
     /// Deliberate differences that reach too far for the objects to be compared, each with what either side must show.
     pub divergences: Vec<(&'static str, [Expectation; 2])>,
-    /// The reason of Events that are left out of the comparison.
-    pub overlooked_event: Option<&'static str>,
+    /// The reasons of Events that are left out of the comparison.
+    pub overlooked_events: Vec<&'static str>,
 }
 
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Scenario {
 
     /// Does not compare Events with this reason after any of the steps so far.
     pub(super) fn overlooking_event(mut self, reason: &'static str) -> Self {
-        self.groups.iter_mut().for_each(|group| group.overlooked_event = Some(reason));
+        self.groups.iter_mut().for_each(|group| group.overlooked_events.push(reason));
         self
     }
 

@@ -5,7 +5,7 @@ use futures::{StreamExt, stream};
 use tokio::time::Instant;
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
-use super::comparison::Comparison;
+use super::comparison::{AUTOSCALER, Comparison};
 use super::podgc;
 use super::scenario::Scenario;
 use super::sequence::Sequence;
@@ -14,14 +14,43 @@ use super::sequence::Sequence;
 const AT_ONCE: usize = 100;
 /// Shrinking is slow, and a few examples of a fault are enough.
 const SHRUNK: usize = 3;
-/// The plugins of the second suite. They would meddle with the first one's ReplicaSets and Pods.
-const SECOND: [&str; 3] = ["daemonset", "deployment", "disruption"];
-const IN_BOTH: &str = "replicaset";
-/// It has a suite to itself, since upstream's would remove other scenarios' Pods at times of its own choosing. That
-/// suite mostly waits, so it runs beside the others.
-const PODGC: &str = "podgc";
-/// They would remove what other scenarios leave on purpose. Their suite mostly waits too.
-const OF_EVERY_KIND: [&str; 3] = ["garbage-collector", "namespace", "resourcequota"];
+
+/// Controllers that run together.
+struct Suite {
+    /// A scenario belongs to the suite of the plugin that its name starts with.
+    plugins: &'static [&'static str],
+    /// Further plugins that its scenarios need.
+    needs: &'static [&'static str],
+    /// For both managers.
+    flags: &'static [&'static str],
+    /// For both managers, in the scenarios that run alone.
+    alone_flags: &'static [&'static str],
+}
+
+impl Suite {
+    const fn of(plugins: &'static [&'static str]) -> Self {
+        Self { plugins, needs: &[], flags: &[], alone_flags: &[] }
+    }
+}
+
+/// Beside the first suite, which has every other plugin and scenario.
+const SUITES: [Suite; 4] = [
+    // They would meddle with the first one's ReplicaSets and Pods.
+    Suite { needs: &["replicaset"], ..Suite::of(&["daemonset", "deployment", "disruption"]) },
+    // Upstream's would remove other scenarios' Pods at times of its own choosing.
+    Suite { alone_flags: &[podgc::THRESHOLD], ..Suite::of(&["podgc"]) },
+    // They would remove what other scenarios leave on purpose.
+    Suite::of(&["garbage-collector", "namespace", "resourcequota"]),
+    // Their scenarios write Jobs' statuses and Endpoints themselves.
+    Suite {
+        needs: &["replicaset"],
+        flags: &[
+            "--horizontal-pod-autoscaler-sync-period=1s",
+            "--horizontal-pod-autoscaler-downscale-stabilization=3s",
+        ],
+        ..Suite::of(&["cronjob", "endpointslice-mirroring", AUTOSCALER, "statefulset", "ttl-after-finished"])
+    },
+];
 
 /// A scenario, and the sequence that it was made from, if any.
 type Trial = (Scenario, Option<Sequence>);
@@ -30,24 +59,21 @@ type Trial = (Scenario, Option<Sequence>);
 pub async fn run(mut scenarios: Vec<Scenario>, sequences: Vec<Sequence>) -> Vec<String> {
     scenarios.sort_by_key(|scenario| std::cmp::Reverse(scenario.groups.len()));
     let generated = sequences.into_iter().map(|sequence| (sequence.scenario(), Some(sequence)));
-    let all = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None)));
-    let (slow, all): (_, Vec<_>) = all.partition(|(scenario, _)| scenario.name.starts_with(PODGC));
-    let is_of_every_kind = |name: &str| OF_EVERY_KIND.iter().any(|plugin| name.starts_with(plugin));
-    let (third, all): (_, Vec<_>) = all.into_iter().partition(|(scenario, _)| is_of_every_kind(&scenario.name));
-    let in_second = |name: &str| SECOND.iter().any(|plugin| name.starts_with(plugin));
-    let (second, first) = all.into_iter().partition(|(scenario, _)| in_second(&scenario.name));
-    let plugins = |second: bool| -> Vec<&str> {
-        let others = BUILTIN_PLUGINS.iter().copied().filter(|plugin| *plugin != PODGC && !is_of_every_kind(plugin));
-        others.filter(|plugin| *plugin == IN_BOTH || in_second(plugin) == second).collect()
-    };
-    let quick = async { [run_suite(&plugins(false), &[], first).await, run_suite(&plugins(true), &[], second).await] };
-    let (quick, slow, third) =
-        join3(quick, run_suite(&[PODGC], &[podgc::THRESHOLD], slow), run_suite(&OF_EVERY_KIND, &[], third)).await;
-    [quick.concat(), slow, third].concat()
+    let mut first: Vec<_> = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None))).collect();
+    let [second, podgc, of_every_kind, of_workloads] = SUITES.each_ref().map(|suite| {
+        let is_its = |(scenario, _): &mut Trial| suite.plugins.iter().any(|plugin| scenario.name.starts_with(plugin));
+        Box::pin(run_suite([suite.plugins, suite.needs].concat(), suite, first.extract_if(.., is_its).collect()))
+    });
+    let others = BUILTIN_PLUGINS.iter().filter(|plugin| SUITES.iter().all(|suite| !suite.plugins.contains(plugin)));
+    let plain = Suite::of(&[]);
+    let first = Box::pin(run_suite(others.copied().collect(), &plain, first));
+    // The first two keep the processors busy, and the others mostly wait.
+    let (busy, podgc, waiting) =
+        join3(async { [first.await, second.await] }, podgc, async { [of_every_kind.await, of_workloads.await] }).await;
+    [busy.concat(), podgc, waiting.concat()].concat()
 }
 
-/// Both managers get `alone_flags` for the trials that run alone.
-async fn run_suite(plugins: &[&str], alone_flags: &[&str], trials: Vec<Trial>) -> Vec<String> {
+async fn run_suite(plugins: Vec<&str>, suite: &Suite, trials: Vec<Trial>) -> Vec<String> {
     let controllers = format!("--controllers={}", plugins.join(","));
     // Those that run alone take turns on control planes of their own meanwhile.
     let (alone, shared) = trials.into_iter().partition(|(scenario, _)| scenario.alone);
@@ -55,13 +81,14 @@ async fn run_suite(plugins: &[&str], alone_flags: &[&str], trials: Vec<Trial>) -
         if trials.is_empty() {
             return Vec::new();
         }
-        let host_flags = [flags, &[&controllers]].concat();
-        Comparison::with_flags(plugins, [flags, &host_flags], async |comparison| {
+        let flags = [suite.flags, flags].concat();
+        let host_flags = [&flags[..], &[&controllers]].concat();
+        Comparison::with_flags(&plugins, [&flags, &host_flags], async |comparison| {
             run_on(comparison, trials, at_once).await
         })
         .await
     };
-    let (first, second) = join(compare(shared, &[], AT_ONCE), compare(alone, alone_flags, 1)).await;
+    let (first, second) = join(compare(shared, &[], AT_ONCE), compare(alone, suite.alone_flags, 1)).await;
     [first, second].concat()
 }
 

@@ -12,6 +12,7 @@ use super::pick::Pick;
 /// | a generated name | `web-#0`, `web-#1`, numbered in the order of the objects' content; `web-#` in a message |
 /// | a template hash | `h1`, `h2`, numbered for each owner as they first appear: `web-h2`, and its Pod `web-h2-#0` |
 /// | a Deployment's conditions | sorted; the three reasons of a rollout in progress read `under way` |
+/// | an autoscaler's conditions | without the messages that name a metric or a failure |
 /// | a uid | `uid of Job pi`, or `uid of former Job pi` once that is gone |
 /// | an address that [`start`](super::start) gave | `IPv4 of web-#0`, `IPv6 of web-#0` |
 /// | the Node of a Pod labelled `nodes=alike`, for rollouts that upstream takes in any order | `any Node` |

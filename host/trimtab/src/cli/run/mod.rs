@@ -34,7 +34,8 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     master: Option<String>,
     /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names and -NAME work too. `all` is
-    /// every one, and * is all but garbage-collector, namespace and resourcequota.
+    /// every one, and * is daemonset, deployment, disruption, endpoints, endpointslice, job, podgc, replicaset and
+    /// replicationcontroller.
     #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
     controllers: Vec<String>,
     /// Watch and act only in this namespace, so that Roles are enough; may be repeated.

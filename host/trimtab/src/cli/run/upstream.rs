@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::builder::TypedValueParser;
 use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use serde_json::Map;
+use serde_json::{Map, Value};
 use trimtab_client::ElectionSettings;
 use trimtab_manager::{LimitsSpec, Reference, Source, Spec};
 use trimtab_toolchain::{BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField};
@@ -58,7 +58,7 @@ pub struct Tuning {
 
 /// The values of those of the plugins' own flags that were given, by the flags' names.
 #[derive(Default)]
-struct DeclaredFlags(BTreeMap<&'static str, i64>);
+struct DeclaredFlags(BTreeMap<&'static str, Value>);
 
 impl Election {
     /// Absent if there is to be no election.
@@ -87,10 +87,10 @@ impl Tuning {
         let defaults = BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.limits);
         limits.extend(defaults.map(|&(member, value)| (member.to_owned(), value.into())));
         for flag in BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.flags) {
-            let Some(&value) = self.declared.0.get(flag.name) else { continue };
+            let Some(value) = self.declared.0.get(flag.name) else { continue };
             match flag.sets {
-                SpecField::Limits(member) => limits.insert(member.to_owned(), value.into()),
-                SpecField::Config(member) => config.insert(member.to_owned(), value.into()),
+                SpecField::Limits(member) => limits.insert(member.to_owned(), value.clone()),
+                SpecField::Config(member) => config.insert(member.to_owned(), value.clone()),
             };
         }
         let limits: LimitsSpec = serde_json::from_value(limits.into()).expect("a test sets every declared limit");
@@ -123,7 +123,9 @@ impl clap::FromArgMatches for DeclaredFlags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.0.extend(declared_flags().filter_map(|flag| Some((flag.name, *matches.get_one::<i64>(flag.name)?))));
+        self.0.extend(
+            declared_flags().filter_map(|flag| Some((flag.name, matches.get_one::<Value>(flag.name)?.clone()))),
+        );
         Ok(())
     }
 }
@@ -134,9 +136,13 @@ fn declared_flags() -> impl Iterator<Item = &'static Flag> {
 
 fn argument(flag: &Flag) -> Arg {
     let (value_name, parser): (_, ValueParser) = match flag.r#type {
-        FlagType::Integer { min, max } => ("N", value_parser!(i64).range(min..=max).into()),
-        FlagType::Threshold => ("N", value_parser!(i32).map(|count| i64::from(count.max(0))).into()),
-        FlagType::Duration => ("DURATION", duration.map(|period: Duration| period.as_millis() as i64).into()),
+        FlagType::Integer { min, max } => ("N", value_parser!(i64).range(min..=max).map(Value::from).into()),
+        FlagType::Threshold => ("N", value_parser!(i32).map(|count| Value::from(count.max(0))).into()),
+        FlagType::Duration => {
+            ("DURATION", duration.map(|period: Duration| Value::from(period.as_millis() as i64)).into())
+        }
+        FlagType::Number => ("N", (|text: &str| text.parse::<f64>().map(Value::from)).into()),
+        FlagType::Text => ("TEXT", clap::builder::StringValueParser::new().map(Value::from).into()),
     };
     let argument = Arg::new(flag.name).long(flag.name).aliases(flag.aliases).help(flag.help);
     argument.value_name(value_name).value_parser(parser).allow_negative_numbers(value_name == "N")
@@ -177,9 +183,11 @@ mod tests {
         for (builtin, flag) in BUILTINS.iter().flat_map(|builtin| builtin.flags.iter().map(move |flag| (builtin, flag)))
         {
             let cases = match flag.r#type {
-                FlagType::Integer { min, max } => [min, max].map(|value| (value.to_string(), value)),
-                FlagType::Threshold => [("-1".to_owned(), 0), ("7".to_owned(), 7)],
-                FlagType::Duration => [("0".to_owned(), 0), ("2s".to_owned(), 2000)],
+                FlagType::Integer { min, max } => [min, max].map(|value| (value.to_string(), json!(value))),
+                FlagType::Threshold => [("-1".to_owned(), json!(0)), ("7".to_owned(), json!(7))],
+                FlagType::Duration => [("0".to_owned(), json!(0)), ("2s".to_owned(), json!(2000))],
+                FlagType::Number => [0.0, 0.25].map(|value| (value.to_string(), json!(value))),
+                FlagType::Text => ["7", "a b"].map(|value| (value.to_owned(), json!(value))),
             };
             let (part, member) = match flag.sets {
                 SpecField::Limits(member) => ("limits", member),

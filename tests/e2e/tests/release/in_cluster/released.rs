@@ -143,6 +143,46 @@ async fn the_roles_of_the_controllers_of_every_kind_suffice() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_roles_of_the_workload_controllers_suffice() {
+    use trimtab_harness::kinds::*;
+    let (port, (mut cluster, _node)) = (Port::reserve().unwrap(), cluster().await);
+    cluster.stop_controller_manager();
+    let _metrics = trimtab_harness::metrics::MetricsServer::start(&cluster).await.unwrap();
+    let controllers =
+        ["statefulset", "cronjob", "job", "ttl-after-finished", "horizontal-pod-autoscaler", "endpointslice-mirroring"];
+    install(&cluster, &port, json!({"controllers": controllers, "rbac": {"user": trimtab_harness::RESTRICTED_USER}}));
+    let flags = [
+        &format!("--controllers={}", controllers.join(",")),
+        "--leader-elect=false",
+        "--horizontal-pod-autoscaler-sync-period=1s",
+    ];
+    cluster.create(CONFIG_MAP, json!({"metadata": {"name": "metrics"}, "data": {"queue": "2"}})).await;
+    let policy =
+        json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete", "whenScaled": "Delete"}}});
+    cluster.create(STATEFUL_SET, with(workloads::stateful_set("db", 1), policy)).await;
+    let metric = workloads::external_metric("queue", json!({"type": "AverageValue", "averageValue": "1"}));
+    cluster.create(HORIZONTAL_POD_AUTOSCALER, workloads::autoscaler("db", "StatefulSet", json!([metric]))).await;
+    let ttl = json!({"spec": {"jobTemplate": {"spec": {"ttlSecondsAfterFinished": 0}}}});
+    cluster.create(CRON_JOB, with(workloads::cron_job("tick"), ttl)).await;
+    cluster.patch_status(CRON_JOB, "tick", json!({"lastScheduleTime": "2021-03-01T00:00:00Z"})).await;
+    cluster.create(SERVICE, with(workloads::service("ext"), json!({"spec": {"selector": null}}))).await;
+    cluster
+        .create(ENDPOINTS, json!({"metadata": {"name": "ext"}, "subsets": [{"addresses": [{"ip": "192.0.2.1"}]}]}))
+        .await;
+
+    let mut host = cluster.spawn_host(trimtab_harness::RESTRICTED_USER, &flags);
+    host.ready().await;
+    cluster.wait_for(PERSISTENT_VOLUME_CLAIM, "data-db-1", "/metadata/ownerReferences/0/name", "db").await;
+    cluster.patch(HORIZONTAL_POD_AUTOSCALER, "db", json!({"spec": {"maxReplicas": 1}})).await;
+    cluster.wait_for(PERSISTENT_VOLUME_CLAIM, "data-db-1", "/metadata/ownerReferences/0/name", "db-1").await;
+    cluster.wait_for_count(ENDPOINT_SLICE, "kubernetes.io/service-name=ext", 1).await;
+    let job = cluster.wait_for_count(JOB, "", 1).await.remove(0);
+    cluster.wait_for(JOB, trimtab_harness::name_of(&job), "/metadata/finalizers/0", "foregroundDeletion").await;
+    let denied: Vec<_> = cluster.requests().into_iter().filter(|request| [401, 403].contains(&request.code)).collect();
+    assert_eq!(denied, []);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn roles_in_one_namespace_and_an_account_for_each_plugin_suffice() {
     let (image, port) = (Image::unpack(), Port::reserve().unwrap());
     let (cluster, _node) = cluster().await;

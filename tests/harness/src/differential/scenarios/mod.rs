@@ -13,6 +13,8 @@ mod prelude {
     pub use crate::workloads::*;
 }
 
+mod autoscaler;
+mod cronjob;
 mod daemonset;
 mod deployment;
 mod disruption;
@@ -24,6 +26,7 @@ mod garbage_collector;
 mod job;
 mod job_indexed;
 mod job_ownership;
+mod mirroring;
 mod namesakes;
 mod namespace;
 mod podgc;
@@ -31,6 +34,7 @@ mod refusals;
 mod replicas;
 mod replicas_removal;
 mod resourcequota;
+mod statefulset;
 
 /// One scenario of each feature, among those that wait only briefly and need no control planes to themselves.
 pub fn sample() -> Vec<Scenario> {
@@ -58,5 +62,9 @@ pub fn all() -> Vec<Scenario> {
     all.extend(garbage_collector::scenarios());
     all.extend(namespace::scenarios());
     all.extend(resourcequota::scenarios());
+    all.extend(autoscaler::scenarios());
+    all.extend(cronjob::scenarios());
+    all.extend(mirroring::scenarios());
+    all.extend(statefulset::scenarios());
     all
 }
