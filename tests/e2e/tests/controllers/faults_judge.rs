@@ -282,3 +282,41 @@ fn a_slow_leak_is_no_warming_up() {
     assert_eq!(run(|second| [second * 2048.0, 1e8, 40.0, 9.0, 30.0]), ["RssAnon"]);
     assert_eq!(run(|second| [1e7, 1e8, second / 45.0, 9.0, second / 45.0]), ["trimtab_tasks", "process_open_fds"]);
 }
+
+fn member(ordinal: u32, edition: &str, is_ready: bool) -> Value {
+    let metadata = json!({ "labels": { "apps.kubernetes.io/pod-index": ordinal.to_string() }, "annotations": { "edition": edition } });
+    let ready = json!({ "type": "Ready", "status": if is_ready { "True" } else { "False" } });
+    with(
+        child("Pod", &format!("web-{ordinal}"), "StatefulSet"),
+        json!({ "metadata": metadata, "status": { "conditions": [ready] } }),
+    )
+}
+
+#[test]
+fn a_stateful_sets_pod_must_wait_for_its_turn() {
+    let after = |rest: &[Value]| broken([&[sized("StatefulSet", 2, 1, 1), member(0, "a", true)], rest].concat());
+    let (second, first_goes) = (member(1, "a", true), gone(member(0, "a", true)));
+    assert_eq!(after(&[second.clone(), gone(second.clone()), member(1, "b", true), first_goes.clone()]), []);
+    assert_eq!(after(&[late(member(2, "a", true))]), []);
+    let deleting = marked(member(0, "a", true), "deletionTimestamp", "2026-01-01T00:00:00Z".into());
+    for history in [
+        vec![member(2, "a", true)],
+        vec![member(0, "a", false), second.clone()],
+        vec![second, deleting.clone(), gone(deleting)],
+        vec![member(1, "b", false), first_goes],
+    ] {
+        assert_eq!(after(&history), [Rule::OutOfOrder], "{history:?}");
+    }
+}
+
+#[test]
+fn a_claim_must_stay_and_a_cron_job_must_run_each_time_once_and_alone() {
+    let claim = object("PersistentVolumeClaim", "data", json!({}));
+    assert_eq!(broken([claim.clone(), gone(claim)]), [Rule::ClaimLost]);
+
+    let (cron, run) = (object("CronJob", "web", json!({})), |name| child("Job", name, "CronJob"));
+    let done = with(run("web-1"), json!({ "status": complete(0) }));
+    assert_eq!(broken([cron.clone(), run("web-1"), done.clone(), run("web-2")]), []);
+    assert_eq!(broken([cron.clone(), run("web-1"), run("web-2")]), [Rule::Concurrent]);
+    assert_eq!(broken([cron, done.clone(), gone(done), run("web-1")]), [Rule::ScheduledTwice]);
+}

@@ -31,6 +31,14 @@ pub(super) const CONTROLLERS: [&str; 9] = [
     "replicaset-controller",
     "replicationcontroller-controller",
 ];
+/// Those that the workload script needs besides.
+const OF_WORKLOADS: [&str; 5] = [
+    "cronjob-controller",
+    "endpointslice-mirroring-controller",
+    "horizontal-pod-autoscaler-controller",
+    "statefulset-controller",
+    "ttl-after-finished-controller",
+];
 /// Those that work on every kind, each with what upstream calls it in its log.
 const CLEANERS: [(&str, &str); 3] = [
     ("garbage-collector-controller", "garbage collector"),
@@ -38,7 +46,12 @@ const CLEANERS: [(&str, &str); 3] = [
     ("resourcequota-controller", "resource quota"),
 ];
 /// Both get the same rate, and collect ended Pods eagerly, so that a Job must count Pods that vanish.
-const FLAGS: [&str; 3] = ["--kube-api-qps=200", "--kube-api-burst=300", "--terminated-pod-gc-threshold=1"];
+const FLAGS: [&str; 4] = [
+    "--kube-api-qps=200",
+    "--kube-api-burst=300",
+    "--terminated-pod-gc-threshold=1",
+    "--horizontal-pod-autoscaler-sync-period=1s",
+];
 const NODES: [&str; 3] = [NODE_NAME, "second", "third"];
 /// How long a Job's Pod runs.
 const WORK: Duration = Duration::from_secs(2);
@@ -117,7 +130,8 @@ impl FaultEnv {
 
     /// Starts the manager without waiting for it.
     pub fn start_manager(&mut self) {
-        let controllers: Vec<_> = CONTROLLERS.into_iter().chain(CLEANERS.map(|(name, _)| name)).collect();
+        let controllers: Vec<_> =
+            CONTROLLERS.into_iter().chain(OF_WORKLOADS).chain(CLEANERS.map(|(name, _)| name)).collect();
         self.harness.start_manager(self.manager, &controllers, &FLAGS).expect("the manager starts");
     }
 
@@ -230,7 +244,7 @@ impl FaultEnv {
             let log = process.log();
             let synced = log.lines().filter(|line| line.contains("Caches are synced"));
             let others = synced.clone().filter(|line| CLEANERS.iter().all(|(_, name)| !line.contains(*name)));
-            anyhow::ensure!(others.count() >= CONTROLLERS.len() - 1, "it has not");
+            anyhow::ensure!(others.count() >= CONTROLLERS.len() + OF_WORKLOADS.len() - 1, "it has not");
             for (_, name) in CLEANERS {
                 anyhow::ensure!(synced.clone().any(|line| line.contains(name)), "its {name} controller has not");
             }

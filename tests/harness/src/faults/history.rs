@@ -18,17 +18,21 @@ use crate::etcd::{Entry, Etcd, decode};
 /// Makes what etcd holds readable.
 pub(super) const STORE_JSON: &str = "--storage-media-type=application/json";
 /// Where the judged kinds are, under `/registry`.
-const FOLDERS: [&str; 10] = [
+const FOLDERS: [&str; 14] = [
     "controllers",
+    "cronjobs",
     "daemonsets",
     "deployments",
     "endpointslices",
+    "horizontalpodautoscalers",
     "jobs",
+    "persistentvolumeclaims",
     "poddisruptionbudgets",
     "pods",
     "replicasets",
     "services/endpoints",
     "services/specs",
+    "statefulsets",
 ];
 /// Where the kinds of the [`CleanupJudge`] are.
 const CLEANUP_FOLDERS: [&str; 6] = [

@@ -5,9 +5,9 @@ use std::fmt;
 
 use anyhow::{Context, Result};
 
-use super::convergence;
 use super::proxy::LATE_MARK;
 use super::world::{Change, Stored, World};
+use super::{convergence, workload_rules};
 
 /// A way to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +22,14 @@ pub enum Rule {
     Lost,
     /// A Pod keeps the finalizer of a Job that is gone or finished.
     Stranded,
+    /// A StatefulSet's Pod was created or deleted before its turn.
+    OutOfOrder,
+    /// A claim was deleted, although its StatefulSet retains it.
+    ClaimLost,
+    /// A CronJob got a second Job for one scheduled time.
+    ScheduledTwice,
+    /// A CronJob got a Job while another was running, although it forbids that.
+    Concurrent,
     /// The manager deleted an object that has a live owner.
     LiveOwner,
     /// The manager deleted an object that was orphaned, or never had an owner.
@@ -61,7 +69,7 @@ pub struct Judge {
     pub(super) world: World,
     /// By the owner's uid.
     accounts: HashMap<String, Account>,
-    /// The keys of the Pods that have been removed.
+    /// The keys of the Pods and Jobs that have been removed.
     former: HashSet<String>,
     breaches: Vec<(Rule, String)>,
     /// How many Pods were created.
@@ -89,14 +97,20 @@ impl Judge {
         let before = self.world.0.remove(&key);
         let Some(json) = object else {
             let line = format!("{key} is gone");
-            self.former.extend(before.filter(|object| object.kind == "Pod").map(|_| key));
+            self.breaches.extend(before.iter().filter_map(|object| workload_rules::on_deletion(&self.world, object)));
+            self.former.extend(before.filter(|object| matches!(&*object.kind, "Pod" | "Job")).map(|_| key));
             return Ok(line);
         };
         let mut object: Stored = serde_json::from_str(&json).with_context(|| format!("cannot read {key}"))?;
         let grew = before.as_ref().is_none_or(|before| object.spec.replicas > before.spec.replicas);
         object.revision = revision;
         object.late = if grew { json.contains(LATE_MARK) } else { before.as_ref().is_some_and(|before| before.late) };
-        let is_revived = before.is_none() && object.late && self.former.contains(&key);
+        let is_repeat = before.is_none() && self.former.contains(&key);
+        let is_revived = is_repeat && object.late;
+        self.breaches.extend(match &before {
+            None => workload_rules::on_creation(&self.world, &object, is_repeat),
+            Some(before) => object.is_deleting().then(|| workload_rules::on_deletion(&self.world, before)).flatten(),
+        });
         self.world.0.insert(key, object.clone());
         self.created += usize::from(before.is_none() && object.kind == "Pod");
 
@@ -108,7 +122,8 @@ impl Judge {
             self.revived += 1;
             self.account(&owner).excused = true;
         }
-        if grew && matches!(&*object.kind, "Pod" | "ReplicaSet") {
+        // A StatefulSet's Pods are bounded by their names.
+        if grew && matches!(&*object.kind, "Pod" | "ReplicaSet") && owner.kind != "StatefulSet" {
             self.check_size(&owner, &object);
         }
         if owner.kind == "Job" {

@@ -14,6 +14,8 @@ mod proxy;
 pub mod round;
 mod script;
 mod simulation;
+mod workload_rules;
+mod workload_script;
 mod world;
 
 pub use cleanup_judge::CleanupJudge;

@@ -22,9 +22,13 @@ const WATCHES: [&[&str]; 4] = [
     &["deployments", "daemonsets", "replicationcontrollers", "controllerrevisions"],
     &["services", "endpoints", "endpointslices", "poddisruptionbudgets", "nodes"],
 ];
-/// The same for the kinds of the cleanup script.
-const CLEANUP_WATCHES: [&[&str]; 3] =
-    [&["configmaps", "widgets"], &["secrets", "gadgets"], &["resourcequotas", "namespaces"]];
+/// The same for the kinds of the cleanup and workload scripts.
+const FURTHER_WATCHES: [&[&str]; 4] = [
+    &["configmaps", "widgets"],
+    &["secrets", "gadgets"],
+    &["resourcequotas", "namespaces"],
+    &["statefulsets", "persistentvolumeclaims", "cronjobs", "horizontalpodautoscalers"],
+];
 
 #[derive(Clone, Copy)]
 enum Outage {
@@ -48,7 +52,7 @@ pub async fn run(manager: Manager, seeds: Range<u64>) -> Verdict {
     // With a generator of their own, so that they change nothing about the other faults.
     let mut cleanup_rng = SeededRng::seed_from_u64(!seeds.start.wrapping_add(1 << 32));
     let cleanup_watches =
-        join_all(CLEANUP_WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(cleanup_rng.random()))));
+        join_all(FURTHER_WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(cleanup_rng.random()))));
     let workloads = join_all(scripts.iter().map(|script| script.play(&client, &history)));
     let cleanups = join_all(
         seeds.zip(&scripts).map(|(seed, script)| cleanup_script::play(seed, &script.namespace, &client, &history)),

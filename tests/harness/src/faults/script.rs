@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::future::join;
+use futures::future::join_all;
 use kube::api::{DeleteParams, Patch};
 use kube::{Client, Error};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -14,6 +14,7 @@ use trimtab_local::{Collection, Kind, NODE_NAME};
 
 use super::history::History;
 use super::proxy::{FaultProfile, RequestFault};
+use super::workload_script;
 use crate::eventually;
 use crate::workloads::{self, with};
 
@@ -26,6 +27,8 @@ const BATCH: &str = "batch";
 pub(super) enum Move {
     Create(Kind, Value),
     Edit(Kind, &'static str, Value),
+    /// Merge-patches the object, or its status if that is all that the patch has.
+    Patch(Kind, &'static str, Value),
     Delete(Kind, &'static str),
     /// To the active Pod of this app at this place, counting round.
     Disrupt(&'static str, usize, PodFault),
@@ -39,12 +42,12 @@ pub(super) enum PodFault {
 }
 
 /// Moves, each after a pause in milliseconds.
-type Thread = Vec<(u64, Move)>;
+pub(super) type Thread = Vec<(u64, Move)>;
 
 pub(super) struct Script {
     pub namespace: String,
     pub profile: FaultProfile,
-    threads: [Thread; 2],
+    threads: Vec<Thread>,
 }
 
 impl Script {
@@ -55,7 +58,9 @@ impl Script {
         faults.extend([500, 504].map(RequestFault::Misreport));
         faults.extend([30, 300, 1500].map(|ms| RequestFault::Late(Duration::from_millis(ms))));
         let profile = FaultProfile::Random { seed: rng.random(), rate: rng.random_range(0.05..0.35), faults };
-        Self { namespace: format!("seed-{seed}"), profile, threads: [service(seed, rng), job(rng)] }
+        let mut threads = vec![service(seed, rng), job(rng)];
+        threads.extend(workload_script::threads(seed, rng));
+        Self { namespace: format!("seed-{seed}"), profile, threads }
     }
 
     pub async fn play(&self, client: &Client, history: &History) {
@@ -65,7 +70,7 @@ impl Script {
                 next.make(client, history, &self.namespace).await;
             }
         };
-        join(follow(&self.threads[0]), follow(&self.threads[1])).await;
+        join_all(self.threads.iter().map(follow)).await;
     }
 }
 
@@ -152,6 +157,10 @@ impl Move {
                 (Self::Edit(kind, name, spec), _) => {
                     objects(*kind).patch(name, &Patch::Merge(json!({ "spec": spec }))).await
                 }
+                (Self::Patch(kind, name, patch), _) if patch["status"].is_object() => {
+                    objects(*kind).patch_status(name, &Patch::Merge(patch.clone())).await
+                }
+                (Self::Patch(kind, name, patch), _) => objects(*kind).patch(name, &Patch::Merge(patch.clone())).await,
                 (Self::Delete(kind, name), _) => objects(*kind).delete(name, &DeleteParams::background()).await,
                 // An eviction that was granted and then cut short would hold the budget for two minutes.
                 (Self::Disrupt(_, _, PodFault::Evict), Some((name, version))) if attempts > 1 => {

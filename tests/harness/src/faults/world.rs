@@ -67,6 +67,10 @@ pub(super) struct Spec {
     pub parallelism: usize,
     pub completions: usize,
     pub suspend: bool,
+    pub min_replicas: usize,
+    pub schedule: String,
+    pub selector: Value,
+    pub persistent_volume_claim_retention_policy: Value,
     pub node_name: Option<String>,
     #[serde(alias = "updateStrategy")]
     strategy: Value,
@@ -91,6 +95,9 @@ pub(super) struct Status {
     pub ready_replicas: usize,
     pub succeeded: usize,
     pub failed: usize,
+    pub last_schedule_time: String,
+    /// Of a CronJob, a list.
+    pub active: Value,
     conditions: Option<Vec<Condition>>,
 }
 
@@ -154,6 +161,11 @@ impl Stored {
         self.status.conditions.iter().flatten().any(|held| held.r#type == condition && held.status == "True")
     }
 
+    /// The ordinal of a StatefulSet's Pod.
+    pub fn ordinal(&self) -> Option<usize> {
+        self.metadata.labels.get("apps.kubernetes.io/pod-index")?.parse().ok()
+    }
+
     /// A Pod's index in an Indexed Job.
     pub fn index(&self) -> Option<&String> {
         self.metadata.annotations.get(INDEX)
@@ -192,7 +204,8 @@ impl Stored {
         let state = match &*self.kind {
             "Pod" => format!("{} {} edition {edition}", status.phase, self.pinned_to().unwrap_or_default()),
             "Job" => format!("asks for {asked}, counts {} succeeded and {} failed", status.succeeded, status.failed),
-            "Service" | "Endpoints" | "EndpointSlice" => String::new(),
+            "CronJob" => format!("{}, last at {}", self.spec.schedule, status.last_schedule_time),
+            "Service" | "Endpoints" | "EndpointSlice" | "PersistentVolumeClaim" => String::new(),
             _ => format!("asks for {asked} of edition {edition}, generation {observed}/{}", metadata.generation),
         };
         format!("{}: {state}{flags}", self.title())

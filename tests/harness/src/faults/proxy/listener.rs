@@ -10,8 +10,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use rustls::ServerConfig;
-use rustls::pki_types::PrivateKeyDer;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -43,16 +41,11 @@ impl Listener {
     /// Takes a free port, with a new certificate that is its own authority.
     pub async fn bind() -> Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let identity = rcgen::generate_simple_self_signed([Ipv4Addr::LOCALHOST.to_string()])?;
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        #[allow(deprecated, reason = "it takes the one provider that is compiled in")]
-        let builder = ServerConfig::builder();
-        let mut config = builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key)?;
-        config.alpn_protocols = vec![H2.to_vec(), b"http/1.1".to_vec()];
+        let (tls, certificate) = crate::tls::acceptor(&[H2, b"http/1.1"])?;
         let server = format!("https://{}", socket.local_addr()?);
-        let authority = BASE64_STANDARD.encode(identity.cert.pem());
+        let authority = BASE64_STANDARD.encode(certificate);
         let cluster = json!({ "server": server, "certificate-authority-data": authority });
-        Ok(Self { socket, tls: TlsAcceptor::from(Arc::new(config)), cluster })
+        Ok(Self { socket, tls, cluster })
     }
 
     pub async fn serve(self, shared: Arc<Shared>) {
