@@ -56,6 +56,7 @@ type host struct{}
 func (host) controller() string               { return snapshot.Controller() }
 func (host) target() string                   { return snapshot.Target().Some() }
 func (host) nowMs() uint64                    { return snapshot.NowMs() }
+func (host) monotonicMs() uint64              { return snapshot.MonotonicMs() }
 func (host) randomBytes(length uint32) []byte { return snapshot.RandomBytes(length) }
 func (host) memo() []byte                     { return snapshot.Memo() }
 func (host) outcomes() []string               { return snapshot.Outcomes() }

@@ -14,6 +14,9 @@ type Manifest struct {
 	reads         []read
 	writes        []write
 	controllers   []Map
+	signingKeys   []string
+	extraRules    []Map
+	memoVersion   *uint32
 }
 
 type read struct {
@@ -187,12 +190,42 @@ func (m *Manifest) Finalizes(kind Kind) *Manifest {
 	return m.Reads(kind, "metadata.finalizers").May(kind, PermissionPatch)
 }
 
+// SignsWith is for [Plan.SignCertificate] and [Plan.SignToken] with the host's key of this name.
+func (m *Manifest) SignsWith(key string) *Manifest {
+	m.signingKeys = union(m.signingKeys, []string{key})
+	return m
+}
+
+// ExtraRule adds a right that is no request to the plugin's roles: approve, sign, attest, escalate or bind. With no
+// names, it is for every object of the resource.
+func (m *Manifest) ExtraRule(verb, apiGroup, resource string, names ...string) *Manifest {
+	rule := Map{"verb": verb, "apiGroup": apiGroup, "resource": resource, "resourceNames": list(names)}
+	m.extraRules = append(m.extraRules, rule)
+	return m
+}
+
+// MemoVersion lets memos outlive a swap with any version that gives the same number. Raise it when their format changes.
+func (m *Manifest) MemoVersion(version uint32) *Manifest {
+	m.memoVersion = &version
+	return m
+}
+
 // MarshalJSON writes it as in wit/schemas/manifest.json.
 func (m *Manifest) MarshalJSON() ([]byte, error) {
-	return json.Marshal(Map{
+	members := Map{
 		"manifestVersion": 1, "name": m.name, "version": m.version,
 		"reads": list(m.reads), "writes": list(m.writes), "controllers": list(m.controllers),
-	})
+	}
+	if m.signingKeys != nil {
+		members["signingKeys"] = m.signingKeys
+	}
+	if m.extraRules != nil {
+		members["extraRules"] = m.extraRules
+	}
+	if m.memoVersion != nil {
+		members["memoVersion"] = m.memoVersion
+	}
+	return json.Marshal(members)
 }
 
 func union[T comparable](set, more []T) []T {

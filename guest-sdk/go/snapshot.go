@@ -16,6 +16,7 @@ type source interface {
 	get(Ref) (string, error)
 	selected(Kind, Query) ([]string, error)
 	nowMs() uint64
+	monotonicMs() uint64
 	randomBytes(uint32) []byte
 	memo() []byte
 	outcomes() []string
@@ -57,6 +58,11 @@ func (s *Snapshot) Key() Key { return s.source.key() }
 
 // Now returns when the snapshot was taken.
 func (s *Snapshot) Now() time.Time { return time.UnixMilli(int64(s.source.nowMs())).UTC() }
+
+// Monotonic returns the same moment on a clock that is never set. Readings can be compared for as long as a memo lasts.
+func (s *Snapshot) Monotonic() time.Duration {
+	return time.Duration(s.source.monotonicMs()) * time.Millisecond
+}
 
 // RandomBytes returns up to 65,536 random bytes, fit for secrets.
 func (s *Snapshot) RandomBytes(length uint32) []byte { return s.source.randomBytes(length) }

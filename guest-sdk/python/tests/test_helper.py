@@ -224,6 +224,19 @@ class AnyKind(unittest.TestCase):
         ]
         self.assertEqual(extensions(plan), expected)
 
+    def test_signing_and_its_declarations(self) -> None:
+        plan, start = Plan(), datetime(1970, 1, 1, 0, 1, tzinfo=UTC)
+        plan.sign_certificate("ca", "PEM", (start, start + timedelta(seconds=5)), key_usages=["digitalSignature"])
+        plan.sign_token("ca", {"sub": "a"})
+        usages = {"keyUsages": ["digitalSignature"], "extendedKeyUsages": []}
+        certificate = {"request": "PEM", "notBefore": 60, "notAfter": 65, **usages}
+        expected = [("sign", {"key": "ca", "certificate": certificate}), ("sign", {"key": "ca", "token": {"sub": "a"}})]
+        self.assertEqual(extensions(plan), expected)
+        head = Manifest("a", "1").signs_with("ca").signs_with("ca").extra_rule("bind", "g", "r").memo_version(2)._head
+        rule = {"verb": "bind", "apiGroup": "g", "resource": "r", "resourceNames": []}
+        self.assertEqual([head["signingKeys"], head["extraRules"], head["memoVersion"]], [["ca"], [rule], 2])
+        self.assertEqual(Snapshot(Mock(monotonic_ms=lambda: 1500)).monotonic, timedelta(seconds=1.5))
+
     def test_an_argument_has_options_only_if_any_is_set(self) -> None:
         plan = Plan()
         first = plan.extension("fly", {"to": None}, id="first", wake=False)

@@ -58,6 +58,7 @@ class _Host:
     controller = staticmethod(snapshot.controller)
     target = staticmethod(snapshot.target)
     now_ms = staticmethod(snapshot.now_ms)
+    monotonic_ms = staticmethod(snapshot.monotonic_ms)
     config = staticmethod(snapshot.config)
     memo = staticmethod(snapshot.memo)
     outcomes = staticmethod(snapshot.outcomes)

@@ -35,7 +35,7 @@ class Manifest:
 
     def __init__(self, name: str, version: str) -> None:
         """The name is a DNS label, and the version is for people."""
-        self._head = {"manifestVersion": 1, "name": name, "version": version}
+        self._head: dict[str, Any] = {"manifestVersion": 1, "name": name, "version": version}
         self._reads: dict[tuple[Kind, bool], list[str]] = {}
         self._narrowings: list[dict[str, Any]] = []
         self._writes: dict[tuple[Kind, str | None], list[str]] = {}
@@ -119,6 +119,22 @@ class Manifest:
     def queries(self, api_version: str) -> Self:
         """Allow `Plan.query` below this API group."""
         return self._write(Kind(api_version, "*"), None, ["query"])
+
+    def signs_with(self, key: str) -> Self:
+        """Allow `Plan.sign_certificate` and `Plan.sign_token` with the host's key of this name."""
+        self._head["signingKeys"] = list(dict.fromkeys([*self._head.get("signingKeys", []), key]))
+        return self
+
+    def extra_rule(self, verb: str, api_group: str, resource: str, names: Sequence[str] = ()) -> Self:
+        """Add a right that is no request to the plugin's roles: approve, sign, attest, escalate or bind."""
+        rule = {"verb": verb, "apiGroup": api_group, "resource": resource, "resourceNames": list(names)}
+        self._head.setdefault("extraRules", []).append(rule)
+        return self
+
+    def memo_version(self, version: int) -> Self:
+        """Let memos outlive a swap with any version that gives the same number. Raise it when their format changes."""
+        self._head["memoVersion"] = version
+        return self
 
     def deletes_collections(self, kind: Kind) -> Self:
         """Allow `Plan.delete_collection` and `Plan.delete_from_collection`. The plugin must read Namespaces too."""

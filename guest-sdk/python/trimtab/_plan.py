@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, Unpack
 
 from ._objects import Kind, Object, Ref, kind_json, millis, owners, present, to_json
@@ -243,6 +243,26 @@ class Plan:
         """Prove the cache fresh: after it, the key's next snapshot shows all objects of these kinds that exist now."""
         members = {"kinds": [kind_json(kind) for kind in kinds], "namespace": namespace}
         return self.extension("sync", present(members), **options)
+
+    def sign_certificate(
+        self,
+        key: str,
+        request: str,
+        validity: tuple[datetime, datetime],
+        *,
+        key_usages: Sequence[str] = (),
+        extended_key_usages: Sequence[str] = (),
+        **options: Unpack[ExtensionOptions],
+    ) -> Step:
+        """Have the host issue a certificate for a request in PEM. With an id, the outcome has it as `certificate`."""
+        not_before, not_after = (int(time.timestamp()) for time in validity)
+        usages = {"keyUsages": list(key_usages), "extendedKeyUsages": list(extended_key_usages)}
+        template = {"request": request, "notBefore": not_before, "notAfter": not_after, **usages}
+        return self.extension("sign", {"key": key, "certificate": template}, **options)
+
+    def sign_token(self, key: str, claims: Body, **options: Unpack[ExtensionOptions]) -> Step:
+        """Have the host issue a JSON Web Token. With an id, the outcome has it as `token`."""
+        return self.extension("sign", {"key": key, "token": claims}, **options)
 
     def extension(self, name: str, argument: Body, **options: Unpack[ExtensionOptions]) -> Step:
         """Plan an extension that this SDK has no method for. The options become the argument's `options`."""

@@ -1,10 +1,10 @@
-//! The actions that are named extensions in the WIT. `docs/any-kind.md` specifies them.
+//! The actions that are named extensions in the WIT. `docs/any-kind.md` and `docs/signing.md` specify them.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::plan::Effect;
-use crate::{Error, Kind, ObjectRef, Plan, Request, Step};
+use crate::{Error, Kind, ObjectRef, Plan, Request, Step, Time};
 
 /// What a live [`list`](Plan::list) asks for. The default is all objects, whole.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -67,7 +67,52 @@ pub struct Page<T> {
     pub token: Option<String>,
 }
 
+/// What [`sign_certificate`](Plan::sign_certificate) is to issue.
+#[derive(Clone, Debug, Default)]
+pub struct CertificateTemplate<'a> {
+    /// A certificate request in PEM. Only its subject, its public key and its alternative names are used.
+    pub request: &'a str,
+    /// Names from RFC 5280, such as `digitalSignature`.
+    pub key_usages: Vec<&'a str>,
+    /// Object identifiers, such as `1.3.6.1.5.5.7.3.2` for a TLS client.
+    pub extended_key_usages: Vec<&'a str>,
+    /// When it begins.
+    pub not_before: Time,
+    /// When it ends, unless the authority ends first.
+    pub not_after: Time,
+}
+
+/// The answer to [`sign_certificate`](Plan::sign_certificate) or [`sign_token`](Plan::sign_token).
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Signed {
+    /// In PEM.
+    pub certificate: String,
+    /// A JSON Web Token.
+    pub token: String,
+}
+
 impl Plan {
+    /// Has the host issue a certificate, with [`Manifest::signs_with`](crate::Manifest::signs_with). Give the step an
+    /// [`id`](Step::id) to have it, as [`Signed`], next time.
+    pub fn sign_certificate(&mut self, key: &str, template: CertificateTemplate) -> Step<'_, Request> {
+        let certificate = json!({
+            "request": template.request,
+            "keyUsages": template.key_usages,
+            "extendedKeyUsages": template.extended_key_usages,
+            "notBefore": template.not_before.unix_ms() / 1000,
+            "notAfter": template.not_after.unix_ms() / 1000,
+        });
+        self.known("sign", json!({"key": key, "certificate": certificate}))
+    }
+
+    /// As [`sign_certificate`](Self::sign_certificate), for a JSON Web Token with these claims.
+    pub fn sign_token(&mut self, key: &str, claims: impl Serialize) -> Step<'_, Request> {
+        let claims = self.as_value(claims, "a token's claims");
+        self.known("sign", json!({"key": key, "token": claims}))
+    }
+
     /// Lists objects live, with [`Permission::List`](crate::Permission::List). Give the step an [`id`](Step::id) to
     /// have a [`Page`] next time.
     pub fn list(&mut self, kind: Kind, options: ListOptions) -> Step<'_, Request> {

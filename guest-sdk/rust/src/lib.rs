@@ -98,7 +98,7 @@ pub use self::any_object::AnyObject;
 pub use self::conditions::{Condition, Conditions};
 pub use self::discovery::{ApiGroupVersion, ApiResource};
 pub use self::error::{Error, Result};
-pub use self::extensions::{ListOptions, Page};
+pub use self::extensions::{CertificateTemplate, ListOptions, Page, Signed};
 pub use self::manifest::{Controller, Manifest, Permission, WakeBy};
 pub use self::names::{Key, Kind, ObjectRef};
 pub use self::object::{Fields, Labels, Meta, Metadata, Object, OwnerReference};

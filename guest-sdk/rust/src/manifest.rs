@@ -21,6 +21,12 @@ pub struct Manifest {
     pub(crate) reads: Vec<Read>,
     pub(crate) writes: Vec<Write>,
     pub(crate) controllers: Vec<Controller>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) signing_keys: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    extra_rules: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memo_version: Option<u32>,
     #[serde(skip)]
     narrowed: Vec<Kind>,
 }
@@ -89,6 +95,9 @@ impl Manifest {
             reads: Vec::new(),
             writes: Vec::new(),
             controllers: Vec::new(),
+            signing_keys: Vec::new(),
+            extra_rules: Vec::new(),
+            memo_version: None,
             narrowed: Vec::new(),
         }
     }
@@ -149,6 +158,27 @@ impl Manifest {
     /// For [`Plan::query`](crate::Plan::query) below this API group.
     pub fn queries(self, api_version: &str) -> Self {
         self.may_on(Kind::named(api_version, "*"), None, &[Permission::Query])
+    }
+
+    /// For [`Plan::sign_certificate`](crate::Plan::sign_certificate) and [`Plan::sign_token`](crate::Plan::sign_token)
+    /// with the host's key of this name.
+    pub fn signs_with(mut self, key: &str) -> Self {
+        add(&mut self.signing_keys, key.to_owned());
+        self
+    }
+
+    /// Adds a right that is no request to the plugin's roles: `approve`, `sign`, `attest`, `escalate` or `bind`. With no
+    /// names, it is for every object of the resource.
+    pub fn extra_rule(mut self, verb: &str, api_group: &str, resource: &str, names: &[&str]) -> Self {
+        let rule =
+            serde_json::json!({"verb": verb, "apiGroup": api_group, "resource": resource, "resourceNames": names});
+        add(&mut self.extra_rules, rule);
+        self
+    }
+
+    /// Lets memos outlive a swap with any version that gives the same number. Raise it when their format changes.
+    pub fn memo_version(self, version: u32) -> Self {
+        Self { memo_version: Some(version), ..self }
     }
 
     /// Asks for these verbs on `T`'s kind.

@@ -1,5 +1,7 @@
 //! What a reconcile can know.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -14,6 +16,9 @@ pub trait Source {
     fn get(&self, object: ObjectRef) -> Result<Option<String>, String>;
     fn select(&self, kind: Kind, query: Query) -> Result<Vec<String>, String>;
     fn now(&self) -> Time;
+    fn monotonic(&self) -> Duration {
+        Duration::ZERO
+    }
     fn random_bytes(&self, length: u32) -> Vec<u8>;
     fn memo(&self) -> Vec<u8>;
     fn outcomes(&self) -> Vec<String>;
@@ -66,9 +71,18 @@ impl<'a> Snapshot<'a> {
         Ok(objects)
     }
 
-    /// When the snapshot was taken. A plugin has no other clock.
+    /// When the snapshot was taken.
     pub fn now(&self) -> Time {
         self.0.now()
+    }
+
+    /// The same moment on a clock that is never set. Readings can be compared for as long as a memo lasts.
+    pub fn monotonic(&self) -> Duration {
+        // Through the trait, every plugin would import the function, and none would load in an older host.
+        #[cfg(target_family = "wasm")]
+        return Duration::from_millis(crate::component::bindings::trimtab::plugin::snapshot::monotonic_ms());
+        #[cfg(not(target_family = "wasm"))]
+        self.0.monotonic()
     }
 
     /// Up to 65,536 random bytes, fit for secrets.
@@ -76,8 +90,9 @@ impl<'a> Snapshot<'a> {
         self.0.random_bytes(length)
     }
 
-    /// What [`Plan::remember`](crate::Plan::remember) last stored for this key. It is lost on a
-    /// restart, a swap or a change of the target's uid, so a plugin must stay correct without it.
+    /// What [`Plan::remember`](crate::Plan::remember) last stored for this key. It is lost on a restart, a change of
+    /// leader or of the target's uid, and a swap without [`Manifest::memo_version`](crate::Manifest::memo_version). So a
+    /// plugin must stay correct without it.
     pub fn memo<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(str::from_utf8(&self.memo_bytes()).ok()?).ok()
     }
@@ -88,7 +103,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// From this key's previous plan: every failure, and each action that had an id. Lost whenever
-    /// the memo is.
+    /// the memo is, and in every swap.
     pub fn outcomes(&self) -> Result<Vec<Outcome>> {
         self.0.outcomes().iter().map(|json| Ok(serde_json::from_str(json)?)).collect()
     }

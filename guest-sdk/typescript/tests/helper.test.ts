@@ -237,6 +237,21 @@ test("an argument leaves out what is absent", () => {
   ]);
 });
 
+test("signing and its declarations", () => {
+  const plan = planned((snapshot, plan) => {
+    plan.signCertificate("ca", { request: "PEM", notBefore: new Date(60_000), notAfter: new Date(65_500) });
+    plan.signToken("ca", { at: snapshot.monotonicMs });
+  }, { monotonicMs: () => 1500n });
+  assert.deepEqual(extensions(plan), [
+    ["sign", { key: "ca", certificate: { request: "PEM", notBefore: 60, notAfter: 65 } }],
+    ["sign", { key: "ca", token: { at: 1500 } }],
+  ]);
+  const manifest = new Manifest("a", "1").signsWith("ca").signsWith("ca").extraRule("bind", "g", "r").memoVersion(2);
+  const { signingKeys, extraRules, memoVersion } = JSON.parse(JSON.stringify(manifest));
+  const rule = { verb: "bind", apiGroup: "g", resource: "r", resourceNames: [] };
+  assert.deepEqual([signingKeys, extraRules, memoVersion], [["ca"], [rule], 2]);
+});
+
 test("an argument has options only if any is set", () => {
   const options = { tolerate: [409], onFailure: { reason: "Fell", message: "{error}" }, wake: true };
   const plan = planned((_, plan) => {

@@ -39,6 +39,7 @@ export interface ControllerOptions {
 /** What a plugin reads, what it may do, and its controllers. Declarations add up; the operator grants them. */
 export class Manifest {
   readonly #head: object;
+  readonly #optional: { signingKeys?: string[]; extraRules?: object[]; memoVersion?: number } = {};
   readonly #reads = new Map<string, ResourceKind & { fields: string[] | undefined }>();
   readonly #narrowings: object[] = [];
   readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: string[] }>();
@@ -119,6 +120,24 @@ export class Manifest {
     return this.#write({ apiVersion, kind: "*" }, ["query"]);
   }
 
+  /** For `Plan.signCertificate` and `Plan.signToken` with the host's key of this name. */
+  signsWith(key: string): this {
+    this.#optional.signingKeys = [...new Set([...(this.#optional.signingKeys ?? []), key])];
+    return this;
+  }
+
+  /** Adds a right that is no request to the plugin's roles: approve, sign, attest, escalate or bind. */
+  extraRule(verb: string, apiGroup: string, resource: string, resourceNames: readonly string[] = []): this {
+    this.#optional.extraRules = [...(this.#optional.extraRules ?? []), { verb, apiGroup, resource, resourceNames }];
+    return this;
+  }
+
+  /** Lets memos outlive a swap with any version that gives the same number. Raise it when their format changes. */
+  memoVersion(version: number): this {
+    this.#optional.memoVersion = version;
+    return this;
+  }
+
   /** For `Plan.deleteCollection` and `Plan.deleteFromCollection`. The plugin must read Namespaces too. */
   deletesCollections(kind: Kind): this {
     return this.#write(kind, ["deletecollection"]).#write({ apiVersion: "v1", kind: "Namespace" }, ["get"]);
@@ -149,7 +168,7 @@ export class Manifest {
   /** As in `wit/schemas/manifest.json`. */
   toJSON(): object {
     const [reads, writes] = [[...this.#reads.values(), ...this.#narrowings], [...this.#writes.values()]];
-    return { ...this.#head, reads, writes, controllers: this.#controllers };
+    return { ...this.#head, ...this.#optional, reads, writes, controllers: this.#controllers };
   }
 
   #narrow(kind: Kind, members: object): this {

@@ -196,6 +196,21 @@ export class Plan {
     return this.extension("sync", { kinds: kinds.map(wireKind), namespace }, options);
   }
 
+  /** Has the host issue a certificate for a request in PEM. With an id, the outcome has it as `certificate`. */
+  signCertificate(
+    key: string,
+    template: { request: string; notBefore: Date; notAfter: Date; keyUsages?: string[]; extendedKeyUsages?: string[] },
+    options?: ExtensionOptions,
+  ): Step {
+    const [notBefore, notAfter] = [template.notBefore, template.notAfter].map((at) => Math.floor(at.getTime() / 1000));
+    return this.extension("sign", { key, certificate: { ...template, notBefore, notAfter } }, options);
+  }
+
+  /** Has the host issue a JSON Web Token. With an id, the outcome has it as `token`. */
+  signToken(key: string, claims: object, options?: ExtensionOptions): Step {
+    return this.extension("sign", { key, token: claims }, options);
+  }
+
   /** An extension that this SDK has no method for. The options become the argument's `options`. */
   extension(name: string, argument: object, { after, id, ...rest }: ExtensionOptions = {}): Step {
     const options = wireOptions(rest);

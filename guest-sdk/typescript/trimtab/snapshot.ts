@@ -61,6 +61,11 @@ export class Snapshot<Config = unknown> {
     return new Date(Number(this.#source.nowMs()));
   }
 
+  /** The same moment on a clock that is never set. Readings can be compared for as long as a memo lasts. */
+  get monotonicMs(): number {
+    return Number(this.#source.monotonicMs());
+  }
+
   /** The object at the key, unless it is gone. The controller's filter does not hide it. */
   target<T extends KubeObject>(kind: Kind<T>): T | undefined {
     const target = parse<T>(this.#source.target());

@@ -27,6 +27,7 @@ export interface Source {
   get(object: ObjectRef): string | null;
   select(kind: ResourceKind, query: Query): string[];
   nowMs(): bigint;
+  monotonicMs(): bigint;
   randomBytes(length: number): Uint8Array;
   config(): string;
   memo(): Uint8Array;

@@ -13,7 +13,7 @@ mod version;
 pub use self::access::{guess_resource, named_kinds, rbac_objects};
 pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
 pub use self::manager::{Manager, ManagerOptions, PluginState};
-pub use self::source::{Access, Credentials, FindBuiltin, Located, Registry, StateStore};
+pub use self::source::{Access, ConfigFile, ConfigFiles, Credentials, FindBuiltin, Located, Registry, StateStore};
 pub use self::spec::{
     API_VERSION, Artifact, Condition, ConfigMapEntry, Document, History, LimitOutOfRange, LimitsSpec, Mode, Phase,
     Reference, Rejection, Release, Source, Spec, SpecError, Status, crd,

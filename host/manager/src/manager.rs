@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 use tokio::sync::watch;
 use trimtab_client::{Elections, Rate};
 use trimtab_core::text::one_line;
-use trimtab_runtime::Runtime;
+use trimtab_runtime::{Runtime, SigningKeys};
 use trimtab_sandbox::Sandbox;
 
 use crate::catalog::{Catalog, Origin, Publisher};
-use crate::source::FindBuiltin;
+use crate::source::{ConfigFiles, FindBuiltin};
 use crate::spec::{Phase, Status};
 
 /// The host's settings for all of its plugins.
@@ -25,6 +26,12 @@ pub struct ManagerOptions {
     pub namespaces: Vec<String>,
     /// The components that come with the host.
     pub builtins: FindBuiltin,
+    /// The configuration that the name of a built-in plugin implies.
+    pub builtin_config: fn(&str) -> Map<String, Value>,
+    /// What a spec's `configFrom` may name.
+    pub config_files: ConfigFiles,
+    /// What a grant's `signingKeys` may name.
+    pub signing_keys: Arc<SigningKeys>,
 }
 
 /// What all supervisors use.

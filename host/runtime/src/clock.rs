@@ -1,4 +1,7 @@
-//! The wall clock and the randomness that core is handed.
+//! The clocks and the randomness that core is handed.
+
+use std::sync::LazyLock;
+use std::time::Instant;
 
 use trimtab_core::reconcile::ClockAndSeed;
 
@@ -9,5 +12,6 @@ pub fn now_ms() -> u64 {
 
 /// The time and the seed for a reconcile that begins now.
 pub fn clock_and_seed() -> ClockAndSeed {
-    ClockAndSeed { now_ms: now_ms(), seed: rand::random() }
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    ClockAndSeed { now_ms: now_ms(), monotonic_ms: START.elapsed().as_millis() as u64, seed: rand::random() }
 }

@@ -13,6 +13,7 @@ mod reconciler;
 mod record;
 mod runtime;
 mod shared;
+mod signing;
 mod standby;
 
 pub use self::clock::{clock_and_seed, now_ms};
@@ -23,4 +24,5 @@ pub use self::observers::{Comparison, FailedReconcile, RecentFailures, Shadowed}
 pub use self::reconciler::{Reconciler, ReconcilerSetup};
 pub use self::runtime::Runtime;
 pub use self::shared::SharedState;
+pub use self::signing::{KeyFiles, SigningKeys};
 pub use self::standby::StandbyVersion;

@@ -15,6 +15,7 @@ use trimtab_sandbox::Component;
 use crate::effects::{Executor, Recorder};
 use crate::metrics::{Overrun, PluginMetrics};
 use crate::observers::{Candidate, Comparison, PluginLog, RecentFailures, Rollback, Shadowed};
+use crate::signing::SigningKeys;
 use crate::standby::StandbyVersion;
 
 /// What a [`Reconciler`] is made from.
@@ -37,6 +38,8 @@ pub struct ReconcilerSetup {
     pub metrics: Arc<PluginMetrics>,
     /// Its deletion budget, which does too.
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
+    /// The host's signing keys.
+    pub keys: Arc<SigningKeys>,
     /// Where its failed reconciles are kept.
     pub failures: Arc<Mutex<RecentFailures>>,
     /// Whether it is only to report what it would do.
@@ -75,7 +78,7 @@ impl Reconciler {
         Self {
             digest: component.digest().into(),
             component,
-            executor: Executor { client: scoped(), metrics: metrics.clone(), deletions },
+            executor: Executor { client: scoped(), metrics: metrics.clone(), deletions, keys: setup.keys },
             events: Recorder::new(scoped()),
             metrics,
             log: PluginLog::default(),

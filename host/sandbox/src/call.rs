@@ -26,7 +26,7 @@ pub struct Run<I> {
     pub log_bytes_dropped: usize,
     /// The final size of the instance's memories and tables.
     pub memory_bytes: usize,
-    /// From making the instance to freeing it, without the wait for a slot.
+    /// From making the instance to freeing it, without the waits for a slot or a core.
     pub elapsed: Duration,
 }
 
@@ -42,8 +42,9 @@ pub(crate) fn call<T>(
     store.set_hostcall_fuel(transfer::transfer_limit(limits));
     store.set_max_component_handles(wasi_state::HANDLES);
     store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(|store| {
+    store.epoch_deadline_callback(|mut store| {
         store.data().deadline.check()?;
+        store.data_mut().deadline.share_core();
         Ok(UpdateDeadline::Continue(1))
     });
     let result = linked.instantiate(&mut store).and_then(|instance| export(&instance, &mut store));

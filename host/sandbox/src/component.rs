@@ -13,11 +13,13 @@ use crate::deadline::{Deadline, Ticker};
 use crate::engine::Share;
 use crate::fault::Fault;
 use crate::guest::Guest;
+use crate::scheduler::RunQueue;
 use crate::transfer;
 
 /// What the calls of all components share.
 pub(crate) struct Pool {
     pub(crate) slots: Arc<Semaphore>,
+    pub(crate) cores: Arc<Semaphore>,
     pub(crate) ticker: Ticker,
 }
 
@@ -29,7 +31,8 @@ pub struct Component(Arc<ComponentInner>);
 
 struct ComponentInner {
     digest: String,
-    linked: ReconcilerPre<Guest>,
+    linked: Arc<ReconcilerPre<Guest>>,
+    run_queue: RunQueue,
     calls: Arc<Semaphore>,
     slots_per_call: u32,
     pool: Arc<Pool>,
@@ -41,9 +44,10 @@ pub(crate) trait Job<T>: FnOnce() -> T + Send + 'static {}
 impl<T, F: FnOnce() -> T + Send + 'static> Job<T> for F {}
 
 impl Component {
-    pub(crate) fn new(digest: String, linked: ReconcilerPre<Guest>, share: Share, pool: Arc<Pool>) -> Self {
+    pub(crate) fn new(digest: String, linked: Arc<ReconcilerPre<Guest>>, share: Share, pool: Arc<Pool>) -> Self {
         let calls = Arc::new(Semaphore::new(share.calls_at_once as usize));
-        Self(Arc::new(ComponentInner { digest, linked, calls, slots_per_call: share.slots_per_call, pool }))
+        let run_queue = RunQueue::new(pool.cores.clone());
+        Self(Arc::new(ComponentInner { digest, linked, run_queue, calls, slots_per_call: share.slots_per_call, pool }))
     }
 
     /// The [`digest`](crate::digest) of the bytes that it was loaded from.
@@ -108,11 +112,12 @@ impl Component {
         // Its own limit comes first, so that a component's backlog never queues for the shared slots.
         let call = acquire(&self.0.calls, 1).await;
         let slots = acquire(&self.0.pool.slots, self.0.slots_per_call).await;
+        let slice = self.0.run_queue.enter().await;
         let loaded = self.0.clone();
         move || {
             let _held_until_the_instance_is_freed = (call, slots);
             let _ticking = loaded.pool.ticker.tick();
-            work(&loaded.linked, Deadline::start(limits.time, caller))
+            work(&loaded.linked, Deadline::start(limits.time, caller, slice))
         }
     }
 }

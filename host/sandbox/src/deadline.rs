@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use wasmtime::Engine;
 
 use crate::fault::{Fault, FaultKind};
+use crate::scheduler::TimeSlice;
 
 /// By how much a guest can pass its time limit. Under a trickle of calls, every tick is a wake-up.
 const TICK: Duration = Duration::from_millis(50);
@@ -70,12 +71,18 @@ pub(crate) struct Deadline {
     limit: Duration,
     slept: Duration,
     caller: std::sync::Weak<()>,
+    slice: TimeSlice,
 }
 
 impl Deadline {
     /// The call also ends once `caller` is gone.
-    pub(crate) fn start(limit: Duration, caller: std::sync::Weak<()>) -> Self {
-        Self { started: Instant::now(), limit, slept: Duration::ZERO, caller }
+    pub(crate) fn start(limit: Duration, caller: std::sync::Weak<()>, slice: TimeSlice) -> Self {
+        Self { started: Instant::now(), limit, slept: Duration::ZERO, caller, slice }
+    }
+
+    /// Lets other guests run, if it is their turn. That time does not count.
+    pub(crate) fn share_core(&mut self) {
+        self.started += self.slice.renew();
     }
 
     pub(crate) fn elapsed(&self) -> Duration {

@@ -116,6 +116,10 @@ impl snapshot::Host for Guest {
         Ok(self.snapshot()?.now_ms())
     }
 
+    fn monotonic_ms(&mut self) -> Result<u64> {
+        Ok(self.snapshot()?.monotonic_ms())
+    }
+
     fn random_bytes(&mut self, length: u32) -> Result<Vec<u8>> {
         self.snapshot()?;
         self.randomness.bytes(Stream::Snapshot, length.into(), RANDOM_BYTES)

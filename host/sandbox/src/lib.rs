@@ -22,6 +22,7 @@ mod load_error;
 mod memory;
 mod random;
 mod sandbox;
+mod scheduler;
 mod transfer;
 mod wasi;
 mod wasi_state;

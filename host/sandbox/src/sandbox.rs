@@ -1,12 +1,13 @@
 //! From bytes to a component: check, look in the cache, compile, map and link.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Read, Seek};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use anyhow::Context;
 use sha2::{Digest, Sha256};
@@ -14,6 +15,7 @@ use tokio::sync::{Mutex, Semaphore};
 use wasmtime::Engine;
 use wasmtime::component::{Component as Code, Linker};
 
+use crate::bindings::ReconcilerPre;
 use crate::cache::CompileCache;
 use crate::compiler::{self, CompileLimits};
 use crate::component::{Component, Pool, off_runtime};
@@ -22,6 +24,7 @@ use crate::deadline::Ticker;
 use crate::engine::{self, Share};
 use crate::guest::{self, Guest};
 use crate::load_error::LoadError;
+use crate::scheduler;
 
 /// Where compiled code is kept, and what compiles it.
 #[derive(Clone, Debug)]
@@ -46,6 +49,8 @@ struct SandboxInner {
     compiler: Vec<OsString>,
     compile_limits: CompileLimits,
     compiling: Mutex<()>,
+    /// By digest. Plugins that share a component map its code once.
+    in_use: parking_lot::Mutex<HashMap<String, Weak<ReconcilerPre<Guest>>>>,
 }
 
 /// The name of these bytes: `sha256:` and 64 hexadecimal digits.
@@ -73,12 +78,17 @@ impl Sandbox {
         let ticker = Ticker::start(engine.clone()).context("cannot start the sandbox's timer thread")?;
         Ok(Self(Arc::new(SandboxInner {
             linker: linker(&engine)?,
-            pool: Arc::new(Pool { slots: Arc::new(Semaphore::new(engine::SLOTS as usize)), ticker }),
+            pool: Arc::new(Pool {
+                slots: Arc::new(Semaphore::new(engine::SLOTS as usize)),
+                cores: scheduler::cores(),
+                ticker,
+            }),
             cache: CompileCache::new(&options.cache_dirs, compile_limits.cache_bytes),
             engine_hash: hasher.finish(),
             compiler: options.compiler,
             compile_limits,
             compiling: Mutex::new(()),
+            in_use: Default::default(),
         })))
     }
 
@@ -96,7 +106,11 @@ impl Sandbox {
         };
         let loader = self.0.clone();
         off_runtime(move || {
-            let linked = conformance::link(&loader.linker, &code)?;
+            let fresh = Arc::new(conformance::link(&loader.linker, &code)?);
+            let mut in_use = loader.in_use.lock();
+            in_use.retain(|_, linked| linked.strong_count() > 0);
+            let linked = in_use.get(&digest).and_then(Weak::upgrade).unwrap_or(fresh);
+            in_use.insert(digest.clone(), Arc::downgrade(&linked));
             Ok(Component::new(digest, linked, Share::of(&code)?, loader.pool.clone()))
         })
         .await

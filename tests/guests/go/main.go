@@ -41,6 +41,7 @@ func (p *probe) Describe() (*trimtab.Manifest, error) {
 		}).
 		ReadsWhole(configMaps).Applies(configMaps).WritesStatus(configMaps).Finalizes(configMaps).
 		May(configMaps, trimtab.PermissionGet, trimtab.PermissionUpdate, trimtab.PermissionDelete).
+		SignsWith("ca").ExtraRule("sign", "certificates.k8s.io", "signers").MemoVersion(1).
 		Reads(secrets, "data"), nil
 }
 
@@ -56,6 +57,10 @@ func (p *probe) Reconcile(snapshot *trimtab.Snapshot, plan *trimtab.Plan) error 
 		return read(snapshot, plan)
 	case "any-kind":
 		return anyKind(snapshot, plan)
+	case "sign":
+		end := snapshot.Now().Add(snapshot.Monotonic())
+		plan.SignCertificate("ca", trimtab.CertificateTemplate{Request: "PEM", NotBefore: snapshot.Now(), NotAfter: end})
+		plan.SignToken("ca", trimtab.Map{"sub": "a"})
 	case "conditions":
 		conditions(target, snapshot.Now(), plan)
 	case "allocate":

@@ -1,6 +1,7 @@
 //! The stand-in for the host's snapshot.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -135,6 +136,10 @@ impl Source for Host<'_> {
 
     fn now(&self) -> Time {
         self.scenario.now
+    }
+
+    fn monotonic(&self) -> Duration {
+        self.scenario.monotonic
     }
 
     /// The same in every run, so that tests can assert on the result.

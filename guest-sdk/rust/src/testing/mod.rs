@@ -8,6 +8,8 @@ mod fields;
 mod host;
 mod planned;
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -26,6 +28,7 @@ pub struct Scenario {
     config: Value,
     controller: Option<String>,
     now: Time,
+    monotonic: Duration,
     memo: Vec<u8>,
     outcomes: Vec<Value>,
     unreadable: Vec<Kind>,
@@ -34,7 +37,16 @@ pub struct Scenario {
 impl Default for Scenario {
     fn default() -> Self {
         let (objects, memo, outcomes, unreadable) = Default::default();
-        Self { objects, config: json!({}), controller: None, now: NOW, memo, outcomes, unreadable }
+        Self {
+            objects,
+            config: json!({}),
+            controller: None,
+            now: NOW,
+            monotonic: Duration::ZERO,
+            memo,
+            outcomes,
+            unreadable,
+        }
     }
 }
 
@@ -99,7 +111,12 @@ impl Scenario {
         Self { controller: Some(name.to_owned()), ..self }
     }
 
-    /// Sets the clock.
+    /// Moves both clocks on.
+    pub fn later(self, time: Duration) -> Self {
+        Self { now: self.now + time, monotonic: self.monotonic + time, ..self }
+    }
+
+    /// Sets the wall clock alone.
     pub fn at(self, now: Time) -> Self {
         Self { now, ..self }
     }

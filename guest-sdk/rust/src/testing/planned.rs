@@ -104,6 +104,10 @@ fn extension(name: &str, argument: &Value, manifest: &Manifest) -> String {
         _ => None,
     };
     needed.into_iter().for_each(|needed| assert_asked(manifest, &kind, &None, needed));
+    if let Some(key) = text(argument, "key").filter(|_| name == "sign") {
+        assert!(manifest.signing_keys.contains(&key), "the plan needs the key {key}; ask for it in the manifest");
+        return format!("sign {key}");
+    }
     let named = argument["kinds"].as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
     let kinds: Vec<_> = named.iter().filter_map(|kind| text(kind, "kind")).collect();
     let place: Vec<_> = ["namespace", "name"].iter().filter_map(|member| text(argument, member)).collect();

@@ -1,4 +1,4 @@
-//! The arguments of the extensions that this host knows. `docs/any-kind.md` gives their meaning.
+//! The arguments of the extensions that this host knows. `docs/any-kind.md` and `docs/signing.md` give their meaning.
 
 use std::collections::BTreeMap;
 
@@ -24,11 +24,13 @@ pub enum Extension {
     ConfirmGone(ConfirmGone),
     /// Proves the cache fresh.
     Sync(SyncKinds),
+    /// Issues a certificate or a token with a key that the host holds.
+    Sign(Sign),
 }
 
 impl Extension {
     /// The names that this host knows.
-    pub const NAMES: [&str; 6] = ["list", "query", "review", "delete-collection", "confirm-gone", "sync"];
+    pub const NAMES: [&str; 7] = ["list", "query", "review", "delete-collection", "confirm-gone", "sync", "sign"];
 }
 
 /// A live list.
@@ -120,4 +122,50 @@ pub struct SyncKinds {
     pub kinds: Vec<Kind>,
     /// With this member, only that namespace, and no cluster-scoped kind.
     pub namespace: Option<String>,
+}
+
+/// What to sign, and with which key. It has either `certificate` or `token`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Sign {
+    /// One of the manifest's `signingKeys`.
+    pub key: String,
+    /// The answer is `{"certificate": PEM}`.
+    pub certificate: Option<CertificateTemplate>,
+    /// The claims of a JSON Web Token. The answer is `{"token": TEXT}`.
+    pub token: Option<BTreeMap<String, Value>>,
+}
+
+/// An X.509 certificate that is no authority.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CertificateTemplate {
+    /// A certificate request in PEM. Only its subject, its public key and its alternative names are used.
+    pub request: String,
+    /// What the key may be used for.
+    #[serde(default)]
+    pub key_usages: Vec<KeyUsage>,
+    /// Object identifiers, such as `1.3.6.1.5.5.7.3.2` for a TLS client.
+    #[serde(default)]
+    pub extended_key_usages: Vec<String>,
+    /// In seconds since the Unix epoch.
+    pub not_before: u64,
+    /// Likewise. The host moves it up to the authority's own end, if that comes first.
+    pub not_after: u64,
+}
+
+/// A key usage of RFC 5280.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs, reason = "named as in the RFC")]
+pub enum KeyUsage {
+    DigitalSignature,
+    ContentCommitment,
+    KeyEncipherment,
+    DataEncipherment,
+    KeyAgreement,
+    KeyCertSign,
+    CrlSign,
+    EncipherOnly,
+    DecipherOnly,
 }

@@ -20,6 +20,9 @@ pub struct Grant {
     /// What is allowed. Rules add up.
     #[serde(default)]
     pub rules: Vec<Rule>,
+    /// The names of the host's signing keys that it may use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signing_keys: Vec<String>,
 }
 
 /// Verbs on one kind or on one of its subresources.
@@ -119,7 +122,7 @@ impl Grant {
             rule.verbs.sort();
             rule.verbs.dedup();
         }
-        Self { namespaces: None, rules }
+        Self { namespaces: None, rules, signing_keys: manifest.signing_keys.clone() }
     }
 
     /// Where this verb is allowed, if anywhere.

@@ -35,6 +35,8 @@ pub trait Inputs: Send + 'static {
     fn select(&mut self, kind: Kind, query: Query) -> Result<Vec<String>, ReadError>;
     /// The frozen time, in milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
+    /// The same moment on a clock that is never set, in milliseconds.
+    fn monotonic_ms(&self) -> u64;
     /// The source of all of this reconcile's randomness.
     fn seed(&self) -> [u8; 32];
     /// The operator's configuration.

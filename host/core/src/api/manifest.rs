@@ -29,6 +29,49 @@ pub struct Manifest {
     pub writes: Vec<Write>,
     /// At least one.
     pub controllers: Vec<ControllerSpec>,
+    /// The names of the host's signing keys that `sign` actions may use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signing_keys: Vec<String>,
+    /// Rights that the API server checks on top of a request's own verb. They go into the plugin's roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extra_rules: Vec<ExtraRule>,
+    /// Names the format of its memos. They outlive a swap between two versions that have the same number here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memo_version: Option<u32>,
+}
+
+/// An RBAC rule for a verb that is no request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExtraRule {
+    /// What it allows.
+    pub verb: ExtraVerb,
+    /// For example `certificates.k8s.io`.
+    pub api_group: String,
+    /// For example `signers`.
+    pub resource: String,
+    /// Without this member, every name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resource_names: Vec<String>,
+}
+
+/// A verb that RBAC knows, and that is no request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "named as in Kubernetes")]
+pub enum ExtraVerb {
+    Approve,
+    Sign,
+    Attest,
+    Escalate,
+    Bind,
+}
+
+impl fmt::Display for ExtraRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}.{}", format!("{:?}", self.verb).to_lowercase(), self.resource, self.api_group)?;
+        if self.resource_names.is_empty() { Ok(()) } else { write!(f, " named {}", self.resource_names.join(", ")) }
+    }
 }
 
 /// A kind that the plugin reads from the cache. Entries for the same kind add up.

@@ -95,7 +95,8 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     let triggers: usize = manifest.controllers.iter().map(|controller| controller.wake_by.len() + 1).sum();
     let fields: usize =
         manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len) + read.quiet.len()).sum();
-    if manifest.reads.len() + manifest.writes.len() + triggers > MAX_ENTRIES || fields > MAX_FIELDS {
+    let further = manifest.signing_keys.len() + manifest.extra_rules.len();
+    if manifest.reads.len() + manifest.writes.len() + triggers + further > MAX_ENTRIES || fields > MAX_FIELDS {
         return Err(ManifestFlaw::TooManyEntries);
     }
     if manifest.controllers.is_empty() {
@@ -107,6 +108,7 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
             return Err(ManifestFlaw::DuplicateController(controller.name.clone()));
         }
     }
+    manifest.signing_keys.iter().try_for_each(|key| validate_label("signing key", key))?;
     for write in &manifest.writes {
         if write.verbs.contains(&Permission::Watch) {
             return Err(ManifestFlaw::WatchInWrites(write.kind.clone()));

@@ -14,12 +14,15 @@ mod query;
 mod summary;
 
 pub use self::discovery::{ApiResource, Discovery};
-pub use self::extension::{ConfirmGone, DeleteCollection, Extension, GroupQuery, List, Review, SyncKinds};
+pub use self::extension::{
+    CertificateTemplate, ConfirmGone, DeleteCollection, Extension, GroupQuery, KeyUsage, List, Review, Sign, SyncKinds,
+};
 pub use self::grant::{Grant, InvalidGrant, Rule, Scope};
 pub use self::inputs::{Inputs, ReadError};
 pub use self::limits::Limits;
 pub use self::manifest::{
-    ControllerSpec, Filter, MANIFEST_VERSION, Manifest, Mapping, Permission, Read, Retry, WakeBy, Write,
+    ControllerSpec, ExtraRule, ExtraVerb, Filter, MANIFEST_VERSION, Manifest, Mapping, Permission, Read, Retry, WakeBy,
+    Write,
 };
 pub(crate) use self::manifest_check::check_manifest;
 pub use self::manifest_check::{ManifestError, ManifestFlaw, parse_manifest};

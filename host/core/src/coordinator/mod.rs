@@ -48,6 +48,8 @@ struct Installed<P> {
     version: Version,
     payload: P,
     generation: u64,
+    /// The earliest generation whose memos it takes over.
+    memos_since: u64,
     since: Instant,
     /// Whether the cache serves it, and its keys have been queued.
     running: bool,
@@ -124,7 +126,14 @@ impl<P: Clone> Coordinator<P> {
                 None => entry.controllers.push(Controller::new(&spec.name, index)),
             }
         }
-        entry.current = Some(Installed { version, payload, generation, since: now, running: false });
+        // With another `listed_after`, somebody else may have acted meanwhile.
+        let shares_memos = |Installed { version: earlier, .. }: &&Installed<P>| {
+            plugin.manifest.memo_version.is_some()
+                && earlier.plugin.manifest.memo_version == plugin.manifest.memo_version
+                && earlier.listed_after == listed_after
+        };
+        let memos_since = entry.current.as_ref().filter(shares_memos).map_or(generation, |earlier| earlier.memos_since);
+        entry.current = Some(Installed { version, payload, generation, memos_since, since: now, running: false });
         self.advance(None, now);
     }
 
@@ -207,7 +216,8 @@ impl<P: Clone> Coordinator<P> {
     pub fn next_work(&mut self, now: Instant, mut clock_and_seed: impl FnMut() -> ClockAndSeed) -> Vec<WorkItem<P>> {
         let mut items = Vec::new();
         for entry in self.plugins.values_mut().filter(|entry| entry.is_open()) {
-            let Some(Installed { version: Version { plugin, views, .. }, payload, generation, .. }) = &entry.current
+            let Some(Installed { version: Version { plugin, views, .. }, payload, generation, memos_since, .. }) =
+                &entry.current
             else {
                 continue;
             };
@@ -221,6 +231,7 @@ impl<P: Clone> Coordinator<P> {
                     snapshot.tombstones = self.tombstones.current.clone();
                     key_state.claim(
                         *generation,
+                        *memos_since,
                         &snapshot.target_object().map(|(_, target)| target.uid()).unwrap_or_default(),
                     );
                     (snapshot.memo, snapshot.outcomes) = (key_state.memo.clone(), key_state.outcomes.clone());

@@ -35,11 +35,14 @@ impl KeyState {
         self.memo.len() + outcomes + 32 * self.applied.len()
     }
 
-    /// Forgets what belonged to another version of the plugin or to a namesake of the target.
-    pub(crate) fn claim(&mut self, generation: u64, target_uid: &str) {
+    /// Forgets what belonged to another version of the plugin or to a namesake of the target. The versions from
+    /// `memos_since` on share their memos.
+    pub(crate) fn claim(&mut self, generation: u64, memos_since: u64, target_uid: &str) {
+        if self.owner.0 < memos_since || self.owner.1 != target_uid {
+            self.memo = Vec::new();
+        }
         if self.owner.0 != generation || self.owner.1 != target_uid {
-            self.owner = (generation, target_uid.to_owned());
-            (self.memo, self.outcomes) = (Vec::new(), Vec::new());
+            (self.owner, self.outcomes) = ((generation, target_uid.to_owned()), Vec::new());
         }
     }
 

@@ -47,6 +47,8 @@ pub enum ResolveError {
         .0.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")
     )]
     NotGranted(Vec<Rule>),
+    #[error("it asks for the signing key {0}. If that is intended, add it to `signingKeys` in the grant")]
+    KeyNotGranted(String),
 }
 
 impl ResolvedPlugin {
@@ -66,6 +68,9 @@ impl ResolvedPlugin {
         if !lacking.is_empty() {
             return Err(ResolveError::NotGranted(lacking));
         }
+        if let Some(key) = manifest.signing_keys.iter().find(|key| !grant.signing_keys.contains(key)) {
+            return Err(ResolveError::KeyNotGranted(key.clone()));
+        }
         let mut views = views_of(&manifest, &grant).map_err(ManifestError::Invalid)?;
         let wildcard = views.extract_if(.., |view| view.kind().is_wildcard()).last();
         let controllers = manifest.controllers.iter().map(|controller| {
@@ -76,9 +81,10 @@ impl ResolvedPlugin {
         Ok(Self { name: name.into(), manifest, grant, config, limits, views, wildcard, controllers, asked })
     }
 
-    /// Whether the plugin may have seen a Secret's values, so that any of its output could hold them.
+    /// Whether the plugin may have seen a Secret's values or a signed token, so that any of its output could hold them.
     pub fn handles_secrets(&self) -> bool {
-        self.asked.rules.iter().any(|rule| rule.api_group.is_empty() && Kind::new("v1", &rule.kind).holds_secrets())
+        let is_of_secrets = |rule: &Rule| rule.api_group.is_empty() && Kind::new("v1", &rule.kind).holds_secrets();
+        self.asked.rules.iter().any(is_of_secrets) || !self.asked.signing_keys.is_empty()
     }
 
     /// Whether the host has to follow discovery for it.

@@ -35,6 +35,8 @@ pub struct Snapshot {
 pub struct ClockAndSeed {
     /// Milliseconds since the Unix epoch.
     pub now_ms: u64,
+    /// Milliseconds on a clock that is never set.
+    pub monotonic_ms: u64,
     /// A secret: whatever the plugin generates follows from it.
     pub seed: [u8; 32],
 }
@@ -175,6 +177,10 @@ impl Inputs for Snapshot {
 
     fn now_ms(&self) -> u64 {
         self.clock_and_seed.now_ms
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        self.clock_and_seed.monotonic_ms
     }
 
     fn seed(&self) -> [u8; 32] {

@@ -62,6 +62,8 @@ pub enum InvalidAction {
     WatchInQuery,
     #[error("the snapshot does not show that Namespace as being deleted; read it first, and act only if it is")]
     NotTerminating,
+    #[error("the manifest does not ask for that key; add it to `signingKeys`")]
+    KeyNotAsked,
 
     #[error("the manifest does not ask for {verb} on {on}; add it to `writes`")]
     NotAsked { verb: Permission, on: String },

@@ -9,7 +9,7 @@ use super::request::{check_identity, check_options, parse_body, permit, validate
 use super::validated::{Call, Confirm, ExtensionCall};
 use crate::api::{
     ConfirmGone, DeleteCollection, Extension, GroupQuery, Key, Kind, List, ObjectRef, Options, Permission, Review,
-    Scope, SyncKinds, Verb, validate_label, validate_segment,
+    Scope, Sign, SyncKinds, Verb, validate_label, validate_segment,
 };
 use crate::json::FieldSet;
 use crate::reconcile::{ANY, Snapshot, check_wildcard_fields, declared};
@@ -34,6 +34,7 @@ pub(super) fn check_extension(name: &str, argument: &str, snapshot: &Snapshot) -
         Extension::DeleteCollection(argument) => delete_collection(argument, snapshot),
         Extension::ConfirmGone(argument) => confirm_gone(argument, snapshot),
         Extension::Sync(argument) => sync(argument, snapshot),
+        Extension::Sign(argument) => sign(argument, snapshot),
     }?;
     Ok(Call { options, ..call })
 }
@@ -155,4 +156,18 @@ fn sync(SyncKinds { kinds, namespace }: SyncKinds, snapshot: &Snapshot) -> Resul
     views.dedup();
     let object = ObjectRef { kind: first, key: Key { namespace, name: String::new() } };
     Ok(call(Verb::Get, object, ExtensionCall::Sync { views }))
+}
+
+fn sign(Sign { key, certificate, token }: Sign, snapshot: &Snapshot) -> Result<Call, InvalidAction> {
+    if !snapshot.plugin.manifest.signing_keys.contains(&key) {
+        return Err(InvalidAction::KeyNotAsked);
+    }
+    let extension = match (certificate, token) {
+        (Some(template), None) => ExtensionCall::SignCertificate(template),
+        (None, Some(claims)) => ExtensionCall::SignToken(claims),
+        _ => return Err(InvalidAction::MalformedArgument("it needs either `certificate` or `token`".to_owned())),
+    };
+    let object = ObjectRef { kind: Kind::new("trimtab.dev/v1alpha1", "SigningKey"), key: Key::new(None, &key) };
+    // It stores nothing, so to the execution it is a read.
+    Ok(call(Verb::Get, object, extension))
 }

@@ -1,9 +1,12 @@
 //! A plan that may run, ready for its execution.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::deletion_budget::is_deletion;
-use crate::api::{ObjectRef, Options, Verb, Verdict};
+use crate::api::{CertificateTemplate, ObjectRef, Options, Verb, Verdict};
 use crate::cache::Object;
 use crate::json::FieldSet;
 use crate::reconcile::EventRecord;
@@ -151,6 +154,10 @@ pub enum ExtensionCall {
         /// Indexes into the snapshot's views.
         views: Vec<usize>,
     },
+    /// A certificate, from the key that the object's name stands for.
+    SignCertificate(CertificateTemplate),
+    /// A token with these claims, likewise.
+    SignToken(BTreeMap<String, Value>),
 }
 
 impl ExtensionCall {
@@ -162,6 +169,7 @@ impl ExtensionCall {
             Self::Review => "review",
             Self::DeleteCollection { .. } => "delete-collection",
             Self::Sync { .. } => "sync",
+            Self::SignCertificate(_) | Self::SignToken(_) => "sign",
         }
     }
 }

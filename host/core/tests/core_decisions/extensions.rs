@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use trimtab_core::api::{Inputs, Key, Plan};
+use trimtab_core::api::{Grant, Inputs, Key, Plan};
 use trimtab_core::cache::Object;
 use trimtab_core::execute::{CacheSync, Reply, Report, confirm_terminating};
 use trimtab_core::json::FieldSet;
-use trimtab_core::reconcile::{Recording, Snapshot};
+use trimtab_core::reconcile::{Recording, ResolvedPlugin, Snapshot};
 use trimtab_core::validate::ExtensionCall;
 
 use crate::any_kind::{collector, owned, running};
@@ -187,4 +187,25 @@ fn a_sync_of_every_kind_fails_while_one_is_unreadable_or_not_yet_known() {
         [code(&["Widget", "Part", "Gauge"]), code(&["Widget", "Part", "Gauge", "Dial"])],
         [Some(503), Some(409)]
     );
+}
+
+#[test]
+fn a_plugin_signs_only_with_a_key_that_it_asks_for_and_is_granted() {
+    let mut manifest = collector();
+    manifest["signingKeys"] = json!(["own"]);
+    let certificate = json!({"request": "", "notBefore": 0, "notAfter": 1});
+    for (argument, words) in [
+        (json!({"key": "own", "token": {}}), ""),
+        (json!({"key": "own", "certificate": certificate}), ""),
+        (json!({"key": "other", "token": {}}), "does not ask for that key"),
+        (json!({"key": "own"}), "either `certificate` or `token`"),
+        (json!({"key": "own", "token": {}, "certificate": certificate}), "either `certificate` or `token`"),
+    ] {
+        let refusal = check(extension("sign", argument), &mut snapshot(&manifest, None, &[])).err().unwrap_or_default();
+        assert!(refusal.contains(words) && refusal.is_empty() == words.is_empty(), "{refusal}");
+    }
+    let plugin = resolved(&manifest, None);
+    let grant = Grant { signing_keys: vec!["other".into()], ..plugin.grant.clone() };
+    let refused = ResolvedPlugin::new("p", plugin.manifest.clone(), grant, String::new(), plugin.limits);
+    assert!(refused.unwrap_err().to_string().contains("the signing key own"));
 }

@@ -18,7 +18,7 @@ use trimtab_core::validate::{Constraints, ValidatedPlan, validate};
 
 pub type Work = WorkItem<()>;
 
-pub const CLOCK: ClockAndSeed = ClockAndSeed { now_ms: 1_700_000_000_000, seed: [7; 32] };
+pub const CLOCK: ClockAndSeed = ClockAndSeed { now_ms: 1_700_000_000_000, monotonic_ms: 0, seed: [7; 32] };
 
 pub struct Harness {
     pub state: Coordinator<()>,

@@ -37,7 +37,7 @@ fn a_namespace_that_leaves_the_grant_is_neither_run_nor_shown_although_it_stays_
         harness.poke();
         harness.assert_idle();
         assert_eq!((harness.state.next_due(harness.now), harness.state.queue_stats(harness.now)[0].keys), (None, 0));
-        let clock_and_seed = ClockAndSeed { now_ms: 0, seed: [0; 32] };
+        let clock_and_seed = ClockAndSeed { now_ms: 0, monotonic_ms: 0, seed: [0; 32] };
         assert_eq!(
             harness.state.peek("widgets", "widget", Key::parse("ns/w"), clock_and_seed).unwrap().1.target(),
             None

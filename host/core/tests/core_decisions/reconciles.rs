@@ -235,6 +235,26 @@ fn the_memo_is_lost_with_the_targets_uid_and_with_a_swap() {
 }
 
 #[test]
+fn a_memo_outlives_a_swap_only_within_one_format_and_one_term() {
+    let versioned = |version: u32| {
+        let mut manifest = manifest();
+        manifest["memoVersion"] = version.into();
+        resolved(&manifest, None)
+    };
+    for (next, is_new_term, kept) in [(1, false, &[7][..]), (2, false, &[]), (1, true, &[])] {
+        let mut harness = Harness::with(versioned(1), &[]);
+        let mut remember = action(Effect::Remember(vec![7]), &[]);
+        remember.id = Some("memo".into());
+        harness.run(Plan { actions: vec![remember], ..Plan::default() }, |_| unreachable!());
+        harness.state.install(versioned(next), (), is_new_term.then_some(harness.now), harness.now);
+        harness.list("Widget", &[object("Widget", "w", json!({}))]);
+        harness.list("Part", &[]);
+        let snapshot = harness.take().snapshot;
+        assert_eq!((snapshot.memo(), snapshot.outcomes().len()), (kept, 0), "{next} {is_new_term}");
+    }
+}
+
+#[test]
 fn a_new_leader_acts_only_on_lists_begun_after_it_won() {
     let mut harness = Harness::new(&[]);
     harness.state.install(resolved(&manifest(), None), (), Some(harness.now), harness.now);

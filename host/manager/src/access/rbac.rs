@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use trimtab_client::Resource;
-use trimtab_core::api::{Kind, Manifest, Permission};
+use trimtab_core::api::{ExtraRule, Kind, Manifest, Permission};
 
 use trimtab_runtime::discovery_sources;
 
@@ -14,7 +14,7 @@ const API_VERSION: &str = "rbac.authorization.k8s.io/v1";
 const CLUSTER_SCOPED: &str = "apiservices certificatesigningrequests clusterrolebindings clusterroles csidrivers csinodes \
     customresourcedefinitions deviceclasses flowschemas ingressclasses ipaddresses mutatingwebhookconfigurations \
     namespaces nodes persistentvolumes priorityclasses prioritylevelconfigurations resourceslices runtimeclasses \
-    servicecidrs storageclasses subjectaccessreviews tokenreviews validatingadmissionpolicies \
+    servicecidrs signers storageclasses subjectaccessreviews tokenreviews validatingadmissionpolicies \
     validatingadmissionpolicybindings validatingwebhookconfigurations volumeattachments volumeattributesclasses";
 
 /// Every kind that the manifest needs a right on.
@@ -46,7 +46,7 @@ pub fn guess_resource(kind: &Kind) -> Resource {
     };
     Resource {
         kind: kind.clone(),
-        namespaced: !CLUSTER_SCOPED.split_whitespace().any(|known| known == plural),
+        namespaced: !is_cluster_scoped(&plural),
         plural,
         short_names: Vec::new(),
         is_watchable: true,
@@ -96,9 +96,12 @@ pub fn rbac_objects(
     let mut objects = Vec::from_iter(account.map(|account| json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account.name, "namespace": account.namespace}})));
     for namespace in [None].into_iter().chain(namespaces.iter().map(Some)) {
         let here = needs.iter().filter(|((cluster_wide, ..), _)| *cluster_wide == namespace.is_none());
-        let rules: Vec<_> = here
+        let mut rules: Vec<_> = here
             .map(|((_, group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}))
             .collect();
+        let is_here =
+            |rule: &&ExtraRule| (namespaces.is_empty() || is_cluster_scoped(&rule.resource)) == namespace.is_none();
+        rules.extend(manifest.extra_rules.iter().filter(is_here).map(policy_rule));
         if rules.is_empty() {
             continue;
         }
@@ -118,6 +121,18 @@ pub fn rbac_objects(
         }));
     }
     objects
+}
+
+fn is_cluster_scoped(resource: &str) -> bool {
+    CLUSTER_SCOPED.split_whitespace().any(|known| known == resource)
+}
+
+fn policy_rule(ExtraRule { verb, api_group, resource, resource_names }: &ExtraRule) -> Value {
+    let mut rule = json!({"apiGroups": [api_group], "resources": [resource], "verbs": [verb]});
+    if !resource_names.is_empty() {
+        rule["resourceNames"] = json!(resource_names);
+    }
+    rule
 }
 
 fn may_set_owners(manifest: &Manifest) -> bool {

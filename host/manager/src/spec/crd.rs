@@ -67,7 +67,9 @@ fn structural<T: JsonSchema>() -> Value {
 fn restrict(schema: &mut Value) {
     let Value::Object(members) = schema else { return };
     members.retain(|name, _| !["$schema", "title", "nullable", "default"].contains(&name.as_str()));
-    if members.shift_remove("additionalProperties") == Some(true.into()) {
+    if members.get("additionalProperties").is_some_and(Value::is_boolean)
+        && members.shift_remove("additionalProperties") == Some(true.into())
+    {
         members.insert("x-kubernetes-preserve-unknown-fields".to_owned(), true.into());
     }
     if let Some(format) = members.get_mut("format") {

@@ -1,5 +1,6 @@
 //! The Plugin document: the same in a folder and in the cluster.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -63,6 +64,9 @@ pub struct Spec {
     /// Handed to the plugin, which checks it.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub config: Map<String, Value>,
+    /// Further members of the configuration, each with the name of a file that the host offers. Not for secrets.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub config_from: BTreeMap<String, String>,
     /// What the plugin may read and do. `trimtab inspect` prints what it asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
@@ -146,6 +150,9 @@ impl Document {
             if candidate.places() == 0 {
                 return Err(SpecError::NoCandidate);
             }
+        }
+        if let Some(member) = spec.config_from.keys().find(|member| spec.config.contains_key(*member)) {
+            return Err(SpecError::Malformed(format!("{member:?} is in both config and configFrom; remove one")));
         }
         spec.service_account.iter().try_for_each(|account| account.key().map(drop))?;
         spec.limits.validate()?;

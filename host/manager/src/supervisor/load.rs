@@ -91,8 +91,8 @@ impl Loader<'_> {
                 denied.extend(denial.map(|cause| (version, cause)));
             }
         }
-        let Spec { source, candidate, config, .. } = self.spec.clone();
-        let wanted = self.load(Release { source, config: config.clone() }).await;
+        let Spec { source, candidate, .. } = self.spec.clone();
+        let wanted = self.load_specified(source).await;
         let is_wanted = |release: &Release| wanted.as_ref().is_ok_and(|version| version.release.is(release));
         let mut fallback = None;
         if let Some(mut release) = self.fallback.clone().filter(|release| !is_wanted(release)) {
@@ -105,7 +105,7 @@ impl Loader<'_> {
             };
         }
         let candidate = match candidate {
-            Some(source) => Some(self.load(Release { source, config }).await),
+            Some(source) => Some(self.load_specified(source).await),
             None => None,
         };
 
@@ -114,6 +114,14 @@ impl Loader<'_> {
         let shared = |result: Result<Arc<PluginVersion>>| result.map_err(|error| LoadFailure(error.into()));
         let (wanted, candidate, findings) = (shared(wanted), candidate.map(shared), self.findings);
         Loaded { wanted, candidate, fallback, denied, worth_retrying, findings }
+    }
+
+    /// Loads a source with the spec's configuration, and with what its files hold now.
+    async fn load_specified(&mut self, source: Source) -> Result<Arc<PluginVersion>> {
+        let (options, mut config) = (&self.manager.options, self.spec.config.clone());
+        config.extend(options.config_files.values(&self.spec.config_from)?);
+        config.extend(source.builtin.as_deref().map(options.builtin_config).unwrap_or_default());
+        self.load(Release { source, config }).await
     }
 
     async fn load(&mut self, release: Release) -> Result<Arc<PluginVersion>> {
@@ -186,6 +194,9 @@ impl Loader<'_> {
             }
         };
         version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces).map_err(lasting)?;
+        for key in &version.manifest.signing_keys {
+            self.manager.options.signing_keys.find(key).map_err(lasting)?;
+        }
         let denial = match self.findings.review(&version) {
             Some(denial) => denial.clone(),
             None => self.denial(&version).await?,

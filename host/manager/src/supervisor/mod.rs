@@ -1,4 +1,4 @@
-//! Gives every plugin a supervisor, which queue_stats, swaps and rolls it back without ever holding up another.
+//! Gives every plugin a supervisor, which loads, swaps and rolls it back without ever holding up another.
 
 mod load;
 mod plugin;

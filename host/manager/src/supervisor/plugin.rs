@@ -127,6 +127,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
 
 /// Never returns.
 async fn follow_sources(manager: &Manager, spec: Spec, changed: &Notify) {
-    join_all(spec.sources().map(|source| follow_source(&manager.runtime.client, source, || changed.notify_one())))
-        .await;
+    let notify = || changed.notify_one();
+    let sources = join_all(spec.sources().map(|source| follow_source(&manager.runtime.client, source, notify)));
+    tokio::join!(sources, manager.options.config_files.follow(&spec.config_from, notify));
 }

@@ -224,6 +224,7 @@ impl<'a> Rollout<'a> {
             grant: grant.clone(),
             metrics: self.metrics.clone(),
             deletions: self.deletions.clone(),
+            keys: manager.options.signing_keys.clone(),
             failures: self.manager.runtime.failures.clone(),
             shadow: mode == Mode::Shadow,
             candidate: candidate_run,

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
 use trimtab_client::{ApiRequest, Resource, ScopedClient, group_path};
 use trimtab_core::api::{ObjectRef, Verb};
 use trimtab_core::execute::{ApiError, CacheSync, Expectation, Page, Reply, SyncList, confirm_terminating};
@@ -13,6 +14,7 @@ use trimtab_core::validate::{DeletionBudget, ExtensionCall};
 use super::locate::locate;
 use crate::informers::discover;
 use crate::shared::SharedState;
+use crate::signing::SigningKeys;
 
 /// A page must fit the limit on answers, also with large annotations.
 const PAGE_SIZE: &str = "250";
@@ -22,6 +24,7 @@ const LISTS_AT_ONCE: usize = 8;
 pub(super) struct ExtensionRun<'a, P> {
     pub client: &'a ScopedClient,
     pub deletions: &'a Mutex<DeletionBudget>,
+    pub keys: &'a SigningKeys,
     pub state: &'a SharedState<P>,
     pub snapshot: &'a Snapshot,
     pub object: &'a ObjectRef,
@@ -71,8 +74,23 @@ impl<P: Clone> ExtensionRun<'_, P> {
                 let expectations = self.sync(CacheSync { snapshot: self.snapshot, views, namespace }).await?;
                 return Ok((Reply::Answer(200, String::new()), expectations));
             }
+            ExtensionCall::SignCertificate(template) => {
+                return self.sign(|| self.keys.certificate(&key.name, template)).await;
+            }
+            ExtensionCall::SignToken(claims) => return self.sign(|| self.keys.token(&key.name, claims)).await,
         };
         Ok((self.client.send(request).await, Vec::new()))
+    }
+
+    /// A signature counts as a request, and needs the Lease as a write does.
+    async fn sign(&self, sign: impl FnOnce() -> anyhow::Result<Value>) -> Result<Answer, ApiError> {
+        self.client.admit().await;
+        if !self.client.is_open() {
+            return Err(not_sent("this host no longer leads the plugin, or its grant has changed"));
+        }
+        let signed = tokio::task::block_in_place(sign);
+        let signed = signed.map_err(|error| ApiError::new(422, "NotSigned", &format!("{error:#}")))?;
+        Ok((Reply::Answer(200, signed.to_string()), Vec::new()))
     }
 
     async fn locate(&self, object: &ObjectRef) -> Result<Arc<Resource>, ApiError> {

@@ -17,6 +17,7 @@ use super::extensions::{Answer, ExtensionRun};
 use super::locate::locate;
 use crate::metrics::PluginMetrics;
 use crate::shared::SharedState;
+use crate::signing::SigningKeys;
 
 /// Requests in flight for one plan: fewer than for its plugin, so that other keys get through.
 const PER_PLAN: usize = 16;
@@ -25,6 +26,7 @@ pub(crate) struct Executor {
     pub client: ScopedClient,
     pub metrics: Arc<PluginMetrics>,
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
+    pub keys: Arc<SigningKeys>,
 }
 
 impl Executor {
@@ -61,8 +63,8 @@ impl Executor {
 
     async fn answer(&self, planned: PlannedRequest, snapshot: &Snapshot, state: &SharedState<impl Clone>) -> Answer {
         let Some(extension) = &planned.extension else { return (self.send(planned).await, Vec::new()) };
-        let run =
-            ExtensionRun { client: &self.client, deletions: &self.deletions, state, snapshot, object: &planned.object };
+        let Self { client, deletions, keys, .. } = self;
+        let run = ExtensionRun { client, deletions, keys, state, snapshot, object: &planned.object };
         // Boxed, so that plain requests do not pay for its size.
         let answer = Box::pin(run.run(extension, planned.body)).await;
         self.count(extension.name(), &answer.0);

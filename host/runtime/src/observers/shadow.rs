@@ -25,7 +25,11 @@ impl Shadowed {
     /// Counts a valid plan, and returns its writes in a few words.
     pub(crate) fn observe(&mut self, record: &ReconcileRecord) -> Option<String> {
         let plan = record.plan.as_ref().filter(|_| record.result.is_ok())?;
-        let is_write = |effect: &&Effect| matches!(effect, Effect::Request(request) if request.verb != Verb::Get);
+        let is_write = |effect: &&Effect| match effect {
+            Effect::Request(request) => request.verb != Verb::Get,
+            Effect::Extension(name, _) => matches!(name.as_str(), "delete-collection" | "sign"),
+            _ => false,
+        };
         let writes: Vec<_> =
             plan.actions.iter().map(|action| &action.effect).filter(is_write).map(Effect::summary).collect();
         let summary = abridge(&writes).join(", ");

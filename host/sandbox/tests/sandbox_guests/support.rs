@@ -122,6 +122,10 @@ impl Inputs for Snapshot {
     fn now_ms(&self) -> u64 {
         self.now_ms
     }
+    fn monotonic_ms(&self) -> u64 {
+        0
+    }
+
     fn seed(&self) -> [u8; 32] {
         self.seed
     }
