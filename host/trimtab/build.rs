@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use trimtab_toolchain::{BUILTIN_PLUGINS, WasmRust, builtin_packages};
+use trimtab_toolchain::{BUILTIN_COMPONENTS, WasmRust, builtin_packages};
 
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 const ONLY: &str = "TRIMTAB_ONLY_PLUGINS";
@@ -53,7 +53,7 @@ fn embed() -> Result<()> {
         fs::write(out_dir.join(&file[1..]), component)?;
         writeln!(entries, "    ({name:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), {file:?}))),")?;
     }
-    let header = "/// The built-in plugins, as name and component, sorted by name.";
+    let header = "/// The built-in components, as name and bytes, sorted by name.";
     let source = format!("{header}\npub const BUILTINS: &[(&str, &[u8])] = &[\n{entries}];\n");
     Ok(fs::write(out_dir.join("builtins.rs"), source)?)
 }
@@ -73,7 +73,7 @@ fn compile(workspace: &Path, out_dir: &Path) -> Result<Components> {
     let mut components = Components::new();
     println!("cargo::rerun-if-env-changed={ONLY}");
     let only = env::var(ONLY).ok();
-    let names: Vec<_> = only.as_ref().map_or(BUILTIN_PLUGINS.to_vec(), |only| only.split(',').collect());
+    let names: Vec<_> = only.as_ref().map_or(BUILTIN_COMPONENTS.to_vec(), |only| only.split(',').collect());
     let built = rust.build(workspace, &builtin_packages(&names), &target_dir.join("wasm"))?;
     for (&name, component) in names.iter().zip(built) {
         // Generated sources are newer than this run's start, and would make the next build repeat it.

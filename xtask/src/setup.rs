@@ -49,8 +49,16 @@ pub fn for_tests(all: bool) -> Result<()> {
     WasmRust::ensure()?;
     ClusterBinaries::ensure_all()?;
     runtimes::ensure_node()?;
-    for tool in [tools::COMPONENTIZE_PY, tools::JCO, tools::RELEASE, tools::DEPLOY, tools::REGISTRY, tools::SDK_PARSERS]
-    {
+    for tool in [
+        tools::COMPONENTIZE_PY,
+        tools::JCO,
+        tools::RELEASE,
+        tools::DEPLOY,
+        tools::REGISTRY,
+        tools::OPENSSL,
+        tools::FAKETIME,
+        tools::SDK_PARSERS,
+    ] {
         tool.ensure()?;
     }
     // A machine without apt can still run every test but the one that needs promtool.

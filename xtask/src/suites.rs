@@ -10,7 +10,7 @@ use std::{io, iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::one_plugin_of_each_component;
 
 use crate::workspace::{Workspace, run};
 
@@ -35,10 +35,15 @@ const ONLY_WITH_ALL: &[&str] = &[
     "managers_that_take_turns",
     "a_handover_in_either_direction",
     "a_takeover_restarts_no_pod",
+    "giving_a_whole_cluster_back",
+    "both_managers_retire",
     "beside_a_stock_manager",
     "a_broken_plugin_fails_the_comparison",
     // They wait for long periods, or start control planes of their own for one more variation.
     "a_lagging_watch_and_lost_replies",
+    "a_stalled_or_lagging_lease_watch",
+    "a_frozen_host",
+    "a_stepped_clock",
     "a_create_that_outlives_the_host",
     "a_review_without_an_answer",
     "fields_of_a_later_api_server",
@@ -50,6 +55,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "the_static_pod_runs",
     "the_roles_of_the_controllers_of_every_kind",
     "the_roles_of_the_workload_controllers",
+    "the_roles_of_the_clusters_own",
     "the_binary_from_the_tarball",
     "each_kustomize_component",
     "the_compiler_gets_only_what",
@@ -109,7 +115,7 @@ pub fn run_each(workspace: &Workspace, all: bool) -> Result<()> {
 
 /// Fills the tests' compile cache, or many hosts would compile the same plugins at once.
 fn compile_built_ins(workspace: &Workspace) -> Result<()> {
-    BUILTIN_PLUGINS.iter().try_for_each(|plugin| {
+    one_plugin_of_each_component().try_for_each(|plugin| {
         let mut inspect = Command::new(workspace.target.join("debug/trimtab"));
         inspect.args(["inspect", plugin, "--cache-dir"]).arg(workspace.target.join("debug/test-cache"));
         run(inspect.stdout(Stdio::null()))

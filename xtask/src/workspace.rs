@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use trimtab_toolchain::{BUILTIN_PLUGINS, WasmRust, builtin_packages};
+use trimtab_toolchain::{BUILTIN_COMPONENTS, WasmRust, builtin_packages};
 
 /// The plugins that `trimtab demo` runs.
 const DEMO_PLUGINS: [&str; 3] = ["endpoints", "job", "replicaset"];
@@ -62,7 +62,7 @@ impl Workspace {
 
     /// Like [`build_host`](Self::build_host), and meanwhile calls `install`, whose failure ends the build.
     pub fn build_host_while(&self, install: impl FnOnce() -> Result<()> + Send) -> Result<PathBuf> {
-        self.build_with_plugins(self.cargo_build("trimtab"), BUILTIN_PLUGINS, install)
+        self.build_with_plugins(self.cargo_build("trimtab"), BUILTIN_COMPONENTS, install)
     }
 
     /// Like [`build_host_while`](Self::build_host_while), for a host that is quick to build and can run only the demo.

@@ -189,6 +189,13 @@ spec:
                 type: object
                 description: Handed to the plugin, which checks it.
                 x-kubernetes-preserve-unknown-fields: true
+              configFrom:
+                type: object
+                description: >-
+                  Further members of the configuration, each with the name of a file that the
+                  host offers. Not for secrets.
+                additionalProperties:
+                  type: string
               grant:
                 type: object
                 description: What the plugin may read and do. `trimtab inspect` prints what it asks for.
@@ -240,6 +247,11 @@ spec:
                       - kind
                       - verbs
                     description: What is allowed. Rules add up.
+                  signingKeys:
+                    type: array
+                    items:
+                      type: string
+                    description: The names of the host's signing keys that it may use.
               serviceAccount:
                 type: object
                 description: >-

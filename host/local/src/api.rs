@@ -85,7 +85,12 @@ impl Collection {
 
     /// Patches an object's status.
     pub async fn patch_status(&self, name: &str, patch: &Patch<Value>) -> Result<Value> {
-        self.send(self.requests.patch_subresource("status", name, &PatchParams::default(), patch)).await
+        self.patch_subresource(name, "status", patch).await
+    }
+
+    /// Patches a subresource, such as a request's `approval`.
+    pub async fn patch_subresource(&self, name: &str, subresource: &str, patch: &Patch<Value>) -> Result<Value> {
+        self.send(self.requests.patch_subresource(subresource, name, &PatchParams::default(), patch)).await
     }
 
     /// Deletes an object.

@@ -16,6 +16,7 @@ use crate::port::Port;
 use crate::process::Process;
 
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
+const SERVICE_RANGE: &str = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112";
 const AUDIT_LOG: &str = "audit.log";
 
 /// How to set a cluster up.
@@ -27,6 +28,9 @@ pub struct Options {
     pub audited_users: Vec<String>,
     /// Leaves the API server down until [`Cluster::start_api_server`].
     pub defer_api_server: bool,
+    /// For a cluster that runs only some controllers. It turns off the admission plugins ServiceAccount and
+    /// TaintNodesByCondition, which rely on others, and takes no client certificates, which nobody would issue.
+    pub partial: bool,
     /// Further flags for kube-apiserver.
     pub api_server_flags: Vec<String>,
 }
@@ -66,9 +70,17 @@ impl Cluster {
         let (api_port, etcd_port, etcd_peer_port) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
         let users = [&[User::admin(ADMIN), User::admin(CONTROLLER_MANAGER)], &options.users[..]].concat();
         let credentials = Credentials::issue(&folder, &format!("https://{}", api_port.address()), &users)?;
-        let api_server_flags =
-            [&credentials.server_flags[..], &audit_flags(&folder, &options.audited_users)?, &options.api_server_flags]
-                .concat();
+        let of_controllers = match options.partial {
+            true => "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition".to_owned(),
+            false => format!("--client-ca-file={}", folder.path().join("ca.crt").display()),
+        };
+        let api_server_flags = [
+            &credentials.server_flags[..],
+            &[of_controllers],
+            &audit_flags(&folder, &options.audited_users)?,
+            &options.api_server_flags,
+        ]
+        .concat();
         let client = connect(credentials.kubeconfig(ADMIN)?).await?;
         let etcd = start_etcd(&binaries.etcd, &folder, &etcd_port, &etcd_peer_port).await?;
         let mut cluster = Self {
@@ -106,9 +118,7 @@ impl Cluster {
                 "--endpoint-reconciler-type=none",
                 "--authorization-mode=RBAC",
                 "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112",
-                // Both rely on controllers that do not run here.
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+                SERVICE_RANGE,
             ])
             .args(&self.api_server_flags);
         let mut server = Process::spawn(&mut command, Some(&self.dir().join("kube-apiserver.log")))?;
@@ -153,6 +163,19 @@ impl Cluster {
         let log = self.dir().join("kube-controller-manager.log");
         self.controller_manager = Some(Process::spawn(&mut command, Some(&log))?);
         Ok(())
+    }
+
+    /// The flags that give either controller manager the cluster's keys and address ranges, as kubeadm's do.
+    pub fn controller_flags(&self) -> Vec<String> {
+        let files = [
+            ("root-ca-file", "ca.crt"),
+            ("cluster-signing-cert-file", "ca.crt"),
+            ("cluster-signing-key-file", "ca.key"),
+            ("service-account-private-key-file", "accounts.key"),
+        ];
+        let files = files.map(|(flag, name)| format!("--{flag}={}", self.dir().join(name).display()));
+        let ranges = ["--allocate-node-cidrs=true", "--cluster-cidr=10.128.0.0/9", SERVICE_RANGE];
+        files.into_iter().chain(ranges.map(str::to_owned)).collect()
     }
 
     /// Kills kube-controller-manager.

@@ -54,6 +54,7 @@ impl Credentials {
         server.use_authority_key_identifier_extension = true;
         let (server_key, account_key) = (KeyPair::generate()?, KeyPair::generate()?);
         folder.write("ca.crt", authority.pem())?;
+        folder.write("ca.key", authority.key().serialize_pem())?;
 
         let mut tokens = String::new();
         let mut kubeconfigs = BTreeMap::new();

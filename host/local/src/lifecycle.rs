@@ -24,12 +24,17 @@ pub struct Behaviour {
     pub finish_after: Option<Duration>,
     /// Completes the graceful deletion of bound Pods.
     pub complete_deletions: bool,
+    /// How often the Lease of every Node is renewed, unless the Node has the label [`SILENT`](crate::SILENT).
+    pub heartbeat: Option<Duration>,
+    /// Attaches every VolumeAttachment, and reports each Node's CSI volumes as in use while a Pod there needs them.
+    pub volumes: bool,
 }
 
 impl Default for Behaviour {
     fn default() -> Self {
         let finish_after = Some(Duration::from_secs(1));
-        Self { bind: true, start: true, ready: true, finish_after, complete_deletions: true }
+        let heartbeat = Some(Duration::from_secs(10));
+        Self { bind: true, start: true, ready: true, finish_after, complete_deletions: true, heartbeat, volumes: true }
     }
 }
 
@@ -44,6 +49,17 @@ pub(crate) enum Step {
 }
 
 impl Behaviour {
+    /// Nothing at all.
+    pub const IDLE: Self = Self {
+        bind: false,
+        start: false,
+        ready: false,
+        finish_after: None,
+        complete_deletions: false,
+        heartbeat: None,
+        volumes: false,
+    };
+
     pub(crate) fn next_step(&self, pod: &Value) -> Option<Step> {
         let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
         let phase = pod["status"]["phase"].as_str().unwrap_or("Pending");
@@ -122,9 +138,6 @@ fn containers(pod: &Value, ready: bool, state: &Value) -> Vec<Value> {
 mod tests {
     use super::*;
 
-    const IDLE: Behaviour =
-        Behaviour { bind: false, start: false, ready: false, finish_after: None, complete_deletions: false };
-
     fn bound(phase: &str, restart: &str, metadata: Value) -> Value {
         json!({ "metadata": metadata, "spec": { "nodeName": "n", "restartPolicy": restart }, "status": { "phase": phase } })
     }
@@ -147,7 +160,7 @@ mod tests {
         ];
         for (pod, step) in cases {
             assert_eq!(Behaviour::default().next_step(&pod), step, "{pod}");
-            assert_eq!(IDLE.next_step(&pod), None, "{pod}");
+            assert_eq!(Behaviour::IDLE.next_step(&pod), None, "{pod}");
         }
     }
 

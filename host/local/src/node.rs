@@ -9,24 +9,25 @@ use kube::api::{DeleteParams, Patch, Preconditions, WatchEvent};
 use kube::{Client, Error};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::api::Collection;
 use crate::kinds::{NODE, POD};
 use crate::lifecycle::{self, Behaviour, NODE_IP, NODE_NAME, Step};
+use crate::{heartbeat, volumes};
 
 const CONCURRENT_WRITES: usize = 8;
 const RETRY: Duration = Duration::from_millis(500);
 /// The exit code of a container that SIGTERM ended.
 const TERMINATED: i32 = 143;
 
-/// The running simulation. It binds Pods to its own Node, and plays the kubelet for every bound Pod.
+/// The running simulation. It binds Pods to its own Node, and plays the kubelet for every Node.
 ///
 /// Dropping it stops it and leaves its objects, so another with a different behaviour can take over.
 #[derive(Debug)]
 pub struct Node {
-    task: JoinHandle<()>,
+    _tasks: JoinSet<()>,
 }
 
 impl Node {
@@ -38,13 +39,15 @@ impl Node {
         }
         let pods = Collection::new(client, POD, None).list("").await.context("cannot list Pods")?;
         let next_ordinal = pods.iter().filter_map(lifecycle::ordinal).max().map_or(0, |last| last + 1);
-        Ok(Self { task: tokio::spawn(simulate(client.clone(), behaviour, next_ordinal)) })
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        self.task.abort();
+        let mut tasks = JoinSet::new();
+        tasks.spawn(simulate(client.clone(), behaviour, next_ordinal));
+        if let Some(period) = behaviour.heartbeat {
+            tasks.spawn(heartbeat::renew_leases(client.clone(), period));
+        }
+        if behaviour.volumes {
+            tasks.spawn(volumes::follow(client.clone()));
+        }
+        Ok(Self { _tasks: tasks })
     }
 }
 
@@ -111,7 +114,11 @@ async fn write(client: &Client, pod: &Value, step: Step, ordinal: u32) -> kube::
 fn node_object() -> Value {
     let resources = json!({ "cpu": "1000", "memory": "4Ti", "pods": "100000" });
     json!({
-        "metadata": { "name": NODE_NAME, "labels": { "kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux" } },
+        "metadata": {
+            "name": NODE_NAME,
+            "labels": { "kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux" },
+            "annotations": { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
+        },
         "status": {
             "addresses": [{ "type": "InternalIP", "address": NODE_IP }],
             "capacity": resources,

@@ -34,7 +34,7 @@ fn in_phase(phase: &str) -> impl Fn(Option<&Value>) -> bool {
 #[tokio::test]
 async fn a_cluster_runs_pods_across_a_restart_and_leaves_nothing_behind() {
     let binaries = ClusterBinaries::ensure_all().unwrap();
-    let options = Options { users: vec![User::unprivileged("guest")], ..Options::default() };
+    let options = Options { users: vec![User::unprivileged("guest")], partial: true, ..Options::default() };
     let mut cluster = Cluster::start(&binaries, &options).await.unwrap();
     assert_eq!(cluster.kubeconfig(ADMIN).unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     for (user, answer) in [(ADMIN, "yes\n"), ("guest", "no\n")] {

@@ -9,6 +9,13 @@ use serde::Deserialize;
 
 const FOLDER: &str = "../../plugins/builtin";
 
+/// The file of a component that several plugins share.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shared {
+    plugins: BTreeMap<String, Builtin>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Builtin {
@@ -17,6 +24,10 @@ struct Builtin {
     aliases: Vec<String>,
     #[serde(default)]
     opt_in: bool,
+    #[serde(default)]
+    needs: Vec<String>,
+    #[serde(default)]
+    config_from: BTreeMap<String, String>,
     #[serde(default)]
     limits: BTreeMap<String, i64>,
     #[serde(default)]
@@ -42,6 +53,8 @@ enum FlagType {
     Duration,
     Number,
     Text,
+    Boolean,
+    File,
 }
 
 pub fn generate(out: &Path) -> Result<()> {
@@ -54,21 +67,37 @@ pub fn generate(out: &Path) -> Result<()> {
             names.insert(entry.file_name().to_string_lossy().into_owned());
         }
     }
-    let read =
-        |name: &String| builtin(name).with_context(|| format!("cannot read plugins/builtin/{name}/builtin.toml"));
-    let builtins = names.iter().map(read).collect::<Result<Vec<_>>>()?;
-    fs::write(out.join("builtins.rs"), format!("&[{}]", builtins.join(",\n")))?;
-    Ok(fs::write(out.join("builtin_names.rs"), format!("&{:?}", Vec::from_iter(names)))?)
+    let mut builtins = BTreeMap::new();
+    for component in &names {
+        let context = || format!("cannot read plugins/builtin/{component}/builtin.toml");
+        for (name, builtin) in read(component).with_context(context)? {
+            builtins.insert(name.clone(), declaration(&name, component, builtin).with_context(context)?);
+        }
+    }
+    let (plugins, declarations): (Vec<_>, Vec<_>) = builtins.into_iter().unzip();
+    fs::write(out.join("builtins.rs"), format!("&[{}]", declarations.join(",\n")))?;
+    fs::write(out.join("builtin_names.rs"), format!("&{plugins:?}"))?;
+    Ok(fs::write(out.join("builtin_components.rs"), format!("&{:?}", Vec::from_iter(names)))?)
 }
 
-fn builtin(name: &str) -> Result<String> {
-    let file = format!("{FOLDER}/{name}/builtin.toml");
+fn read(component: &str) -> Result<BTreeMap<String, Builtin>> {
+    let file = format!("{FOLDER}/{component}/builtin.toml");
     println!("cargo::rerun-if-changed={file}");
-    let Builtin { upstream, aliases, opt_in, limits, flags } = toml::from_str(&fs::read_to_string(file)?)?;
+    let text = fs::read_to_string(file)?;
+    if toml::from_str::<toml::Table>(&text)?.contains_key("plugins") {
+        return Ok(toml::from_str::<Shared>(&text)?.plugins);
+    }
+    Ok(BTreeMap::from([(component.to_owned(), toml::from_str(&text)?)]))
+}
+
+fn declaration(name: &str, component: &str, builtin: Builtin) -> Result<String> {
+    let Builtin { upstream, aliases, opt_in, needs, config_from, limits, flags } = builtin;
+    let config_from = Vec::from_iter(config_from);
     let limits = Vec::from_iter(limits);
     let flags = flags.into_iter().map(flag).collect::<Result<Vec<_>>>()?.join(", ");
     Ok(format!(
-        "BuiltinDeclaration {{ name: {name:?}, upstream: {upstream:?}, aliases: &{aliases:?}, opt_in: {opt_in}, \
+        "BuiltinDeclaration {{ name: {name:?}, component: {component:?}, upstream: {upstream:?}, \
+         aliases: &{aliases:?}, opt_in: {opt_in}, needs: &{needs:?}, config_from: &{config_from:?}, \
          limits: &{limits:?}, flags: &[{flags}] }}"
     ))
 }
@@ -80,11 +109,16 @@ fn flag(Flag { name, aliases, help, r#type, sets }: Flag) -> Result<String> {
         FlagType::Duration => "Duration".to_owned(),
         FlagType::Number => "Number".to_owned(),
         FlagType::Text => "Text".to_owned(),
+        FlagType::Boolean => "Boolean".to_owned(),
+        FlagType::File => "File".to_owned(),
     };
     let sets = match sets.split_once('.') {
         Some(("limits", member)) => format!("Limits({member:?})"),
         Some(("config", member)) if !member.contains('.') => format!("Config({member:?})"),
-        _ => bail!("--{name} sets {sets:?}; write limits.MEMBER or config.MEMBER"),
+        Some(("configFrom", member)) => format!("ConfigFrom({member:?})"),
+        Some(("key", key)) => format!("Key({key:?})"),
+        Some(("certificate", key)) => format!("Certificate({key:?})"),
+        _ => bail!("--{name} sets {sets:?}; SpecField in host/toolchain/src/builtins.rs lists what it may set"),
     };
     Ok(format!(
         "Flag {{ name: {name:?}, aliases: &{aliases:?}, help: {help:?}, r#type: FlagType::{type}, sets: SpecField::{sets} }}"

@@ -17,7 +17,8 @@ mod rust;
 pub mod tools;
 
 pub use builtins::{
-    BUILTIN_PLUGINS, BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField, builtin_packages, default_plugins,
+    BUILTIN_COMPONENTS, BUILTIN_PLUGINS, BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField, builtin_packages,
+    default_plugins, one_plugin_of_each_component,
 };
 pub use cluster::ClusterBinaries;
 #[cfg(feature = "components")]

@@ -14,6 +14,8 @@ pub const ALL: &[ToolInstall] = &[
     RELEASE,
     DEPLOY,
     REGISTRY,
+    OPENSSL,
+    FAKETIME,
     SDK_PARSERS,
     PROMETHEUS,
     LINT_PYTHON,
@@ -110,6 +112,24 @@ pub const DEPLOY: ToolInstall = ToolInstall {
     source: Source::Conda,
     packages: &["kubernetes-helm=3.15.1", "bubblewrap=0.11.1", "skopeo=1.22.0"],
     alternative: "leave out the tests in `in_cluster`",
+};
+
+/// Makes keys and verifies certificates, in tests.
+pub const OPENSSL: ToolInstall = ToolInstall {
+    name: "openssl",
+    purpose: "OpenSSL",
+    source: Source::Conda,
+    packages: &["openssl=3.5.9"],
+    alternative: "leave out the tests of certificates",
+};
+
+/// Sets one process's clock, in tests.
+pub const FAKETIME: ToolInstall = ToolInstall {
+    name: "faketime",
+    purpose: "libfaketime",
+    source: Source::Conda,
+    packages: &["libfaketime=0.9.8"],
+    alternative: "leave out the test of a stepped clock",
 };
 
 /// An OCI registry and another client, for tests.

@@ -1,7 +1,8 @@
 //! The plugins that are compiled into the binary. They have nothing that another plugin lacks.
 
 use anyhow::{Result, anyhow};
-use trimtab_toolchain::BuiltinDeclaration;
+use serde_json::{Map, Value};
+use trimtab_toolchain::{BUILTINS, BuiltinDeclaration};
 
 mod embedded {
     include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
@@ -29,22 +30,37 @@ pub fn named(names: &[String]) -> Result<Vec<Builtin>> {
     let is_opt_in = |name: &str| BuiltinDeclaration::find(name).is_some_and(|declared| declared.opt_in);
     let is_implied = |name: &str| names().any(|word| word == "all" || (word == "*" && !is_opt_in(name)));
     let is_wanted = |name: &str| (chosen.contains(&name) || is_implied(name)) && !left_out.contains(&name);
-    Ok(embedded::BUILTINS
-        .iter()
-        .filter(|(name, _)| is_wanted(name))
-        .map(|&(name, wasm)| Builtin { name, wasm })
-        .collect())
+    Ok(all().into_iter().filter(|builtin| is_wanted(builtin.name)).collect())
 }
 
 /// The plugin with this name, or with upstream's name for it: `endpoint`, `job-controller`.
 pub fn find(name: &str) -> Result<Builtin> {
-    // A prebuilt plugin may have no declaration.
     let own_name = BuiltinDeclaration::find(name).map_or(name, |declared| declared.name);
-    let found = embedded::BUILTINS.iter().find(|(builtin, _)| *builtin == own_name);
-    found.map(|&(name, wasm)| Builtin { name, wasm }).ok_or_else(|| {
-        let known: Vec<_> = embedded::BUILTINS.iter().map(|(name, _)| *name).collect();
+    all().into_iter().find(|builtin| builtin.name == own_name).ok_or_else(|| {
+        let known: Vec<_> = all().iter().map(|builtin| builtin.name).collect();
         anyhow!("unknown controller {name:?}; the built-in ones are {}", known.join(", "))
     })
+}
+
+/// The configuration that tells a shared component to be the plugin of this name.
+pub fn implied_config(name: &str) -> Map<String, Value> {
+    let shared = BuiltinDeclaration::find(name).filter(|declared| declared.component != declared.name);
+    shared.map(|declared| ("plugin".to_owned(), declared.name.into())).into_iter().collect()
+}
+
+/// Sorted by name.
+fn all() -> Vec<Builtin> {
+    let mut all = Vec::new();
+    for &(component, wasm) in embedded::BUILTINS {
+        let declared = BUILTINS.iter().filter(|declared| declared.component == component);
+        let names: Vec<_> = declared.map(|declared| declared.name).collect();
+        // A prebuilt plugin may have no declaration.
+        all.extend(
+            if names.is_empty() { vec![component] } else { names }.into_iter().map(|name| Builtin { name, wasm }),
+        );
+    }
+    all.sort_by_key(|builtin| builtin.name);
+    all
 }
 
 #[cfg(test)]
@@ -57,7 +73,7 @@ mod tests {
         let found: Vec<_> = named(&names).unwrap().iter().map(|plugin| plugin.name).collect();
         assert_eq!(found, ["endpoints", "job", "replicaset"]);
         let rest = named(&["all", "-job-controller"].map(String::from)).unwrap();
-        assert!(rest.len() == embedded::BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
+        assert!(rest.len() == BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
     }
 
     #[test]

@@ -35,6 +35,23 @@ pub fn pod(name: &str) -> Value {
     .but(ready(true, ago(3600)))
 }
 
+/// An object of this kind, as `NAME` or `NAMESPACE/NAME`, with these further members.
+pub fn object(api_version: &str, kind: &str, key: &str, members: Value) -> Value {
+    let (namespace, name) = key.split_once('/').map_or((None, key), |(namespace, name)| (Some(namespace), name));
+    let metadata = json!({"metadata": {"namespace": namespace, "name": name}});
+    json!({"apiVersion": api_version, "kind": kind}).but(metadata).but(members)
+}
+
+/// An empty cluster, for this plugin of a shared component.
+pub fn scenario_of(plugin: &str, config: Value) -> Scenario {
+    Scenario::new().config(json!({"plugin": plugin}).but(config))
+}
+
+/// The outcome of an action that succeeded with this answer.
+pub fn answered(id: &str, answer: Value) -> Value {
+    json!({"id": id, "state": "succeeded", "object": answer})
+}
+
 /// The patch that sets a Pod's readiness.
 pub fn ready(ready: bool, since: Time) -> Value {
     let status = if ready { "True" } else { "False" };

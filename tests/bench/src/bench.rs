@@ -64,7 +64,7 @@ impl<'a> Bench<'a> {
     /// A control plane with no manager yet.
     pub async fn start(programs: &'a Programs) -> Result<Self> {
         // Neither an earlier load nor an audit log may add to what the API server uses.
-        let cluster = Cluster::start(&programs.cluster, &Options::default()).await?;
+        let cluster = Cluster::start(&programs.cluster, &Options { partial: true, ..Options::default() }).await?;
         Ok(Self { driver: Driver::new(cluster.client().clone()), harness: Harness::new(cluster.into()), programs })
     }
 

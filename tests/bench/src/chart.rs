@@ -33,6 +33,7 @@ pub fn draw(report: &Report) -> String {
             Load::OneNamespace => format!("{name}, one namespace"),
             Load::Jobs => format!("Job: {}", name.replacen('F', "f", 1)),
             Load::Owned => format!("Owned objects: {}", name.to_lowercase()),
+            Load::Nodes => format!("{name}, 5,000 Nodes"),
             _ => name.to_owned(),
         };
         let colour = if row.meets_target() == Some(true) { "#2a7ab0" } else { "#d9822b" };

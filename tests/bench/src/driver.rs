@@ -39,6 +39,19 @@ impl Driver {
         self.write("POST", path, JSON, &object).await
     }
 
+    /// Replaces an object, and returns its metadata.
+    pub async fn replace(&self, kind: Kind, object: &Value) -> Result<Value> {
+        let (namespace, name) = place(object);
+        self.write("PUT", format!("{}/{name}", collection(kind, Some(&namespace))), JSON, object).await
+    }
+
+    /// Deletes an object.
+    pub async fn delete(&self, kind: Kind, metadata: &Value) -> Result<()> {
+        let (namespace, name) = (metadata["namespace"].as_str(), metadata["name"].as_str().unwrap_or_default());
+        let path = format!("{}/{name}", collection(kind, namespace));
+        Ok(self.0.request_text(http::Request::delete(path).body(Vec::new())?).await.map(drop)?)
+    }
+
     /// Merge-patches an object's status.
     pub async fn set_status(&self, kind: Kind, metadata: &Value, status: Value) -> Result<Value> {
         let (namespace, name) = (metadata["namespace"].as_str(), metadata["name"].as_str().unwrap_or_default());

@@ -30,6 +30,7 @@ figures! {
     NEXT_POD_P99 = "Finished Pod to next Pod, p99" in "ms";
     RESTART = "Restart to first new reconcile" in "s";
     CASCADE = "Cascade of 10,000 objects" in "s";
+    RENEWALS = "Time for 30,000 renewals" in "s";
     PER_PLUGIN = "Memory for each further plugin" in "MiB";
     FURTHER_WATCHES = "Further watches" in "";
 }

@@ -16,7 +16,7 @@ use crate::reconcile;
 const FORMAT: u32 = 1;
 
 /// The most that Trimtab's median may be: as a ratio to upstream's if there is one, else in the figure's unit.
-const TARGETS: [(Load, Figure, f64); 15] = [
+const TARGETS: [(Load, Figure, f64); 17] = [
     (Load::Main, figure::PEAK, 0.2),
     (Load::Main, figure::IDLE, 0.45),
     (Load::Main, figure::MANAGER_CPU, 0.5),
@@ -29,6 +29,8 @@ const TARGETS: [(Load, Figure, f64); 15] = [
     (Load::Jobs, figure::NEXT_POD_MEDIAN, 0.1),
     (Load::Owned, figure::PEAK, 0.25),
     (Load::Owned, figure::CASCADE, 1.0),
+    (Load::Nodes, figure::PEAK, 0.25),
+    (Load::Nodes, figure::MANAGER_CPU, 0.5),
     (Load::Plugins, figure::PER_PLUGIN, 1.0),
     (Load::Plugins, figure::FURTHER_WATCHES, 0.0),
     (Load::Reconcile, reconcile::SANDBOXED, 200.0),

@@ -44,7 +44,17 @@ impl TestCluster {
     }
 
     /// Starts a control plane that no other test uses, with these options and with the host's users.
-    pub async fn start_with(mut options: Options) -> Self {
+    pub async fn start_with(options: Options) -> Self {
+        Self::start_exactly(Options { partial: true, ..options }).await
+    }
+
+    /// Starts one with the usual admission plugins, for a test that runs every controller.
+    pub async fn start_complete() -> Self {
+        Self::start_exactly(Options::default()).await
+    }
+
+    /// As [`start_with`](Self::start_with), but [`partial`](Options::partial) only if the options say so.
+    pub async fn start_exactly(mut options: Options) -> Self {
         options.users.extend([User::admin(HOST_USER), User::unprivileged(RESTRICTED_USER)]);
         options.audited_users.extend([HOST_USER.into(), RESTRICTED_USER.into()]);
         let binaries = ClusterBinaries::ensure_all().expect("the cluster's programs are installed");

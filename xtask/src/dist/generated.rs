@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use trimtab_toolchain::{BUILTIN_PLUGINS, default_plugins};
+use trimtab_toolchain::{BUILTIN_PLUGINS, BUILTINS, default_plugins};
 
 use super::{VERSION, image, output, write};
 use crate::workspace::Workspace;
@@ -100,8 +100,9 @@ fn from_chart(helm: &Path, chart: &Path) -> Result<Files> {
         ("kustomize/base/kustomization.yaml".into(), base.to_owned()),
         ("kustomize/base/host.yaml".into(), namespace + &render(&[])?),
     ]);
-    // The base runs the host as a StatefulSet, so the chart refuses that controller.
-    for plugin in BUILTIN_PLUGINS.iter().filter(|plugin| **plugin != "statefulset") {
+    // The base runs the host as a StatefulSet, so the chart refuses that controller. Nor has it any keys or ranges.
+    let fitting = BUILTINS.iter().filter(|builtin| builtin.name != "statefulset" && builtin.needs.is_empty());
+    for plugin in fitting.map(|builtin| builtin.name) {
         let values = format!("--set=controllers={{{plugin}}},networkNeedsDaemonSets=false");
         let roles = render(&[&values, "--show-only=templates/plugin-rbac.yaml"])?;
         let network = if roles.contains("daemonsets/status") { WITHOUT_POD_NETWORK } else { "" };

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::one_plugin_of_each_component;
 
 use super::archive::{gzip, sha256, tar};
 use super::{VERSION, copy, output, write};
@@ -36,7 +36,7 @@ pub fn lay_out(workspace: &Workspace, binary: &Path, ca_bundle: &Path, root: &Pa
     for mount_point in ["dev", "proc", CACHE, "var/run"] {
         fs::create_dir_all(root.join(mount_point))?;
     }
-    for plugin in BUILTIN_PLUGINS {
+    for plugin in one_plugin_of_each_component() {
         let mut inspect = Command::new(binary);
         inspect.args(["inspect", plugin, "--manifest", "--cache-dir"]).arg(root.join(PRECOMPILED));
         output(inspect.env_remove("TRIMTAB_PRECOMPILED_DIR"))?;

@@ -42,6 +42,9 @@ pub struct Case {
     limits: LimitsSpec,
     #[serde(skip_serializing_if = "Option::is_none")]
     now: Option<String>,
+    /// By default, 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    monotonic_ms: Option<u64>,
     /// 32 bytes in base64; by default, zeros.
     #[serde(skip_serializing_if = "Option::is_none")]
     seed: Option<String>,
@@ -79,6 +82,7 @@ impl Case {
             grant: Some(plugin.grant.clone()).filter(|grant| *grant != Grant::asked_by(&plugin.manifest)),
             limits: LimitsSpec::of(&plugin.limits),
             now: jiff::Timestamp::from_millisecond(clock_and_seed.now_ms as i64).ok().map(|time| time.to_string()),
+            monotonic_ms: Some(clock_and_seed.monotonic_ms),
             seed: Some(STANDARD.encode(clock_and_seed.seed)),
             memo: if memo.is_empty() { Value::Null } else { memo_to_value(memo) },
             outcomes: parse(outcomes),
@@ -135,6 +139,7 @@ impl Case {
             key,
             clock_and_seed: ClockAndSeed {
                 now_ms: now.with_context(|| format!("`now` must be a time such as {DEFAULT_NOW}"))?,
+                monotonic_ms: self.monotonic_ms.unwrap_or_default(),
                 seed: seed.context("`seed` must be 32 bytes in base64")?,
             },
             memo,

@@ -34,13 +34,37 @@ impl Case {
                     values.for_each(|value| *value = PLACEHOLDER.into());
                 }
             } else {
-                // A TokenReview's answer repeats the token that it was about.
-                let place = if object["kind"] == "TokenReview" { "/spec/token" } else { "/status/token" };
+                let place = match object["kind"].as_str() {
+                    // Its answer repeats the token that it was about.
+                    Some("TokenReview") => "/spec/token",
+                    Some(_) => "/status/token",
+                    // The answer to `sign`.
+                    None => "/token",
+                };
                 object.pointer_mut(place).into_iter().for_each(|token| *token = PLACEHOLDER.into());
             }
         }
         if plugin_handles_secrets {
             self.memo = Value::Null;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_signed_token_is_taken_out_and_a_certificate_stays() {
+        let outcomes =
+            [json!({"token": "a.b.c"}), json!({"certificate": "PEM"})].map(|answer| json!({"object": answer}));
+        let mut case = Case { outcomes: outcomes.into(), ..Case::default() };
+        case.redact(true);
+        assert_eq!(
+            json!(case.outcomes),
+            json!([{"object": {"token": PLACEHOLDER}}, {"object": {"certificate": "PEM"}}])
+        );
     }
 }

@@ -17,6 +17,7 @@ use trimtab_yaml as yaml;
 use super::compiled::{CacheArgs, read_component};
 use super::output::say;
 use super::parse::parse_config;
+use crate::builtins;
 
 /// The arguments of `trimtab inspect`.
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", value_parser = parse_config)]
     config: Option<Map<String, Value>>,
     /// Grant only this namespace; may be repeated.
-    #[arg(long, short, value_name = "NAME")]
+    #[arg(long, short, value_name = "NAME", value_parser = super::parse::label)]
     namespace: Vec<String>,
     /// Run it as this account, and bind the roles to it.
     #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_reference)]
@@ -60,12 +61,15 @@ pub struct Args {
 /// Prints the report.
 pub async fn run(args: Args) -> Result<()> {
     let (bytes, builtin) = read_component(&args.file)?;
-    let config = args.config.clone().unwrap_or_default();
+    let mut config = args.config.clone().unwrap_or_default();
     let inspected = async {
         let component = args.cache.sandbox()?.load(&bytes).await?;
-        let manifest = describe(&component, &config, &Limits::default()).await?;
+        let mut whole_config = config.clone();
+        whole_config.extend(builtin.map(builtins::implied_config).unwrap_or_default());
+        let manifest = describe(&component, &whole_config, &Limits::default()).await?;
         let grant = Grant {
-            namespaces: Some(args.namespace.clone()).filter(|names| !names.is_empty()),
+            // Roles alone need no grant that fits.
+            namespaces: Some(args.namespace.clone()).filter(|names| !names.is_empty() && !args.rbac),
             ..Grant::asked_by(&manifest)
         };
         let name = args.name.clone().or(builtin.map(str::to_owned)).unwrap_or_else(|| name_for(&args.file, &manifest));
@@ -118,6 +122,9 @@ pub async fn run(args: Args) -> Result<()> {
             }),
             ..Source::default()
         };
+        if source.builtin.is_none() {
+            config.extend(builtin.map(builtins::implied_config).unwrap_or_default());
+        }
         let spec =
             Spec { source, config, grant: Some(grant), service_account: args.service_account, ..Spec::default() };
         documents.push(json!(Document::new(&name, spec)));
@@ -149,6 +156,8 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
     let mut requests = Grant::asked_by(manifest).rules;
     requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch));
     lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(describe_requests));
+    lines.extend(manifest.extra_rules.iter().map(|rule| format!("needs  {rule}")));
+    lines.extend(manifest.signing_keys.iter().map(|key| format!("signs  ANY certificate or token with the key {key}")));
     lines
 }
 

@@ -21,7 +21,13 @@ pub fn label(text: &str) -> Result<String, InvalidName> {
 
 /// Reads a duration as Go writes one: `0`, `500ms`, `1m30s`.
 pub fn duration(text: &str) -> Result<Duration> {
-    let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
-    let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 24).and_then(|parsed| parsed.try_into().ok());
+    let fitting = long_duration(text).ok().filter(|parsed| *parsed < Duration::from_secs(24 * 3600));
     fitting.ok_or_else(|| anyhow!("write a duration of less than a day, such as 500ms, 15s or 1m30s"))
+}
+
+/// As [`duration`], for one that may be as long as a certificate's life.
+pub fn long_duration(text: &str) -> Result<Duration> {
+    let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
+    let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 2_000_000).and_then(|parsed| parsed.try_into().ok());
+    fitting.ok_or_else(|| anyhow!("write a duration such as 500ms, 1m30s or 8760h"))
 }

@@ -1,6 +1,7 @@
 //! A Pod, and how one is collected.
 
 use serde::Deserialize;
+use trimtab_plugin_common::conditions;
 use trimtab_plugin_common::pod::{Phase, Spec};
 use trimtab_sdk::prelude::*;
 
@@ -52,15 +53,9 @@ impl Pod {
     /// Deletes it at once. Unless it has ended it is failed first, so that an owner with a finalizer can count it.
     pub fn collect(&self, condition: Option<Condition>, after: Option<Handle>, plan: &mut Plan) {
         if !self.status.phase.is_terminal() {
-            let mut status = json!({"phase": "Failed", "observedGeneration": self.generation()});
-            if let Some(condition) = condition {
-                // A strategic patch would otherwise put it first.
-                let mut order = self.status.conditions.clone();
-                order.set(condition.clone(), Time::default());
-                status["$setElementOrder/conditions"] =
-                    order.iter().map(|held| json!({"type": held.r#type()})).collect();
-                status["conditions"] = json!([condition.with("observedGeneration", self.generation())]);
-            }
+            let condition = condition.map(|condition| [condition.with("observedGeneration", self.generation())]);
+            let mut status = condition.map_or(json!({}), |added| conditions::merging(&self.status.conditions, &added));
+            (status["phase"], status["observedGeneration"]) = ("Failed".into(), self.generation().into());
             plan.strategic_patch(self, json!({"status": status})).subresource("status").tolerate(404).after(after);
         }
         if !self.is_held() {

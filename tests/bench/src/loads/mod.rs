@@ -4,6 +4,7 @@ pub mod apps;
 mod crowd;
 mod jobs;
 mod large;
+mod nodes;
 mod owned;
 
 use anyhow::Result;
@@ -32,6 +33,8 @@ pub enum Load {
     Large,
     /// A cascade among 50,000 owned objects of 100 custom kinds.
     Owned,
+    /// 5,000 Nodes that renew their Leases.
+    Nodes,
     /// 100 further plugins in the host.
     Plugins,
     /// Single reconciles, with no cluster.
@@ -51,6 +54,7 @@ impl Load {
             Self::Jobs => "200 Jobs of 10 completions",
             Self::Large => "Restart among 50,000 Pods",
             Self::Owned => "50,000 owned objects of 100 kinds",
+            Self::Nodes => "5,000 Nodes renewing their Leases",
             Self::Plugins => "100 further plugins",
             Self::Reconcile => "One reconcile",
         }
@@ -66,6 +70,7 @@ impl Load {
             Self::Jobs => App::many(200, 10, 1),
             Self::Large => return large::run(programs, &App::many(2500, 20, 250), turns).await,
             Self::Owned => return owned::run(programs, turns).await,
+            Self::Nodes => return nodes::run(programs, turns).await,
             Self::Plugins => return crowd::run(programs, repeats).await,
             Self::Reconcile => return reconcile::run(programs, repeats).await,
         };

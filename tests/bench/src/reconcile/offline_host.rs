@@ -69,8 +69,11 @@ impl OfflineHost {
             tokio::task::yield_now().await;
             self.clock += Duration::from_secs(60);
             let started = Instant::now();
-            let mut due =
-                self.coordinator.next_work(self.clock, || ClockAndSeed { now_ms: self.now_ms, seed: [0; 32] });
+            let mut due = self.coordinator.next_work(self.clock, || ClockAndSeed {
+                now_ms: self.now_ms,
+                monotonic_ms: 0,
+                seed: [0; 32],
+            });
             let WorkItem { payload, snapshot, in_flight } = due.pop().context("no key is due")?;
             let (plan, mut snapshot) = reconcile(payload, snapshot).await?;
             last_plan = plan.clone();

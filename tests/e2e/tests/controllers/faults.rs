@@ -13,7 +13,7 @@ async fn a_round_of_seeds_breaks_no_rule() {
     let verdict = round::run(Manager::Trimtab, 0..12).await;
     assert_eq!(verdict.violations, [], "\n{}", verdict.timeline);
     assert!(verdict.faults.len() >= 9 && verdict.created.values().all(|pods| *pods > 0), "{verdict:?}");
-    assert!(verdict.collected > 0, "{verdict:?}");
+    assert!(verdict.collected > 0 && verdict.detached > 0, "{verdict:?}");
     assert!(verdict.connections.http1 == 0 && verdict.connections.http2 > 0, "{:?}", verdict.connections);
 }
 

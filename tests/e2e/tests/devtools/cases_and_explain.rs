@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use trimtab_harness::kinds::{CONFIG_MAP, POD, REPLICA_SET, RESOURCE_QUOTA, SECRET};
 use trimtab_harness::plugins::{self, PluginDir, WIDGET, complaint, stdout, trimtab};
 use trimtab_harness::{TestCluster, checkout, eventually, workloads};
-use trimtab_toolchain::BUILTIN_PLUGINS;
+use trimtab_toolchain::{BUILTIN_COMPONENTS, one_plugin_of_each_component};
 
 const HEAD: &str = "apiVersion: trimtab.dev/v1alpha1\nkind: Case\n";
 
@@ -21,8 +21,9 @@ fn test(dir: &Path, plugin: &str) -> std::process::Command {
 
 #[test]
 fn every_built_in_plugin_passes_its_cases() {
-    for plugin in BUILTIN_PLUGINS {
-        stdout(&mut test(&checkout("plugins/builtin").join(plugin), plugin));
+    // A case of a shared component names its plugin in its configuration.
+    for (component, plugin) in BUILTIN_COMPONENTS.iter().zip(one_plugin_of_each_component()) {
+        stdout(&mut test(&checkout("plugins/builtin").join(component), plugin));
     }
 }
 

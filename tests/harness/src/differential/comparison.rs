@@ -21,7 +21,8 @@ use super::scenario::{Scenario, StepGroup};
 use super::side::Side;
 use super::{barrier, controllers, kubelet, nodes};
 use crate::metrics::MetricsServer;
-use crate::{Harness, Manager, TestCluster};
+use crate::pki::{Pki, RSA};
+use crate::{Behaviour, Harness, Manager, TestCluster};
 
 /// For how many quiet barriers the sides may differ. It outlasts a Job's second back-off, of 20 s.
 const PATIENCE: u32 = 25;
@@ -30,6 +31,10 @@ const RESTLESS: u32 = 180;
 const LOG_LINES: usize = 10;
 /// The plugin that needs the metrics APIs.
 pub(super) const AUTOSCALER: &str = "horizontal-pod-autoscaler";
+/// The one that needs keys.
+pub(super) const SIGNER: &str = "certificatesigningrequest-signing";
+/// The one that needs heartbeats.
+pub(super) const NODE_LIFECYCLE: &str = "node-lifecycle";
 
 /// Why a scenario failed.
 #[derive(Debug)]
@@ -74,24 +79,34 @@ impl Comparison {
         let [upstream_flags, host_flags] = flags;
         let controllers: Vec<_> = plugins.iter().map(|plugin| controllers::named(plugin)).collect();
         let needs_metrics = plugins.contains(&AUTOSCALER);
+        let needs_keys = plugins.contains(&SIGNER);
         let start = async || {
-            if !needs_metrics {
-                return anyhow::Ok((TestCluster::start().await, None));
-            }
-            let cluster = TestCluster::start_unshared().await;
-            let metrics = MetricsServer::start(&cluster).await?;
-            Ok((cluster, Some(metrics)))
+            // The signer's suite also changes the API server's own objects.
+            let cluster = if needs_metrics || needs_keys {
+                TestCluster::start_unshared().await
+            } else {
+                TestCluster::start().await
+            };
+            let metrics = if needs_metrics { Some(MetricsServer::start(&cluster).await?) } else { None };
+            anyhow::Ok((cluster, metrics))
         };
         let ((first, _first_metrics), (second, _second_metrics)) = try_join(start(), start()).await?;
         let clusters = [first, second];
         try_join(nodes::reset(clusters[0].client()), nodes::reset(clusters[1].client())).await?;
+        let mut kubelets = Vec::new();
+        for cluster in clusters.iter().filter(|_| plugins.contains(&NODE_LIFECYCLE)) {
+            kubelets.push(cluster.node(Behaviour { heartbeat: Some(Duration::from_secs(1)), ..Behaviour::IDLE }).await);
+        }
         let [mut upstream, mut trimtab] = clusters.map(Harness::new);
 
         // A rate limit would only make the scenarios wait for each other.
-        let unlimited = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
+        let mut shared = vec!["--kube-api-qps=5000", "--kube-api-burst=5000"];
+        let pki = needs_keys.then(|| Pki::new(RSA));
+        let keys = pki.as_ref().map(Pki::flags);
+        shared.extend(keys.iter().flatten().map(String::as_str));
         let names: Vec<_> = controllers.iter().map(|controller| controller.upstream).collect();
-        upstream.start_manager(Manager::Upstream, &names, &[upstream_flags, &unlimited].concat())?;
-        trimtab.start_manager(Manager::Trimtab, &[], &[host_flags, &unlimited].concat())?;
+        upstream.start_manager(Manager::Upstream, &names, &[upstream_flags, &shared].concat())?;
+        trimtab.start_manager(Manager::Trimtab, &[], &[host_flags, &shared].concat())?;
         trimtab.host()?.wait_until_ready().await?;
 
         let clusters = [&upstream, &trimtab].map(|side| (side.cluster.client().clone(), Mirror::default()));
@@ -188,13 +203,18 @@ impl Comparison {
     }
 
     fn log_about(&self, namespace: &str) -> String {
-        let (log, key) = (std::fs::read_to_string(&self.log).unwrap_or_default(), format!("key={namespace}/"));
-        let lines: Vec<_> = log.lines().rev().filter(|line| line.contains(&key)).take(LOG_LINES).collect();
+        let (log, key) = (
+            std::fs::read_to_string(&self.log).unwrap_or_default(),
+            ['/', '-'].map(|end| format!("key={namespace}{end}")),
+        );
+        let lines: Vec<_> =
+            log.lines().rev().filter(|line| key.iter().any(|key| line.contains(key))).take(LOG_LINES).collect();
         lines.iter().rev().map(|line| format!("\nTrimtab logged: {line}")).collect()
     }
 
     async fn sides(&self, namespace: String, keeps_trigger_time: bool) -> Result<[Side; 2]> {
-        let rules = Rules { began: kubelet::time(Timestamp::now(), 0), keeps_trigger_time };
+        let rules =
+            Rules { began: kubelet::time(Timestamp::now(), 0), keeps_trigger_time, namespace: namespace.clone() };
         let side =
             |(client, mirror)| Side { client, mirror, namespace: namespace.clone(), rules: rules.clone(), serial: 0 };
         let sides = self.clusters.clone().map(side);

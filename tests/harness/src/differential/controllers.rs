@@ -49,14 +49,14 @@ struct ComparedKind {
     api_version: String,
     kind: String,
     plural: String,
-    /// Only Namespace may be, and a scenario sees just its own.
+    /// A scenario sees just its own objects of such a kind.
     #[serde(default)]
     cluster_scoped: bool,
 }
 
 pub(super) static CONTROLLERS: LazyLock<Vec<Controller>> = LazyLock::new(|| {
     let read = |builtin: &BuiltinDeclaration| {
-        let path = format!("plugins/builtin/{}/differential.yaml", builtin.name);
+        let path = format!("plugins/builtin/{}/differential.yaml", builtin.component);
         read(builtin, &path).unwrap_or_else(|error| panic!("cannot read {path}: {error:#}"))
     };
     BUILTINS.iter().map(read).collect()

@@ -9,7 +9,7 @@ use kube::Client;
 use kube::api::WatchEvent;
 use serde_json::Value;
 use tokio::time::Instant;
-use trimtab_local::kinds::{EVENT, POD, SERVICE};
+use trimtab_local::kinds::{EVENT, POD, SERVICE, VOLUME_ATTACHMENT};
 use trimtab_local::{Collection, Kind};
 
 use super::controllers::CONTROLLERS;
@@ -63,7 +63,7 @@ impl Mirror {
 
     async fn follow_kind(&self, client: &Client, kind: Kind) -> Result<()> {
         let record = |object: Value, exists| {
-            let namespace = metadata(&object, if kind.namespaced { "namespace" } else { "name" }).to_owned();
+            let namespace = scenario_of(kind, &object).to_owned();
             self.with(&namespace, |contents| contents.record(kind, object, exists));
         };
         let collection = Collection::new(client, kind, None);
@@ -117,6 +117,18 @@ impl Contents {
         }
         self.changed = Some(Instant::now());
     }
+}
+
+/// The namespace of the scenario that an object belongs to.
+fn scenario_of(kind: Kind, object: &Value) -> &str {
+    let subject = &object["involvedObject"];
+    let name = match kind {
+        EVENT if subject["namespace"].is_null() => &subject["name"],
+        VOLUME_ATTACHMENT => &object["spec"]["nodeName"],
+        _ => &object["metadata"][if kind.namespaced { "namespace" } else { "name" }],
+    };
+    let name = object["metadata"]["labels"]["scenario"].as_str().or(name.as_str()).unwrap_or_default();
+    name.split('-').next().unwrap_or_default()
 }
 
 /// A text member of an object's metadata, or nothing.

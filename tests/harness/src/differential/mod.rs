@@ -7,6 +7,10 @@
 //! Controllers that would meddle with each other's scenarios run in different suites, and a scenario's name starts with
 //! the plugin whose suite it belongs to. `suite.rs` lists them.
 //!
+//! `$ns` in a step or an expectation stands for the scenario's namespace. A cluster-scoped object belongs to the scenario
+//! if its name starts with `$ns-`, and any object does with the label `scenario: $ns`. A step names an object of another
+//! namespace as `NAMESPACE/NAME`.
+//!
 //! Nothing else runs: no kubelet, no scheduler and, outside its own suite, no garbage collector. So a deleted owner's
 //! dependants stay, and so does a gracefully deleted Pod that has a node, until a step [`remove`]s it.
 //!
@@ -24,6 +28,7 @@
 mod act;
 mod barrier;
 mod budgets;
+mod by_kind;
 mod compare;
 mod comparison;
 mod controllers;

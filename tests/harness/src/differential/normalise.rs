@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 use trimtab_local::kinds::{ENDPOINT_SLICE, ENDPOINTS, EVENT, POD, SERVICE};
 
-use super::kubelet;
 use super::mirror::{self, Contents, metadata};
 use super::pick::PIN;
+use super::scenario::OWN;
 use super::view::View;
+use super::{by_kind, kubelet};
 
 const TRIGGER_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 /// What the API server says to a write that was overtaken. Whether one is depends on timing alone.
@@ -24,6 +25,8 @@ pub(super) struct Rules {
     /// When the scenario began, in the API's format.
     pub began: String,
     pub keeps_trigger_time: bool,
+    /// The scenario's own.
+    pub namespace: String,
 }
 
 /// A view, and the real name of each object in it that has another.
@@ -68,7 +71,9 @@ pub(super) fn normalise(contents: &Contents, rules: &Rules) -> Normalised {
             if name != *real_name {
                 real_names.insert((kind.name, name.clone()), real_name.clone());
             }
-            let mut object = normaliser.object(object);
+            let mut object = object.clone();
+            by_kind::normalise(kind.name, &mut object);
+            let mut object = normaliser.object(&object);
             if kind == ENDPOINTS {
                 sort_subsets(&mut object);
             }
@@ -80,12 +85,26 @@ pub(super) fn normalise(contents: &Contents, rules: &Rules) -> Normalised {
     for ((subject, reason), source) in &contents.events {
         view[EVENT.name][subject][reason] = source.as_str().into();
     }
+    let own = format!("{}-", rules.namespace);
+    if contents
+        .objects
+        .keys()
+        .map(|(_, name)| name)
+        .chain(contents.former.values().map(|(_, name)| name))
+        .any(|name| name.starts_with(&own))
+    {
+        view = serde_json::from_str(&view.to_string().replace(&own, &format!("{OWN}-"))).expect("it is still JSON");
+    }
     Normalised { view: View(view), real_names }
 }
 
 /// An object's name, or `PREFIX#` if that was generated.
 pub(super) fn family(object: &Value) -> String {
     match metadata(object, "generateName") {
+        _ if object["spec"]["attacher"].is_string() => {
+            let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            format!("{} on {}", text("/spec/source/persistentVolumeName"), text("/spec/nodeName"))
+        }
         "" if is_mirrored(object) => {
             format!("{}-#", object["metadata"]["labels"]["kubernetes.io/service-name"].as_str().unwrap_or_default())
         }
@@ -107,7 +126,8 @@ pub(super) fn event(event: &Value) -> Option<((String, String), String)> {
     let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let lost_race =
         text("/reason").starts_with("FailedTo") && LOST_RACES.iter().any(|race| text("/message").contains(race));
-    if lost_race || text("/reportingComponent") == API_SERVER {
+    // Upstream often allocates twice for a new Node, and then has its second write refused.
+    if lost_race || text("/reason") == "CIDRAssignmentFailed" || text("/reportingComponent") == API_SERVER {
         return None;
     }
     let subject = format!("{} {}", text("/involvedObject/kind"), text("/involvedObject/name"));
@@ -282,13 +302,13 @@ fn pool_endpoints(slices: &mut Value) {
     }
 }
 
-fn sort(list: Option<&mut Value>) {
+pub(super) fn sort(list: Option<&mut Value>) {
     if let Some(Value::Array(items)) = list {
         items.sort_by_cached_key(Value::to_string);
     }
 }
 
-fn take(object: &mut Value, member: &str) {
+pub(super) fn take(object: &mut Value, member: &str) {
     object.as_object_mut().and_then(|members| members.shift_remove(member));
 }
 
@@ -311,7 +331,7 @@ mod tests {
         contents.refresh(POD, pods.iter().map(pod).collect());
         let endpoints = json!({ "metadata": { "name": "web", "uid": "e" }, "subsets": [{ "addresses": addresses }] });
         contents.refresh(ENDPOINTS, vec![endpoints]);
-        normalise(&contents, &Rules { began: String::new(), keeps_trigger_time: false }).view
+        normalise(&contents, &Rules { began: String::new(), keeps_trigger_time: false, namespace: String::new() }).view
     }
 
     #[test]

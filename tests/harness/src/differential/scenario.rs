@@ -15,6 +15,7 @@ use crate::workloads::with;
 
 const STEPS_SHOWN: usize = 8;
 pub(super) const AGO: &str = "$ago ";
+pub(super) const OWN: &str = "$ns";
 pub(super) const UID_OF: &str = "$uid ";
 
 /// Stands, in a step's JSON, for the time this many seconds before the step.
@@ -62,7 +63,7 @@ pub(super) struct StepGroup {
 pub(super) enum Step {
     Create(Kind, Value),
     Patch(Kind, String, Value),
-    PatchStatus(Kind, String, Value),
+    PatchSubresource(Kind, String, &'static str, Value),
     Delete(Kind, String, DeleteParams),
     Pods(Pick, Box<Act>),
     Wait(u32),
@@ -140,7 +141,12 @@ impl Scenario {
 
     /// Merges `status` into an object's status.
     pub fn patch_status(self, kind: Kind, name: &str, status: Value) -> Self {
-        self.step(Step::PatchStatus(kind, name.into(), json!({ "status": status })))
+        self.patch_subresource(kind, name, "status", json!({ "status": status }))
+    }
+
+    /// Merge-patches a subresource.
+    pub fn patch_subresource(self, kind: Kind, name: &str, subresource: &'static str, patch: Value) -> Self {
+        self.step(Step::PatchSubresource(kind, name.into(), subresource, patch))
     }
 
     /// Deletes an object with background propagation. To keep it in deletion, give it a finalizer.
@@ -295,7 +301,7 @@ impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Create(kind, object) => write!(out, "create {} {object}", kind.name),
-            Self::Patch(kind, name, patch) | Self::PatchStatus(kind, name, patch) => {
+            Self::Patch(kind, name, patch) | Self::PatchSubresource(kind, name, _, patch) => {
                 write!(out, "patch {} {name} {patch}", kind.name)
             }
             Self::Delete(kind, name, options) if *options == DeleteParams::background() => {

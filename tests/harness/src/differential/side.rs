@@ -15,7 +15,7 @@ use super::kubelet;
 use super::mirror::{self, Contents, Mirror, metadata};
 use super::normalise::{Rules, normalise};
 use super::pick::Pick;
-use super::scenario::{AGO, Step, UID_OF};
+use super::scenario::{AGO, OWN, Step, UID_OF};
 use super::view::View;
 use crate::name_of;
 
@@ -47,23 +47,33 @@ impl Side {
         for kind in mirror::kinds().filter(|kind| !after_quiet && needed(kind)) {
             contents.refresh(kind, self.objects(kind).list("").await?);
         }
-        let filled = |value: &Value| fill(value.clone(), &contents, now);
-        let real = |kind: &Kind, name: &str| self.real_name(&contents, *kind, name);
+        let own = |text: &str| text.replace(OWN, &self.namespace);
+        let filled = |value: &Value| fill(serde_json::from_str(&own(&value.to_string()))?, &contents, now);
+        let place = |kind: &Kind, name: &str| match name.split_once('/') {
+            Some((namespace, name)) => (Collection::new(&self.client, *kind, Some(namespace)), name.to_owned()),
+            None => (self.objects(*kind), self.real_name(&contents, *kind, &own(name))),
+        };
         match step {
             Step::Create(kind, object) => {
-                let created = self.objects(*kind).create(filled(object)?).await?;
+                let namespace = object["metadata"]["namespace"].as_str().or(Some(&self.namespace));
+                let created = Collection::new(&self.client, *kind, namespace).create(filled(object)?).await?;
                 if mirror::kinds().all(|followed| followed != *kind) {
                     self.mirror.note_unfollowed(&self.namespace, *kind, &created);
                 }
                 created
             }
             Step::Patch(kind, name, patch) => {
-                self.objects(*kind).patch(&real(kind, name), &Patch::Merge(filled(patch)?)).await?
+                let (objects, name) = place(kind, name);
+                objects.patch(&name, &Patch::Merge(filled(patch)?)).await?
             }
-            Step::PatchStatus(kind, name, patch) => {
-                self.objects(*kind).patch_status(&real(kind, name), &Patch::Merge(filled(patch)?)).await?
+            Step::PatchSubresource(kind, name, subresource, patch) => {
+                let (objects, name) = place(kind, name);
+                objects.patch_subresource(&name, subresource, &Patch::Merge(filled(patch)?)).await?
             }
-            Step::Delete(kind, name, options) => self.objects(*kind).delete(&real(kind, name), options).await?,
+            Step::Delete(kind, name, options) => {
+                let (objects, name) = place(kind, name);
+                objects.delete(&name, options).await?
+            }
             Step::Pods(pick, act) => {
                 let edit = act.edit.as_ref().map(filled).transpose()?;
                 let status = act.status.as_ref().map(filled).transpose()?;

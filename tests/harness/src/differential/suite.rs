@@ -5,7 +5,7 @@ use futures::{StreamExt, stream};
 use tokio::time::Instant;
 use trimtab_toolchain::BUILTIN_PLUGINS;
 
-use super::comparison::{AUTOSCALER, Comparison};
+use super::comparison::{AUTOSCALER, Comparison, NODE_LIFECYCLE, SIGNER};
 use super::podgc;
 use super::scenario::Scenario;
 use super::sequence::Sequence;
@@ -34,7 +34,7 @@ impl Suite {
 }
 
 /// Beside the first suite, which has every other plugin and scenario.
-const SUITES: [Suite; 4] = [
+const SUITES: [Suite; 7] = [
     // They would meddle with the first one's ReplicaSets and Pods.
     Suite { needs: &["replicaset"], ..Suite::of(&["daemonset", "deployment", "disruption"]) },
     // Upstream's would remove other scenarios' Pods at times of its own choosing.
@@ -50,6 +50,46 @@ const SUITES: [Suite; 4] = [
         ],
         ..Suite::of(&["cronjob", "endpointslice-mirroring", AUTOSCALER, "statefulset", "ttl-after-finished"])
     },
+    // They would evict Pods from the standard Nodes, and change those.
+    Suite {
+        flags: &[
+            "--node-monitor-period=500ms",
+            "--node-monitor-grace-period=8s",
+            "--node-startup-grace-period=8s",
+            "--allocate-node-cidrs",
+            "--cluster-cidr=10.244.0.0/16,fd00:244::/56",
+        ],
+        ..Suite::of(&[NODE_LIFECYCLE, "node-ipam", "taint-eviction", "ttl"])
+    },
+    // They would bind the claims of StatefulSets. Upstream notices much only in its periodic pass.
+    Suite {
+        flags: &["--pvclaimbinder-sync-period=1s"],
+        ..Suite::of(&[
+            "ephemeral-volume",
+            "persistentvolume-attach-detach",
+            "persistentvolume-binder",
+            "persistentvolume-expander",
+            "persistentvolume-protection",
+            "persistentvolumeclaim-protection",
+            "resourceclaim",
+            "volumeattributesclass-protection",
+        ])
+    },
+    // They put objects into every namespace.
+    Suite::of(&[
+        "bootstrap-signer",
+        "certificatesigningrequest-approving",
+        "certificatesigningrequest-cleaner",
+        SIGNER,
+        "clusterrole-aggregation",
+        "legacy-serviceaccount-token-cleaner",
+        "root-ca-certificate-publisher",
+        "service-cidr",
+        "serviceaccount",
+        "serviceaccount-token",
+        "token-cleaner",
+        "validatingadmissionpolicy-status",
+    ]),
 ];
 
 /// A scenario, and the sequence that it was made from, if any.
@@ -60,17 +100,23 @@ pub async fn run(mut scenarios: Vec<Scenario>, sequences: Vec<Sequence>) -> Vec<
     scenarios.sort_by_key(|scenario| std::cmp::Reverse(scenario.groups.len()));
     let generated = sequences.into_iter().map(|sequence| (sequence.scenario(), Some(sequence)));
     let mut first: Vec<_> = generated.chain(scenarios.into_iter().map(|scenario| (scenario, None))).collect();
-    let [second, podgc, of_every_kind, of_workloads] = SUITES.each_ref().map(|suite| {
-        let is_its = |(scenario, _): &mut Trial| suite.plugins.iter().any(|plugin| scenario.name.starts_with(plugin));
-        Box::pin(run_suite([suite.plugins, suite.needs].concat(), suite, first.extract_if(.., is_its).collect()))
-    });
+    let [second, podgc, of_every_kind, of_workloads, of_nodes, of_volumes, of_accounts] =
+        SUITES.each_ref().map(|suite| {
+            let is_its =
+                |(scenario, _): &mut Trial| suite.plugins.iter().any(|plugin| scenario.name.starts_with(plugin));
+            Box::pin(run_suite([suite.plugins, suite.needs].concat(), suite, first.extract_if(.., is_its).collect()))
+        });
     let others = BUILTIN_PLUGINS.iter().filter(|plugin| SUITES.iter().all(|suite| !suite.plugins.contains(plugin)));
     let plain = Suite::of(&[]);
     let first = Box::pin(run_suite(others.copied().collect(), &plain, first));
     // The first two keep the processors busy, and the others mostly wait.
-    let (busy, podgc, waiting) =
-        join3(async { [first.await, second.await] }, podgc, async { [of_every_kind.await, of_workloads.await] }).await;
-    [busy.concat(), podgc, waiting.concat()].concat()
+    let (busy, slow, waiting) = join3(
+        async { [first.await, second.await, of_nodes.await] },
+        async { [podgc.await, of_accounts.await] },
+        async { [of_every_kind.await, of_workloads.await, of_volumes.await] },
+    )
+    .await;
+    [busy.concat(), slow.concat(), waiting.concat()].concat()
 }
 
 async fn run_suite(plugins: Vec<&str>, suite: &Suite, trials: Vec<Trial>) -> Vec<String> {

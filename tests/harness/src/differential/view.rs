@@ -18,6 +18,10 @@ use super::pick::Pick;
 /// | the Node of a Pod labelled `nodes=alike`, for rollouts that upstream takes in any order | `any Node` |
 /// | a time since the scenario began | `recently`; earlier ones stay as they are |
 /// | subsets, endpoints, addresses and ports | sorted; the slices of one port set keep their sizes and pool their endpoints |
+/// | a VolumeAttachment | named `VOLUME on NODE` |
+/// | a Node's blocks | their first characters and their size |
+/// | a token, a certificate | what it says, without its signature, serial number and start |
+/// | a volume's message, a failed request's, the root CA's description | any text |
 /// | Events | one `Event` named `Job pi` for each subject, as `{"Completed": "Normal from job-controller"}` |
 /// | `resourceVersion`, `managedFields`, the `generation` of a slice or of a Deployment's ReplicaSet, the trigger time, Events about a lost race or from the API server | left out |
 #[derive(Clone, Debug, PartialEq)]

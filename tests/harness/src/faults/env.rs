@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use trimtab_local::kinds::{NAMESPACE, NODE};
 use trimtab_local::{ADMIN, Behaviour, NODE_NAME, Node, Options};
 
-use super::history::{History, SIDE, STORE_JSON};
+use super::history::{History, SIDE, STORE_JSON, VOLUMES};
 use super::judge::{Judge, Rule, Violation};
 use super::proxy::{Connections, Proxy};
 use super::{cleanup_script, simulation};
@@ -39,6 +40,17 @@ const OF_WORKLOADS: [&str; 5] = [
     "statefulset-controller",
     "ttl-after-finished-controller",
 ];
+/// Those of Nodes and volumes.
+const OF_THE_CLUSTER: [&str; 8] = [
+    "node-ipam-controller",
+    "node-lifecycle-controller",
+    "persistentvolume-attach-detach-controller",
+    "persistentvolume-binder-controller",
+    "persistentvolume-protection-controller",
+    "persistentvolumeclaim-protection-controller",
+    "taint-eviction-controller",
+    "ttl-controller",
+];
 /// Those that work on every kind, each with what upstream calls it in its log.
 const CLEANERS: [(&str, &str); 3] = [
     ("garbage-collector-controller", "garbage collector"),
@@ -46,12 +58,18 @@ const CLEANERS: [(&str, &str); 3] = [
     ("resourcequota-controller", "resource quota"),
 ];
 /// Both get the same rate, and collect ended Pods eagerly, so that a Job must count Pods that vanish.
-const FLAGS: [&str; 4] = [
+const FLAGS: [&str; 9] = [
     "--kube-api-qps=200",
     "--kube-api-burst=300",
     "--terminated-pod-gc-threshold=1",
     "--horizontal-pod-autoscaler-sync-period=1s",
+    "--pvclaimbinder-sync-period=3s",
+    "--node-monitor-period=2s",
+    "--node-monitor-grace-period=25s",
+    "--allocate-node-cidrs",
+    "--cluster-cidr=10.244.0.0/16",
 ];
+const HEARTBEAT: Duration = Duration::from_secs(5);
 const NODES: [&str; 3] = [NODE_NAME, "second", "third"];
 /// How long a Job's Pod runs.
 const WORK: Duration = Duration::from_secs(2);
@@ -88,6 +106,8 @@ pub struct Verdict {
     pub revived: usize,
     /// See [`CleanupJudge::collected`](super::CleanupJudge::collected).
     pub collected: usize,
+    /// See [`ClusterJudge::detached`](super::ClusterJudge::detached).
+    pub detached: usize,
     /// Those that the manager made to the proxy.
     pub connections: Connections,
     /// How often each fault struck.
@@ -103,8 +123,10 @@ impl FaultEnv {
         let cluster = TestCluster::start_with(options).await;
         let client = plain_client(&cluster).await.expect("the admin's kubeconfig works");
         let history = Arc::new(History::start(&cluster.etcd_url()).await.expect("etcd can be watched"));
-        let proxy = Arc::new(Proxy::start(client.clone()).await.expect("the proxy starts"));
-        let node = cluster.node(Behaviour { bind: false, finish_after: Some(WORK), ..Behaviour::default() }).await;
+        let (proxy, kubeconfig) = proxy_for(&cluster).await;
+        let (proxy, heartbeat) = (Arc::new(proxy), Some(HEARTBEAT));
+        let node =
+            cluster.node(Behaviour { bind: false, finish_after: Some(WORK), heartbeat, ..Behaviour::default() }).await;
         for name in &NODES[1..] {
             let ready = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
             cluster.create(NODE, json!({ "metadata": { "name": name }, "status": ready })).await;
@@ -112,8 +134,6 @@ impl FaultEnv {
         cleanup_script::define_kinds(&cluster).await;
         let mut simulation = JoinSet::new();
         simulation.spawn(simulation::run(client.clone(), history.clone()));
-        let kubeconfig = cluster.dir().join("proxy.kubeconfig");
-        std::fs::write(&kubeconfig, proxy.kubeconfig()).expect("the folder is writable");
         let (mut harness, began) = (Harness::new(cluster), Instant::now());
         harness.kubeconfig = Some(kubeconfig);
         let mut env = Self { proxy, history, client, manager, began, _simulation: (node, simulation), harness };
@@ -130,8 +150,12 @@ impl FaultEnv {
 
     /// Starts the manager without waiting for it.
     pub fn start_manager(&mut self) {
-        let controllers: Vec<_> =
-            CONTROLLERS.into_iter().chain(OF_WORKLOADS).chain(CLEANERS.map(|(name, _)| name)).collect();
+        let controllers: Vec<_> = CONTROLLERS
+            .into_iter()
+            .chain(OF_WORKLOADS)
+            .chain(OF_THE_CLUSTER)
+            .chain(CLEANERS.map(|(name, _)| name))
+            .collect();
         self.harness.start_manager(self.manager, &controllers, &FLAGS).expect("the manager starts");
     }
 
@@ -180,9 +204,19 @@ impl FaultEnv {
         let mut verdict =
             Verdict { faults: self.proxy.faults(), connections: self.proxy.connections(), ..Verdict::default() };
         let mut shown = BTreeSet::new();
+        let (of_cluster, cluster_lines) = {
+            let records = self.history.records();
+            verdict.detached = records.cluster.detached;
+            (
+                records.cluster.violations().to_vec(),
+                [self.proxy.requests(""), records.cluster_timeline.clone()].concat(),
+            )
+        };
+        let noise = noise_in(&self.proxy.requests(""), silent_from).filter(|_| violations.is_empty());
+        violations.extend(noise.map(|detail| Violation { namespace: String::new(), rule: Rule::Noisy, detail }));
+        violations.extend(of_cluster);
         for (namespace, case) in self.history.records().namespaces.iter().filter(|(name, _)| *name != "default") {
-            let requests =
-                [self.proxy.requests(namespace), self.proxy.requests(&format!("{namespace}{SIDE}"))].concat();
+            let requests = ["", SIDE, VOLUMES].map(|end| self.proxy.requests(&format!("{namespace}{end}"))).concat();
             let is_behind = violations.iter().any(|violation| violation.namespace == *namespace);
             let noise = noise_in(&requests, silent_from).filter(|_| !is_behind).map(|request| (Rule::Noisy, request));
             let found = case.judge.breaches().iter().chain(case.cleanup.breaches()).cloned().chain(noise);
@@ -193,6 +227,7 @@ impl FaultEnv {
             let rules = violations.iter().filter(|violation| violation.namespace == *namespace);
             if rules.filter(|violation| shown.insert(violation.rule)).count() > 0 {
                 let mut lines: Vec<_> = requests.iter().chain(&case.timeline).collect();
+                lines.extend(cluster_lines.iter().filter(|(_, line)| line.contains(&format!("{namespace}-"))));
                 lines.sort_by_key(|(at, _)| *at);
                 for (at, line) in lines {
                     let _ = writeln!(verdict.timeline, "{namespace} {:7.3} {line}", (*at - self.began).as_secs_f64());
@@ -207,7 +242,7 @@ impl FaultEnv {
 
     fn unconverged(&self) -> Vec<Violation> {
         let records = self.history.records();
-        let (mut unconverged, mut ended) = (Vec::new(), Vec::new());
+        let (mut unconverged, mut ended) = (records.cluster.unconverged(), Vec::new());
         for (namespace, case) in records.namespaces.iter().filter(|(name, _)| *name != "default") {
             let located = |(rule, detail)| Violation { namespace: namespace.clone(), rule, detail };
             unconverged.extend(case.judge.unconverged(NODES.len()).into_iter().map(located));
@@ -221,7 +256,9 @@ impl FaultEnv {
     }
 
     fn latest_change(&self) -> Option<Instant> {
-        self.history.records().namespaces.values().filter_map(|case| Some(case.timeline.last()?.0)).max()
+        let records = self.history.records();
+        let timelines = records.namespaces.values().map(|case| &case.timeline).chain([&records.cluster_timeline]);
+        timelines.filter_map(|timeline| Some(timeline.last()?.0)).max()
     }
 
     /// Upstream gives up if the API server is away as it starts, and counts on being restarted. The host must not.
@@ -244,7 +281,10 @@ impl FaultEnv {
             let log = process.log();
             let synced = log.lines().filter(|line| line.contains("Caches are synced"));
             let others = synced.clone().filter(|line| CLEANERS.iter().all(|(_, name)| !line.contains(*name)));
-            anyhow::ensure!(others.count() >= CONTROLLERS.len() + OF_WORKLOADS.len() - 1, "it has not");
+            anyhow::ensure!(
+                others.count() >= CONTROLLERS.len() + OF_WORKLOADS.len() + OF_THE_CLUSTER.len() - 2,
+                "it has not"
+            );
             for (_, name) in CLEANERS {
                 anyhow::ensure!(synced.clone().any(|line| line.contains(name)), "its {name} controller has not");
             }
@@ -262,6 +302,15 @@ fn noise_in(requests: &[(Instant, String)], silent_from: Instant) -> Option<Stri
     let late = requests.iter().filter(|(at, _)| *at > silent_from).map(|(_, request)| request.clone());
     let (quotas, others): (Vec<_>, Vec<_>) = late.partition(|request| request.contains("resourcequotas/"));
     others.into_iter().chain(quotas.into_iter().skip(1)).next()
+}
+
+/// Starts a proxy in front of a cluster, and writes a kubeconfig that leads to it.
+pub async fn proxy_for(cluster: &TestCluster) -> (Proxy, PathBuf) {
+    let client = plain_client(cluster).await.expect("the admin's kubeconfig works");
+    let (proxy, kubeconfig) =
+        (Proxy::start(client).await.expect("the proxy starts"), cluster.dir().join("proxy.kubeconfig"));
+    std::fs::write(&kubeconfig, proxy.kubeconfig()).expect("the folder is writable");
+    (proxy, kubeconfig)
 }
 
 async fn plain_client(cluster: &TestCluster) -> anyhow::Result<Client> {

@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::cleanup_judge::CleanupJudge;
+use super::cluster_judge::ClusterJudge;
 use super::judge::Judge;
 use super::world::Change;
 use crate::etcd::{Entry, Etcd, decode};
@@ -46,6 +47,11 @@ const CLEANUP_FOLDERS: [&str; 6] = [
 /// Ends the name of a Namespace that a seed deletes. It is judged with the seed's own.
 pub(super) const SIDE: &str = "-side";
 
+/// Ends the name of a Namespace whose claims and Pods are the [`ClusterJudge`]'s.
+pub(super) const VOLUMES: &str = "-volumes";
+/// Where its other kinds are.
+const CLUSTER_FOLDERS: [&str; 3] = ["minions/", "persistentvolumes/", "volumeattachments/"];
+
 pub(super) struct History {
     etcd: Etcd,
     records: Arc<Mutex<Records>>,
@@ -55,6 +61,8 @@ pub(super) struct History {
 #[derive(Default)]
 pub(super) struct Records {
     pub namespaces: BTreeMap<String, Case>,
+    pub cluster: ClusterJudge,
+    pub cluster_timeline: Vec<(Instant, String)>,
     revision: u64,
     /// Why the history ends here.
     broken: Option<String>,
@@ -144,6 +152,15 @@ impl Records {
             let rest = folders.iter().find_map(|folder| place.strip_prefix(*folder)?.strip_prefix('/'))?;
             Some(rest.split('/').next()?.trim_end_matches(SIDE).to_owned())
         };
+        // What is not judged may not be text.
+        let object = || entry.value.as_deref().map(decode).transpose();
+        if CLUSTER_FOLDERS.iter().any(|folder| place.starts_with(folder))
+            || namespace_in(&FOLDERS).is_some_and(|namespace| namespace.ends_with(VOLUMES))
+        {
+            let line = self.cluster.observe(Change { revision: self.revision, key, object: object()? })?;
+            self.cluster_timeline.push((Instant::now(), line));
+            return Ok(());
+        }
         let (case, is_cleanup) = match (namespace_in(&FOLDERS), namespace_in(&CLEANUP_FOLDERS)) {
             (Some(namespace), _) => (Some(self.namespaces.entry(namespace).or_default()), false),
             // The API server keeps objects of these kinds in namespaces of its own.
@@ -151,8 +168,7 @@ impl Records {
             (None, None) => (None, false),
         };
         let Some(case) = case else { return Ok(()) };
-        let object = entry.value.as_deref().map(decode).transpose()?;
-        let change = Change { revision: self.revision, key, object };
+        let change = Change { revision: self.revision, key, object: object()? };
         let line = if is_cleanup { case.cleanup.observe(change)? } else { case.judge.observe(change)? };
         case.timeline.push((Instant::now(), line));
         Ok(())

@@ -38,6 +38,16 @@ pub enum Rule {
     OverQuota,
     /// A Namespace was removed before its content.
     ContentLeft,
+    /// Two Nodes have the same block of addresses.
+    SharedBlock,
+    /// Two claims name one volume.
+    TwoClaims,
+    /// A volume for one Node at a time has two VolumeAttachments.
+    AttachedTwice,
+    /// A VolumeAttachment was deleted while its Node may have had the volume mounted.
+    DetachedInUse,
+    /// A Node was marked unreachable, although its kubelet never stopped.
+    Unreachable,
     /// Garbage stays or a deletion does not finish, although the faults have stopped.
     Uncollected,
     /// Something is not as its spec asks, although the faults have stopped.

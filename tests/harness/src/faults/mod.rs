@@ -5,6 +5,8 @@
 pub mod churn;
 mod cleanup_judge;
 mod cleanup_script;
+mod cluster_judge;
+mod cluster_script;
 mod convergence;
 mod env;
 mod history;
@@ -19,7 +21,8 @@ mod workload_script;
 mod world;
 
 pub use cleanup_judge::CleanupJudge;
-pub use env::{FaultEnv, Verdict};
+pub use cluster_judge::ClusterJudge;
+pub use env::{FaultEnv, Verdict, proxy_for};
 pub use judge::{Judge, Rule, Violation};
 pub use proxy::{Connections, FaultProfile, Proxy, RequestFault, WatchFault};
 pub use world::Change;

@@ -8,11 +8,11 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
-use super::cleanup_script;
 use super::env::{FaultEnv, Verdict};
-use super::history::SIDE;
+use super::history::{SIDE, VOLUMES};
 use super::proxy::{Proxy, WatchFault};
 use super::script::{Script, SeededRng};
+use super::{cleanup_script, cluster_script};
 use crate::Manager;
 
 /// The watches that are disturbed, in groups that have one fault at a time.
@@ -22,12 +22,14 @@ const WATCHES: [&[&str]; 4] = [
     &["deployments", "daemonsets", "replicationcontrollers", "controllerrevisions"],
     &["services", "endpoints", "endpointslices", "poddisruptionbudgets", "nodes"],
 ];
-/// The same for the kinds of the cleanup and workload scripts.
-const FURTHER_WATCHES: [&[&str]; 4] = [
+/// The same for the kinds of the other scripts.
+const FURTHER_WATCHES: [&[&str]; 6] = [
     &["configmaps", "widgets"],
     &["secrets", "gadgets"],
     &["resourcequotas", "namespaces"],
     &["statefulsets", "persistentvolumeclaims", "cronjobs", "horizontalpodautoscalers"],
+    &["persistentvolumes", "volumeattachments"],
+    &["leases", "nodes", "persistentvolumeclaims"],
 ];
 
 #[derive(Clone, Copy)]
@@ -44,9 +46,11 @@ pub async fn run(manager: Manager, seeds: Range<u64>) -> Verdict {
     let scripts: Vec<_> = seeds.clone().map(Script::of).collect();
     for script in &scripts {
         env.open(&script.namespace).await;
-        env.proxy.set_fault_profile(&script.namespace, script.profile.clone());
-        env.proxy.set_fault_profile(&format!("{}{SIDE}", script.namespace), script.profile.clone());
+        for end in ["", SIDE, VOLUMES] {
+            env.proxy.set_fault_profile(&format!("{}{end}", script.namespace), script.profile.clone());
+        }
     }
+    scripts.first().into_iter().for_each(|first| env.proxy.set_fault_profile("", first.profile.clone()));
     let (proxy, client, history) = (env.proxy.clone(), env.client.clone(), env.history.clone());
     let watches = join_all(WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(rng.random()))));
     // With a generator of their own, so that they change nothing about the other faults.
@@ -54,11 +58,17 @@ pub async fn run(manager: Manager, seeds: Range<u64>) -> Verdict {
     let cleanup_watches =
         join_all(FURTHER_WATCHES.map(|group| disturb(&proxy, group, SeededRng::seed_from_u64(cleanup_rng.random()))));
     let workloads = join_all(scripts.iter().map(|script| script.play(&client, &history)));
+    let volumes = join_all(
+        seeds
+            .clone()
+            .zip(&scripts)
+            .map(|(seed, script)| cluster_script::play(seed, &script.namespace, &client, &history)),
+    );
     let cleanups = join_all(
         seeds.zip(&scripts).map(|(seed, script)| cleanup_script::play(seed, &script.namespace, &client, &history)),
     );
     let faulting = async {
-        tokio::join!(workloads, cleanups, outages(&mut env, rng));
+        tokio::join!(workloads, cleanups, volumes, outages(&mut env, rng));
         // The last moves get their share of faults.
         sleep(Duration::from_secs(3)).await;
     };

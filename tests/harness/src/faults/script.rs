@@ -64,13 +64,14 @@ impl Script {
     }
 
     pub async fn play(&self, client: &Client, history: &History) {
-        let follow = async |thread: &Thread| {
-            for (pause, next) in thread {
-                sleep(Duration::from_millis(*pause)).await;
-                next.make(client, history, &self.namespace).await;
-            }
-        };
-        join_all(self.threads.iter().map(follow)).await;
+        join_all(self.threads.iter().map(|thread| follow(thread, client, history, &self.namespace))).await;
+    }
+}
+
+pub(super) async fn follow(thread: &Thread, client: &Client, history: &History, namespace: &str) {
+    for (pause, next) in thread {
+        sleep(Duration::from_millis(*pause)).await;
+        next.make(client, history, namespace).await;
     }
 }
 

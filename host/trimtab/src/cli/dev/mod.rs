@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
-use trimtab_local::kinds::CRD;
+use trimtab_local::kinds::{CRD, SERVICE_ACCOUNT};
 use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Collection, Host, Node, Options, User};
 use trimtab_manager::crd;
 use trimtab_toolchain::BUILTIN_PLUGINS;
@@ -107,14 +107,18 @@ impl LocalCluster {
         let cluster = Cluster::start(binaries, &options).await?;
         say(&format!("  serving {} from {}", cluster.url(), cluster.dir().display()));
         Collection::new(cluster.client(), CRD, None).create(crd()).await.context("cannot install the Plugin CRD")?;
+        // A project's manifests are applied before any controller runs, and may hold Pods.
+        let accounts = Collection::new(cluster.client(), SERVICE_ACCOUNT, Some("default"));
+        accounts.create(serde_json::json!({"metadata": {"name": "default"}})).await?;
         let node = Node::start(cluster.client(), Behaviour::default()).await?;
 
         let mut flags = vec![format!("--controllers={}", builtins.join(","))];
+        flags.extend(cluster.controller_flags());
         if let Some(dev) = dev {
             let folder = dev.deploy(&cluster).await?;
             flags.extend([format!("--plugin-dir={}", folder.display()), "--trust-plugin-dir".to_owned()]);
         }
-        say(&format!("Starting Trimtab with the Wasm plugins {} (the first run compiles them)", builtins.join(", ")));
+        say(&format!("Starting Trimtab with {} Wasm plugins (the first run compiles them)", builtins.len()));
         let program = std::env::current_exe().context("cannot find the trimtab binary's own path")?;
         let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
         let log = matches!(log, HostLog::File).then(|| cluster.dir().join("trimtab.log"));

@@ -1,5 +1,6 @@
 //! `trimtab run`: joins the parts of the host, and runs them until a signal comes.
 
+mod files;
 mod upstream;
 
 use std::net::SocketAddr;
@@ -71,6 +72,8 @@ pub struct Args {
     #[command(flatten)]
     cache: CacheArgs,
     #[command(flatten)]
+    files: files::Files,
+    #[command(flatten)]
     election: upstream::Election,
     #[command(flatten)]
     tuning: upstream::Tuning,
@@ -82,7 +85,7 @@ pub async fn run(args: Args) -> Result<()> {
     panics::make_fatal();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let builtins = builtins::named(&args.controllers)?;
+    let builtins = args.builtins()?;
     let folder = args.plugin_dir.as_ref().map(|path| Folder::open(path, args.trust_plugin_dir)).transpose()?;
     if builtins.is_empty() && folder.is_none() {
         if !args.runs_objects() {
@@ -92,13 +95,17 @@ pub async fn run(args: Args) -> Result<()> {
     }
 
     let settings = args.election.settings()?;
-    let client = Arc::new(Client::new(Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?)?);
+    let login = Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?;
     let options = ManagerOptions {
         rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
         namespaces: args.namespace.clone(),
         state_dir: args.cache.state_dir(),
         builtins: |name| Ok(builtins::find(name)?.wasm),
+        builtin_config: builtins::implied_config,
+        config_files: args.files.config_files(&args.tuning, &login)?,
+        signing_keys: Arc::new(args.files.signing_keys(&args.tuning)?),
     };
+    let client = Arc::new(Client::new(login)?);
     let elections = Elections::start(settings, &client)?;
     let manager = Arc::new(Manager::new(Runtime::new(client.clone())?, elections, args.cache.sandbox()?, options));
     // Until this has published, the host is not ready.
@@ -130,6 +137,20 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
+    /// The built-in plugins to run. `all` passes over those that lack a flag.
+    fn builtins(&self) -> Result<Vec<Builtin>> {
+        let mut runnable = Vec::new();
+        for builtin in builtins::named(&self.controllers)? {
+            let is_it = |name: &String| builtins::find(name.trim()).is_ok_and(|named| named.name == builtin.name);
+            match self.tuning.missing_flag(builtin.name) {
+                None => runnable.push(builtin),
+                Some(flag) if self.controllers.iter().any(is_it) => bail!("{} needs --{flag}", builtin.name),
+                Some(flag) => info!("{} is not run, since it needs --{flag}", builtin.name),
+            }
+        }
+        Ok(runnable)
+    }
+
     fn runs_objects(&self) -> bool {
         self.plugin_objects.unwrap_or(self.namespace.is_empty())
     }

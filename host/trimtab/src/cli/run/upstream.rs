@@ -3,7 +3,8 @@
 //! They only fill in Plugin specs, so a document can say all that they can. Each plugin declares its own flags,
 //! in `plugins/builtin/NAME/builtin.toml`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -15,7 +16,7 @@ use trimtab_client::ElectionSettings;
 use trimtab_manager::{LimitsSpec, Reference, Source, Spec};
 use trimtab_toolchain::{BUILTINS, BuiltinDeclaration, Flag, FlagType, SpecField};
 
-use crate::cli::parse::{duration, label};
+use crate::cli::parse::{duration, label, long_duration};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
@@ -86,23 +87,50 @@ impl Tuning {
         let (mut limits, mut config) = (Map::new(), Map::new());
         let defaults = BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.limits);
         limits.extend(defaults.map(|&(member, value)| (member.to_owned(), value.into())));
+        let files = BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.config_from);
+        let mut config_from: BTreeMap<_, _> = files.map(|&(member, file)| (member.into(), file.into())).collect();
+        let mut keys = Vec::new();
         for flag in BuiltinDeclaration::find(plugin).into_iter().flat_map(|builtin| builtin.flags) {
-            let Some(value) = self.declared.0.get(flag.name) else { continue };
+            let Some(value) = self.given(flag.name) else { continue };
             match flag.sets {
-                SpecField::Limits(member) => limits.insert(member.to_owned(), value.clone()),
-                SpecField::Config(member) => config.insert(member.to_owned(), value.clone()),
-            };
+                SpecField::Limits(member) => drop(limits.insert(member.to_owned(), value.clone())),
+                SpecField::Config(member) => drop(config.insert(member.to_owned(), value.clone())),
+                SpecField::ConfigFrom(member) => drop(config_from.insert(member.to_owned(), flag.name.to_owned())),
+                SpecField::Key(name) => keys.push(name),
+                SpecField::Certificate(_) => {}
+            }
         }
+        config.extend((!keys.is_empty()).then(|| ("signingKeys".to_owned(), keys.into())));
         let limits: LimitsSpec = serde_json::from_value(limits.into()).expect("a test sets every declared limit");
         let account =
             Reference { namespace: self.service_account_namespace.clone(), name: format!("trimtab-plugin-{plugin}") };
         Spec {
             source: Source { builtin: Some(plugin.to_owned()), ..Source::default() },
             config,
+            config_from,
             service_account: self.use_service_account_credentials.then_some(account),
             limits,
             ..Spec::default()
         }
+    }
+
+    /// A flag without which this plugin cannot run, if one is missing.
+    pub fn missing_flag(&self, plugin: &str) -> Option<&'static str> {
+        let needs = BuiltinDeclaration::find(plugin)?.needs;
+        let is_set = |flag: &&str| self.given(flag).is_some_and(|value| *value != false);
+        needs.first().copied().filter(|_| !needs.iter().any(is_set))
+    }
+
+    /// The files that the plugins' flags name.
+    pub fn files(&self) -> impl Iterator<Item = (&'static Flag, PathBuf)> {
+        let flags = declared_flags().filter(|flag| matches!(flag.r#type, FlagType::File));
+        flags.filter_map(|flag| Some((flag, self.given(flag.name)?.as_str()?.into())))
+    }
+
+    /// As upstream has it, an empty path is none.
+    fn given(&self, name: &str) -> Option<&Value> {
+        let is_file = || declared_flags().any(|flag| flag.name == name && matches!(flag.r#type, FlagType::File));
+        self.declared.0.get(name).filter(|value| **value != "" || !is_file())
     }
 }
 
@@ -131,7 +159,8 @@ impl clap::FromArgMatches for DeclaredFlags {
 }
 
 fn declared_flags() -> impl Iterator<Item = &'static Flag> {
-    BUILTINS.iter().flat_map(|builtin| builtin.flags)
+    let mut names = BTreeSet::new();
+    BUILTINS.iter().flat_map(|builtin| builtin.flags).filter(move |flag| names.insert(flag.name))
 }
 
 fn argument(flag: &Flag) -> Arg {
@@ -139,12 +168,17 @@ fn argument(flag: &Flag) -> Arg {
         FlagType::Integer { min, max } => ("N", value_parser!(i64).range(min..=max).map(Value::from).into()),
         FlagType::Threshold => ("N", value_parser!(i32).map(|count| Value::from(count.max(0))).into()),
         FlagType::Duration => {
-            ("DURATION", duration.map(|period: Duration| Value::from(period.as_millis() as i64)).into())
+            ("DURATION", long_duration.map(|period: Duration| Value::from(period.as_millis() as i64)).into())
         }
         FlagType::Number => ("N", (|text: &str| text.parse::<f64>().map(Value::from)).into()),
         FlagType::Text => ("TEXT", clap::builder::StringValueParser::new().map(Value::from).into()),
+        FlagType::Boolean => ("BOOL", clap::builder::BoolValueParser::new().map(Value::from).into()),
+        FlagType::File => ("FILE", clap::builder::StringValueParser::new().map(Value::from).into()),
     };
-    let argument = Arg::new(flag.name).long(flag.name).aliases(flag.aliases).help(flag.help);
+    let mut argument = Arg::new(flag.name).long(flag.name).aliases(flag.aliases).help(flag.help);
+    if let FlagType::Boolean = flag.r#type {
+        argument = argument.num_args(0..=1).require_equals(true).default_missing_value("true");
+    }
     argument.value_name(value_name).value_parser(parser).allow_negative_numbers(value_name == "N")
 }
 
@@ -188,19 +222,43 @@ mod tests {
                 FlagType::Duration => [("0".to_owned(), json!(0)), ("2s".to_owned(), json!(2000))],
                 FlagType::Number => [0.0, 0.25].map(|value| (value.to_string(), json!(value))),
                 FlagType::Text => ["7", "a b"].map(|value| (value.to_owned(), json!(value))),
+                FlagType::Boolean => [true, false].map(|value| (value.to_string(), json!(value))),
+                FlagType::File => continue,
             };
             let (part, member) = match flag.sets {
                 SpecField::Limits(member) => ("limits", member),
                 SpecField::Config(member) => ("config", member),
+                other => panic!("--{} is no file, and sets {other:?}", flag.name),
             };
             for name in flag.aliases.iter().chain([&flag.name]) {
                 for (text, value) in &cases {
-                    let Flags { tuning } = Flags::try_parse_from(["", &format!("--{name}"), text]).unwrap();
+                    let Flags { tuning } = Flags::try_parse_from(["", &format!("--{name}={text}")]).unwrap();
                     let mut expected = json!(Flags::parse_from([""]).tuning.spec(builtin.name))[part].take();
                     expected[member] = json!(value);
                     assert_eq!(json!(tuning.spec(builtin.name))[part], expected, "--{name}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_file_reaches_a_spec_only_by_its_name() {
+        let spec = |flags: &[&str]| json!(Flags::parse_from(flags).tuning.spec("serviceaccount-token"));
+        let given = spec(&["", "--service-account-private-key-file=/pki/sa.key", "--root-ca-file=/pki/ca.crt"]);
+        assert_eq!(given["config"], json!({"signingKeys": ["service-account"]}));
+        assert_eq!(given["configFrom"], json!({"rootCa": "root-ca-file"}));
+        assert_eq!(spec(&["", "--root-ca-file="])["configFrom"], json!({"rootCa": "cluster-ca"}));
+    }
+
+    #[test]
+    fn a_plugin_that_needs_a_flag_has_it_only_if_it_is_true_or_names_a_file() {
+        for (plugin, flag, is_missing) in [
+            ("node-ipam", "--allocate-node-cidrs", false),
+            ("node-ipam", "--allocate-node-cidrs=false", true),
+            ("certificatesigningrequest-signing", "--cluster-signing-kubelet-serving-key-file=a", false),
+            ("certificatesigningrequest-signing", "--cluster-signing-key-file=", true),
+        ] {
+            assert_eq!(Flags::parse_from(["", flag]).tuning.missing_flag(plugin).is_some(), is_missing, "{flag}");
         }
     }
 

@@ -21,7 +21,7 @@ pub async fn run(first: u64, count: u64, managers: &[Manager]) -> ExitCode {
 /// Upstream's violations are expected, so they are explained only if it runs alone.
 async fn measure(manager: Manager, first: u64, end: u64, explain: bool) -> Vec<Violation> {
     let (began, mut violations, mut faults, mut created, mut revived) = (Instant::now(), vec![], BTreeMap::new(), 0, 0);
-    let mut collected = 0;
+    let (mut collected, mut detached) = (0, 0);
     for start in (first..end).step_by(SEEDS_IN_A_ROUND as usize) {
         let seeds = start..end.min(start.saturating_add(SEEDS_IN_A_ROUND));
         let verdict = round::run(manager, seeds.clone()).await;
@@ -33,6 +33,7 @@ async fn measure(manager: Manager, first: u64, end: u64, explain: bool) -> Vec<V
         verdict.faults.into_iter().for_each(|(fault, times)| *faults.entry(fault).or_insert(0) += times);
         created += verdict.created.values().sum::<usize>();
         collected += verdict.collected;
+        detached += verdict.detached;
         revived += verdict.revived;
         violations.extend(verdict.violations);
     }
@@ -42,7 +43,7 @@ async fn measure(manager: Manager, first: u64, end: u64, explain: bool) -> Vec<V
     }
     let failed = by_rule.values().flatten().collect::<BTreeSet<_>>().len();
     println!("{manager:?}: {failed} of {} seeds broke a rule; {created} Pods, {revived} of them revived", end - first);
-    println!("  {collected} other objects were collected");
+    println!("  {collected} other objects were collected, and {detached} volumes detached");
     by_rule.iter().for_each(|(rule, seeds)| println!("  {rule:?}: {} seeds", seeds.len()));
     faults.iter().for_each(|(fault, times)| println!("  {times:>6} × {fault}"));
     violations

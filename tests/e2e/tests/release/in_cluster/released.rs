@@ -183,6 +183,25 @@ async fn the_roles_of_the_workload_controllers_suffice() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_roles_of_the_clusters_own_controllers_suffice() {
+    use trimtab_harness::{Behaviour, Options, populate};
+    let api_server_flags = vec!["--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into()];
+    let cluster = TestCluster::start_exactly(Options { api_server_flags, ..Options::default() }).await;
+    let _node = cluster.node(Behaviour::default()).await;
+    cluster.create(NAMESPACES, json!({"metadata": {"name": NAMESPACE}})).await;
+    let values = json!({"controllers": populate::plugins(), "rbac": {"user": RESTRICTED_USER}});
+    install(&cluster, &Port::reserve().unwrap(), values);
+    let mut flags = cluster.controller_flags();
+    flags.extend([format!("--controllers={}", populate::plugins().join(",")), "--leader-elect=false".to_owned()]);
+
+    let mut host = cluster.spawn_host(RESTRICTED_USER, &Vec::from_iter(flags.iter().map(String::as_str)));
+    host.ready().await;
+    populate::the_clusters_own(&cluster).await;
+    let denied: Vec<_> = cluster.requests().into_iter().filter(|request| [401, 403].contains(&request.code)).collect();
+    assert_eq!(denied, []);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn roles_in_one_namespace_and_an_account_for_each_plugin_suffice() {
     let (image, port) = (Image::unpack(), Port::reserve().unwrap());
     let (cluster, _node) = cluster().await;

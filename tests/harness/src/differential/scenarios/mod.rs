@@ -13,7 +13,11 @@ mod prelude {
     pub use crate::workloads::*;
 }
 
+mod accounts;
+mod attach_detach;
 mod autoscaler;
+mod binder;
+mod certificates;
 mod cronjob;
 mod daemonset;
 mod deployment;
@@ -29,12 +33,16 @@ mod job_ownership;
 mod mirroring;
 mod namesakes;
 mod namespace;
+mod nodes;
 mod podgc;
+mod policies;
 mod refusals;
 mod replicas;
 mod replicas_removal;
+mod resourceclaim;
 mod resourcequota;
 mod statefulset;
+mod volumes;
 
 /// One scenario of each feature, among those that wait only briefly and need no control planes to themselves.
 pub fn sample() -> Vec<Scenario> {
@@ -66,5 +74,13 @@ pub fn all() -> Vec<Scenario> {
     all.extend(cronjob::scenarios());
     all.extend(mirroring::scenarios());
     all.extend(statefulset::scenarios());
+    all.extend(nodes::scenarios());
+    all.extend(binder::scenarios());
+    all.extend(attach_detach::scenarios());
+    all.extend(volumes::scenarios());
+    all.extend(resourceclaim::scenarios());
+    all.extend(accounts::scenarios());
+    all.extend(certificates::scenarios());
+    all.extend(policies::scenarios());
     all
 }

@@ -3,7 +3,6 @@
 use super::prelude::*;
 use crate::Kind;
 
-const RESOURCE_CLAIM: Kind = Kind::namespaced("resource.k8s.io/v1", "ResourceClaim", "resourceclaims");
 const RUNTIME_CLASS: Kind = Kind::cluster_wide("node.k8s.io/v1", "RuntimeClass", "runtimeclasses");
 
 const PODS: &str = "ResourceQuota: Pods and their resources";

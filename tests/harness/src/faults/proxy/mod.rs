@@ -85,7 +85,7 @@ impl Proxy {
         config.to_string()
     }
 
-    /// Sets what happens to requests for objects in a namespace.
+    /// Sets what happens to requests for objects in a namespace or, with the empty name, in none.
     pub fn set_fault_profile(&self, namespace: &str, profile: FaultProfile) {
         self.shared.state().injectors.insert(namespace.to_owned(), Injector::new(profile));
     }

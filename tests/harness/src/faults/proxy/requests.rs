@@ -127,7 +127,13 @@ impl Shared {
             return None;
         }
         let mut state = self.state();
-        let fault = state.injectors.get_mut(&route.namespace).and_then(|injector| injector.choose(method, route));
+        // Discovery and the cache's lists are in no namespace either, and have faults of their own.
+        let is_exempt = route.namespace.is_empty() && (route.resource.is_empty() || route.is_list_or_watch);
+        let fault = state
+            .injectors
+            .get_mut(&route.namespace)
+            .filter(|_| !is_exempt)
+            .and_then(|injector| injector.choose(method, route));
         if let Some(fault) = fault {
             *state.faults.entry(fault.name()).or_default() += 1;
         }

@@ -1,0 +1,45 @@
+# Written by `cargo xtask manifests`.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "trimtab-plugin-persistentvolume-protection"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - get
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "trimtab-plugin-persistentvolume-protection"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "trimtab-plugin-persistentvolume-protection"}
+subjects:
+  - kind: ServiceAccount
+    name: trimtab
+    namespace: trimtab-system

@@ -1,0 +1,61 @@
+# Written by `cargo xtask manifests`.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "trimtab-plugin-volumeattributesclass-protection"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - storage.k8s.io
+    resources:
+    - volumeattributesclasses
+    verbs:
+    - get
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - storage.k8s.io
+    resources:
+    - volumeattributesclasses/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+    - list
+    - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "trimtab-plugin-volumeattributesclass-protection"
+  labels:
+    app.kubernetes.io/name: trimtab
+    app.kubernetes.io/instance: "trimtab"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "trimtab-plugin-volumeattributesclass-protection"}
+subjects:
+  - kind: ServiceAccount
+    name: trimtab
+    namespace: trimtab-system

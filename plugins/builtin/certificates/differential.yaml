@@ -1,0 +1,4 @@
+# For the comparison with upstream; tests/harness/src/differential/controllers.rs explains the keys.
+# Nothing here reacts to a Pod's readiness, so it has no probe.
+kinds:
+  - {apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, plural: certificatesigningrequests, clusterScoped: true}

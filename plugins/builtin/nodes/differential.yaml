@@ -1,0 +1,4 @@
+# For the comparison with upstream; tests/harness/src/differential/controllers.rs explains the keys.
+# Nothing here reacts to a Pod's readiness, so it has no probe.
+kinds:
+  - {apiVersion: v1, kind: Node, plural: nodes, clusterScoped: true}
