@@ -33,11 +33,10 @@ rules:
   verbs:
   - get
   - list
-  - patch
   - watch
 - apiGroups:
   - ""
   resources:
-  - persistentvolumeclaims/finalizers
+  - persistentvolumeclaims/status
   verbs:
-  - update
+  - patch

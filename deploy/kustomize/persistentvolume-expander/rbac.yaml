@@ -30,14 +30,13 @@ rules:
     verbs:
     - get
     - list
-    - patch
     - watch
   - apiGroups:
     - ""
     resources:
-    - persistentvolumeclaims/finalizers
+    - persistentvolumeclaims/status
     verbs:
-    - update
+    - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

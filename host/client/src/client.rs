@@ -5,17 +5,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use http::header::AUTHORIZATION;
 use http::{Response, StatusCode};
 use kube::client::Body;
-use prometheus::{IntCounterVec, Opts};
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts};
 use tracing::{info, warn};
 use trimtab_core::api::{Discovery, Kind};
 use trimtab_core::execute::{ApiError, Reply};
 use trimtab_core::text::one_line;
 use trimtab_core::validate::DiscoveryError;
 
+use crate::account::Account;
 use crate::aggregated::{check_started, parse_discovery};
 use crate::backoff::Backoff;
+use crate::bootstrap_roles::{BootstrapRoles, Refusals};
 use crate::cause::{causes, root_cause};
 use crate::config::Login;
 use crate::connections::{Unsent, is_refused_stream};
@@ -28,6 +31,9 @@ pub(crate) const MAX_ATTEMPTS: u32 = 10;
 /// An open watch is never authenticated again, so a quiet host has to ask whether its credentials still hold.
 const CHECK_CREDENTIALS_EVERY: Duration = Duration::from_secs(10);
 
+/// A reply and, if the API server asks for a repeat, the pause before that.
+pub(crate) type Attempt = (Reply, Option<Duration>);
+
 /// The connection to one API server.
 pub struct Client {
     transport: Transport,
@@ -35,8 +41,15 @@ pub struct Client {
     pub url: String,
     /// Counts the requests by code, method and host.
     pub requests: IntCounterVec,
-    pub(crate) discovery: KnownResources,
-    warnings: Warnings,
+    /// Measures how long their answers take to begin.
+    pub durations: HistogramVec,
+    pub(crate) discovery: Arc<KnownResources>,
+    warnings: Arc<Warnings>,
+    /// The client that it is derived from, which acts as the kubeconfig's user.
+    host: Option<Arc<Client>>,
+    account: Option<Account>,
+    /// Present if it keeps within kube-controller-manager's roles.
+    refusals: Option<Refusals>,
     /// Whether the latest answer was a 401.
     is_unauthorized: AtomicBool,
 }
@@ -64,13 +77,48 @@ impl Client {
         let url = format!("{}://{}{port}", address.scheme_str().unwrap_or("https"), address.host().unwrap_or_default());
         let options = Opts::new("rest_client_requests_total", "Requests to the API server.");
         let requests = IntCounterVec::new(options, &["code", "method", "host"])?;
-        let (discovery, warnings, is_unauthorized) = Default::default();
-        Ok(Self { transport: Transport::new(login)?, url, requests, discovery, warnings, is_unauthorized })
+        let options = HistogramOpts::new("rest_client_request_duration_seconds", "How long the API server took.");
+        let durations = HistogramVec::new(options, &["verb", "host"])?;
+        let (discovery, warnings, host, account, refusals, is_unauthorized) = Default::default();
+        let transport = Transport::new(login)?;
+        Ok(Self { transport, url, requests, durations, discovery, warnings, host, account, refusals, is_unauthorized })
     }
 
-    /// A client that shares nothing but the counter. The runtime on which this is called drives its connections.
+    /// A client with the same connections, to be given another identity.
+    pub fn derive(self: &Arc<Self>) -> Self {
+        Self {
+            transport: self.transport.clone(),
+            url: self.url.clone(),
+            requests: self.requests.clone(),
+            durations: self.durations.clone(),
+            discovery: self.discovery.clone(),
+            warnings: self.warnings.clone(),
+            host: Some(self.clone()),
+            account: None,
+            refusals: None,
+            is_unauthorized: false.into(),
+        }
+    }
+
+    /// Has a [derived](Self::derive) client act as this service account, with tokens that the host requests.
+    pub fn as_account(self, namespace: &str, name: &str) -> Self {
+        Self { account: Some(Account::new(namespace, name)), ..self }
+    }
+
+    /// Has a [derived](Self::derive) client do without the verbs that kube-controller-manager's roles lack.
+    pub fn within_bootstrap_roles(self) -> Self {
+        Self { refusals: Some(Refusals::default()), ..self }
+    }
+
+    /// The namespace and name of the service account that it acts as, if any.
+    pub fn account(&self) -> Option<(&str, &str)> {
+        self.account.as_ref().map(|account| (&*account.namespace, &*account.name))
+    }
+
+    /// A client that shares nothing but the metrics. The runtime on which this is called drives its connections.
     pub(crate) fn with_own_connections(&self) -> Result<Self> {
-        Ok(Self { requests: self.requests.clone(), ..Self::new(self.transport.login())? })
+        let (requests, durations) = (self.requests.clone(), self.durations.clone());
+        Ok(Self { requests, durations, ..Self::new(self.transport.login())? })
     }
 
     /// Returns once the API server is ready, or with what waiting will not mend.
@@ -164,8 +212,18 @@ impl Client {
         }
     }
 
-    /// The reply and, if the API server asks for a repeat, the pause before that.
-    pub(crate) async fn send_once(&self, request: &ApiRequest) -> (Reply, Option<Duration>) {
+    /// Does what a plugin's request asks for, once.
+    pub(crate) async fn send_once(&self, request: &ApiRequest) -> Attempt {
+        match self.refusals.as_ref().zip(self.host.as_deref()) {
+            Some((refusals, manager)) => {
+                Box::pin(BootstrapRoles { controller: self, manager, refusals }.send(request)).await
+            }
+            None => self.attempt(request).await,
+        }
+    }
+
+    /// Sends this very request, once.
+    pub(crate) async fn attempt(&self, request: &ApiRequest) -> Attempt {
         match self.open(request).await {
             Ok(response) => read_reply(response).await,
             Err(unanswered) => (unanswered.into(), None),
@@ -189,17 +247,27 @@ impl Client {
     }
 
     async fn open(&self, request: &ApiRequest) -> Result<Response<Body>, Unanswered> {
-        let request = request.build().map_err(|error| Unanswered::Other(Reply::NotSent(error.to_string())))?;
-        let method = request.method().clone();
+        let not_sent = |cause: String| Unanswered::Other(Reply::NotSent(cause));
+        let mut request = request.build().map_err(|error| not_sent(error.to_string()))?;
+        if let Some((account, host)) = self.account.as_ref().zip(self.host.as_deref()) {
+            let token = account.authorization(host).await.map_err(|error| not_sent(error.to_string()))?;
+            request.headers_mut().insert(AUTHORIZATION, token);
+        }
+        let (method, sent) = (request.method().clone(), std::time::Instant::now());
         let response = tokio::time::timeout(TIMEOUT, self.transport.send(request)).await;
         let response = response.map_err(|_| Unanswered::Other(timed_out()))?;
         if let Ok(response) = &response {
             self.warnings.log(response.headers());
             self.is_unauthorized.store(response.status() == StatusCode::UNAUTHORIZED, Ordering::Relaxed);
+            self.account
+                .iter()
+                .filter(|_| response.status() == StatusCode::UNAUTHORIZED)
+                .for_each(Account::discard_token);
         }
         let code = response.as_ref().map_or("<error>".to_owned(), |response| response.status().as_str().to_owned());
         let host = self.url.split_once("://").map_or("", |(_, host)| host);
         self.requests.with_label_values(&[&code, method.as_str(), host]).inc();
+        self.durations.with_label_values(&[method.as_str(), host]).observe(sent.elapsed().as_secs_f64());
         response.map_err(|error| {
             if causes(&error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
                 return Unanswered::Untrusted(root_cause(&error));

@@ -2,8 +2,10 @@
 //!
 //! It knows no plugin. Start at [`Client`].
 
+mod account;
 mod aggregated;
 mod backoff;
+mod bootstrap_roles;
 mod cause;
 mod client;
 mod config;
@@ -13,6 +15,7 @@ mod fence;
 mod leader;
 mod list_watch;
 mod log;
+mod patch;
 mod request;
 mod response;
 mod scoped;

@@ -60,6 +60,23 @@ impl ApiRequest {
         Self { user: user.map(str::to_owned), ..self }
     }
 
+    pub(crate) fn verb(&self) -> Verb {
+        self.verb
+    }
+
+    pub(crate) fn uri(&self) -> &str {
+        &self.uri
+    }
+
+    pub(crate) fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// The request that stores this object in the same place.
+    pub(crate) fn as_update(&self, object: String) -> Self {
+        Self { verb: Verb::Replace, body: object.into(), ..self.clone() }
+    }
+
     pub(crate) fn build(&self) -> http::Result<Request<Body>> {
         let (method, content_type) = match self.verb {
             Verb::Get => (Method::GET, JSON),

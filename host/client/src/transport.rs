@@ -1,11 +1,11 @@
 //! The HTTP client, which is built anew whenever its credentials have been renewed.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use http::header::USER_AGENT;
+use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderValue, Request, Response, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
@@ -26,6 +26,7 @@ const PAUSE: Duration = Duration::from_secs(2);
 const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 
 /// Sends requests with the latest credentials. Those in flight, watches too, go on with the ones that they had.
+#[derive(Clone)]
 pub(crate) struct Transport(Arc<Shared>);
 
 struct Shared {
@@ -42,6 +43,9 @@ struct Session {
     own: kube::Client,
     /// For requests that name a user themselves, who must not get the kubeconfig's `as-groups`.
     impersonating: kube::Client,
+    /// For requests that bring a token, since a client certificate would win over that. It is made on first use.
+    anonymous: OnceLock<Result<kube::Client, String>>,
+    config: kube::Config,
     renew_at: Option<Timestamp>,
     /// Whether the latest answer was a 401.
     refused: AtomicBool,
@@ -65,6 +69,9 @@ impl Transport {
     /// Sends a request, once.
     pub async fn send(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
         let session = self.session().await;
+        if request.headers().contains_key(AUTHORIZATION) {
+            return session.anonymous()?.send(request).await;
+        }
         let client =
             if request.headers().contains_key("impersonate-user") { &session.impersonating } else { &session.own };
         let response = client.send(request).await;
@@ -167,12 +174,20 @@ impl Session {
             impersonate_groups.take().is_some(),
             impersonate_user_extra.take().is_some(),
         ];
-        let impersonating = if was_set.contains(&true) { build(config)? } else { own.clone() };
+        let impersonating = if was_set.contains(&true) { build(config.clone())? } else { own.clone() };
+        config.auth_info = AuthInfo::default();
         let renew_at = login.expires.map(|end| {
             let margin = (end.duration_since(Timestamp::now()) / 2).clamp(SignedDuration::ZERO, MARGIN);
             end.checked_sub(margin).unwrap_or(end)
         });
-        Ok(Self { login, own, impersonating, renew_at, refused: false.into(), unanswered: false.into() })
+        let (anonymous, refused, unanswered) = Default::default();
+        Ok(Self { login, own, impersonating, anonymous, config, renew_at, refused, unanswered })
+    }
+
+    fn anonymous(&self) -> kube::Result<&kube::Client> {
+        let client =
+            self.anonymous.get_or_init(|| connections::client(self.config.clone()).map_err(|it| it.to_string()));
+        client.as_ref().map_err(|cause| kube::Error::Service(cause.clone().into()))
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod access;
 mod catalog;
+mod identity;
 mod manager;
 mod source;
 mod spec;
@@ -12,6 +13,7 @@ mod version;
 
 pub use self::access::{guess_resource, named_kinds, rbac_objects};
 pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
+pub use self::identity::{Identities, Identity};
 pub use self::manager::{Manager, ManagerOptions, PluginState};
 pub use self::source::{Access, ConfigFile, ConfigFiles, Credentials, FindBuiltin, Located, Registry, StateStore};
 pub use self::spec::{

@@ -9,10 +9,11 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use trimtab_client::{Elections, Rate};
 use trimtab_core::text::one_line;
-use trimtab_runtime::{Runtime, SigningKeys};
+use trimtab_runtime::Runtime;
 use trimtab_sandbox::Sandbox;
 
 use crate::catalog::{Catalog, Origin, Publisher};
+use crate::identity::Identities;
 use crate::source::{ConfigFiles, FindBuiltin};
 use crate::spec::{Phase, Status};
 
@@ -30,8 +31,10 @@ pub struct ManagerOptions {
     pub builtin_config: fn(&str) -> Map<String, Value>,
     /// What a spec's `configFrom` may name.
     pub config_files: ConfigFiles,
-    /// What a grant's `signingKeys` may name.
-    pub signing_keys: Arc<SigningKeys>,
+    /// As whom they act.
+    pub identities: Identities,
+    /// Whether a plugin in shadow mode has its live reads sent.
+    pub reads_in_shadow: bool,
 }
 
 /// What all supervisors use.

@@ -20,7 +20,7 @@ pub use self::clock::{clock_and_seed, now_ms};
 pub use self::effects::Recorder;
 pub use self::informers::discovery_sources;
 pub use self::metrics::PluginMetrics;
-pub use self::observers::{Comparison, FailedReconcile, RecentFailures, Shadowed};
+pub use self::observers::{Comparison, FailedReconcile, Pending, RecentFailures, Shadowed};
 pub use self::reconciler::{Reconciler, ReconcilerSetup};
 pub use self::runtime::Runtime;
 pub use self::shared::SharedState;

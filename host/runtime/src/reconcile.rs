@@ -16,6 +16,7 @@ use trimtab_sandbox::Run;
 
 use crate::metrics::Overrun;
 use crate::observers::FailedReconcile;
+use crate::observers::only_reads;
 use crate::reconciler::{Reconciler, reconcile_span};
 use crate::record::{Executed, ReconcileError, ReconcileRecord};
 use crate::shared::SharedState;
@@ -65,8 +66,10 @@ impl Reconcile {
 
         let is_subscribed = state.lock().subscribe(&snapshot, &in_flight, is_complete, Instant::now());
 
+        let is_sent =
+            reconciler.shadow.is_none() || (reconciler.reads_in_shadow && plan.as_ref().is_some_and(only_reads));
         let result = match validated {
-            Ok(plan) => Ok(execute(&reconciler, state, plan, &snapshot, &mut in_flight.key_state).await),
+            Ok(plan) => Ok(execute(&reconciler, state, plan, is_sent, &snapshot, &mut in_flight.key_state).await),
             Err(error) => Err(error),
         };
 
@@ -113,21 +116,23 @@ async fn validate(
     validate_aside(plan, snapshot, &Constraints { discovery, other_reads: in_flight.other_reads, deletions })
 }
 
-/// Sends the plan's requests and queues its Events, unless this is a shadow run.
+/// Sends the plan's requests if it is to, and queues its Events unless this is a shadow run.
 async fn execute(
     reconciler: &Reconciler,
     state: &SharedState<Arc<Reconciler>>,
     plan: ValidatedPlan,
+    is_sent: bool,
     snapshot: &Snapshot,
     key_state: &mut KeyState,
 ) -> Executed {
     let (verdict, requeue_after_ms, events_dropped) =
         (plan.verdict.clone(), plan.requeue_after_ms, plan.events_dropped);
-    let (mut report, is_cut_short) = match reconciler.shadow {
-        Some(_) => Default::default(),
-        None => reconciler.executor.execute(plan, snapshot, key_state, state).await,
-    };
-    reconciler.events.record(std::mem::take(&mut report.events));
+    let (mut report, is_cut_short) =
+        if is_sent { reconciler.executor.execute(plan, snapshot, key_state, state).await } else { Default::default() };
+    let events = std::mem::take(&mut report.events);
+    if reconciler.shadow.is_none() {
+        reconciler.events.record(events);
+    }
     let is_leading = reconciler.executor.client.is_open();
     Executed { verdict, requeue_after_ms, events_dropped, report, is_cut_short, is_leading }
 }
@@ -145,7 +150,7 @@ async fn observe(
         let failure = FailedReconcile::new(component.clone(), record.snapshot);
         failures.lock().add(failure);
     }
-    if let Some(writes) = shadow.as_ref().and_then(|shadow| shadow.lock().observe(record)) {
+    if let Some(writes) = shadow.as_ref().and_then(|shadow| shadow.lock().observe(record, reconciler.reads_in_shadow)) {
         log.would(&writes);
     }
     if let Some(candidate) = candidate {

@@ -44,6 +44,8 @@ pub struct ReconcilerSetup {
     pub failures: Arc<Mutex<RecentFailures>>,
     /// Whether it is only to report what it would do.
     pub shadow: bool,
+    /// Whether, if so, the plans that write nothing are carried out, so that their next steps show.
+    pub reads_in_shadow: bool,
     /// A version whose plans are to be compared with its own.
     pub candidate: Option<StandbyVersion>,
 }
@@ -59,6 +61,7 @@ pub struct Reconciler {
     pub(crate) log: PluginLog,
     pub(crate) failures: Arc<Mutex<RecentFailures>>,
     pub(crate) shadow: Option<Mutex<Shadowed>>,
+    pub(crate) reads_in_shadow: bool,
     pub(crate) candidate: Option<Arc<Candidate>>,
     pub(crate) rollback: Rollback,
     /// Its observers may have something new to report.
@@ -84,6 +87,7 @@ impl Reconciler {
             log: PluginLog::default(),
             failures: setup.failures,
             shadow: setup.shadow.then(Mutex::default),
+            reads_in_shadow: setup.reads_in_shadow,
             candidate: setup.candidate.map(|version| Arc::new(Candidate::new(version, observed.clone()))),
             rollback: Rollback::default(),
             observed,

@@ -29,6 +29,7 @@ impl Runtime {
     pub fn new(client: Arc<Client>) -> prometheus::Result<Self> {
         let metrics = Registry::new();
         metrics.register(Box::new(client.requests.clone()))?;
+        metrics.register(Box::new(client.durations.clone()))?;
         Ok(Self { client, state: Arc::default(), metrics, failures: Arc::default() })
     }
 

@@ -26,6 +26,8 @@ pub const ALL: &[ToolInstall] = &[
 pub const C_PACKAGES: &[&str] = &["clang-19", "lld-19", "libclang-rt-19-dev-wasm32", "wasi-libc"];
 /// What linting C takes besides.
 pub const LINT_C_PACKAGES: &[&str] = &["clang-format-19"];
+/// What `cargo xtask node` takes to build and run its machines.
+pub const MACHINE_PACKAGES: &[&str] = &["qemu-system-x86", "debootstrap", "e2fsprogs", "iproute2", "openssh-client"];
 
 const GO_PACKAGE: &str = "go-nocgo=1.26.3";
 const PYTHON_PACKAGE: &str = "python=3.13.5";
@@ -33,7 +35,7 @@ const NODE_PACKAGE: &str = "nodejs=22.17.0";
 const COMPONENTIZE_PY_PACKAGE: &str = "componentize-py==0.25.1";
 const TYPESCRIPT_PACKAGE: &str = "typescript@5.9.3";
 
-/// The control plane.
+/// The control plane. Its packages bring kubeadm, the kubelet and kube-proxy with them.
 pub const CLUSTER: ToolInstall = ToolInstall {
     name: "cluster",
     purpose: "etcd and Kubernetes",

@@ -23,3 +23,9 @@ pub fn init(verbosity: u8, format: Format) {
         Format::Json => log.json().flatten_event(true).with_span_list(false).init(),
     }
 }
+
+/// For a command that reports by itself. Only warnings are logged.
+pub fn init_quietly() {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,kube_client=off".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr).init();
+}

@@ -1,15 +1,15 @@
 //! Winning, holding and giving up Leases.
 
 use std::mem::discriminant;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tracing::{Instrument, info, warn};
+use tracing::{Instrument, Span, info, warn};
 use trimtab_core::execute::ApiError;
 use trimtab_core::text::one_line;
 
@@ -32,6 +32,8 @@ pub struct ElectionSettings {
     pub namespace: String,
     /// What each Lease's name starts with.
     pub prefix: String,
+    /// Whether all plugins share one Lease, whose name is the prefix.
+    pub is_single: bool,
     /// How long others wait for a silent leader.
     pub lease_duration: Duration,
     /// How long a leader acts on one renewal. The difference is the margin for requests in flight.
@@ -50,6 +52,8 @@ pub struct Elections {
     /// Each candidacy holds a receiver until it has cleaned up.
     stopping: watch::Sender<bool>,
     held: AtomicU32,
+    /// The candidacy for a single Lease, which lasts from the first plugin until the host stops.
+    single: OnceLock<Candidacy>,
 }
 
 /// A time in which this host acts for a plugin.
@@ -78,8 +82,8 @@ pub type Candidacy = watch::Receiver<Role>;
 impl Elections {
     /// Leases get a thread and a client of their own, so that no other work of the host delays a renewal.
     pub fn start(settings: Option<ElectionSettings>, shared: &Arc<Client>) -> Result<Arc<Self>> {
-        let (stopping, held) = Default::default();
-        let mut this = Self { settings, client: shared.clone(), runtime: None, stopping, held };
+        let (stopping, held, single) = Default::default();
+        let mut this = Self { settings, client: shared.clone(), runtime: None, stopping, held, single };
         if this.settings.is_some() {
             let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("leases").enable_all().build();
             let runtime = this.runtime.insert(runtime.context("cannot start the thread for leader election")?);
@@ -91,7 +95,15 @@ impl Elections {
 
     /// Stands for a plugin. One that writes nothing needs no Lease, and must not block one that does.
     pub fn stand(self: &Arc<Self>, plugin: &str, needs_lease: bool) -> Candidacy {
-        let settings = self.settings.clone().filter(|_| needs_lease);
+        match self.settings.clone().filter(|_| needs_lease) {
+            Some(settings) if settings.is_single => {
+                self.single.get_or_init(|| self.spawn_candidacy(plugin, Some(settings), Span::none())).clone()
+            }
+            settings => self.spawn_candidacy(plugin, settings, Span::current()),
+        }
+    }
+
+    fn spawn_candidacy(self: &Arc<Self>, plugin: &str, settings: Option<ElectionSettings>, span: Span) -> Candidacy {
         let unopposed = || Role::Leading(Leadership { since: None, fence: Arc::default() });
         let (role, candidacy) = watch::channel(if settings.is_some() { Role::Unknown } else { unopposed() });
         let (this, plugin, mut stopping) = (self.clone(), plugin.to_owned(), self.stopping.subscribe());
@@ -122,7 +134,7 @@ impl Elections {
         self.runtime
             .as_ref()
             .map_or_else(Handle::current, |runtime| runtime.handle().clone())
-            .spawn(task.in_current_span());
+            .spawn(task.instrument(span));
         candidacy
     }
 
@@ -244,6 +256,6 @@ fn explain(ElectionSettings { namespace, .. }: &ElectionSettings, refusal: &ApiE
 impl ElectionSettings {
     /// The name of a plugin's Lease.
     pub fn lease_name(&self, plugin: &str) -> String {
-        format!("{}-{plugin}", self.prefix)
+        if self.is_single { self.prefix.clone() } else { format!("{}-{plugin}", self.prefix) }
     }
 }

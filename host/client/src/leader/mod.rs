@@ -1,4 +1,4 @@
-//! Leader election, with one Lease for each plugin.
+//! Leader election, with one Lease for each plugin or one for all.
 
 mod elections;
 mod lease;

@@ -14,6 +14,7 @@ async fn a_lease_is_renewed_while_the_hosts_own_thread_is_held_up() {
     let cluster = Cluster::start(&ClusterBinaries::ensure().unwrap(), &Options::default()).await.unwrap();
     let login = Login::load(Some(cluster.kubeconfig(ADMIN).unwrap()), None).await.unwrap();
     let settings = ElectionSettings {
+        is_single: false,
         namespace: "default".to_owned(),
         prefix: "trimtab".to_owned(),
         lease_duration: Duration::from_secs(8),

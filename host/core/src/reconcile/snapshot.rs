@@ -58,6 +58,11 @@ impl Snapshot {
         &self.plugin.manifest.controllers[self.controller]
     }
 
+    /// The resourceVersion of the target, if it exists.
+    pub fn target_version(&self) -> Option<crate::cache::ResourceVersion> {
+        self.target_object().map(|(_, object)| object.version())
+    }
+
     /// The target's kind and state, if there is one.
     pub(crate) fn target_object(&self) -> Option<(&View, &Arc<Object>)> {
         let (view, key) = self.views.locate(self.plugin.controllers[self.controller].target?, &self.key)?;

@@ -16,13 +16,14 @@ use crate::spec::Reference;
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 /// Why the account may not read all that the plugin reads, if it may not. An error means that
-/// no answer was to be had.
+/// no answer was to be had. Without an account to impersonate, it is the client's own.
 pub(crate) async fn review_access(
     client: &Client,
-    account: &Reference,
+    account: Option<&Reference>,
     plugin: &ResolvedPlugin,
 ) -> Result<Option<String>> {
-    let who = format!("the service account {}/{}", account.namespace, account.name);
+    let (namespace, name) = account.map(|it| (&*it.namespace, &*it.name)).or(client.account()).unwrap_or_default();
+    let (who, user) = (format!("the service account {namespace}/{name}"), account.map(Reference::user));
     for view in plugin.views.iter().chain(&plugin.wildcard).filter(|view| !view.kind().is_discovery()) {
         let resource = match view.kind() {
             kind if kind.is_wildcard() => Ok(guess_resource(kind).into()),
@@ -40,7 +41,7 @@ pub(crate) async fn review_access(
                 let asked = json!({"verb": verb, "group": view.kind().group(), "resource": resource.plural, "namespace": namespace});
                 let request =
                     ApiRequest::new(Verb::Create, REVIEWS, json!({"spec": {"resourceAttributes": asked}}).to_string());
-                let answer = client.send(&request.made_as(Some(&account.user()))).await.into_result();
+                let answer = client.send(&request.made_as(user.as_deref())).await.into_result();
                 let answer =
                     answer.map_err(|refusal| anyhow!("cannot review the rights of {who}: {}", refusal.message()))?;
                 if serde_json::from_str::<Value>(&answer)?["status"]["allowed"] != true {

@@ -125,7 +125,7 @@ impl Loader<'_> {
     }
 
     async fn load(&mut self, release: Release) -> Result<Arc<PluginVersion>> {
-        let (client, source) = (&self.manager.runtime.client, &release.source);
+        let (client, source) = (&self.manager.options.identities.of(self.name).client, &release.source);
         let earlier = self.findings.pins.iter().find(|(named, _)| named == source).map(|(_, pinned)| pinned);
         let mut loaded =
             self.known.iter().map(|version| &version.release).chain(&self.fallback).map(|known| &known.source);
@@ -195,7 +195,7 @@ impl Loader<'_> {
         };
         version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces).map_err(lasting)?;
         for key in &version.manifest.signing_keys {
-            self.manager.options.signing_keys.find(key).map_err(lasting)?;
+            self.manager.options.identities.of(self.name).signing_keys.find(key).map_err(lasting)?;
         }
         let denial = match self.findings.review(&version) {
             Some(denial) => denial.clone(),
@@ -206,11 +206,11 @@ impl Loader<'_> {
     }
 
     async fn denial(&self, version: &PluginVersion) -> Result<Option<String>> {
-        match (
-            &self.spec.service_account,
-            version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces),
-        ) {
-            (Some(account), Ok(plugin)) => review_access(&self.manager.runtime.client, account, &plugin).await,
+        let (identity, account) = (self.manager.options.identities.of(self.name), self.spec.service_account.as_ref());
+        match version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces) {
+            Ok(plugin) if account.is_some() || identity.is_reviewed => {
+                review_access(&identity.client, account, &plugin).await
+            }
             _ => Ok(None),
         }
     }

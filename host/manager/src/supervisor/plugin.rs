@@ -54,7 +54,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
             findings = Findings::default();
             match &definition.spec {
                 Ok(new) => {
-                    following = follow_sources(manager, new.clone(), &source_changed).boxed();
+                    following = follow_sources(manager, name, new.clone(), &source_changed).boxed();
                     (spec, load_at, must_apply) = (Some(new.clone()), Some(Instant::now()), true);
                 }
                 Err(cause) => rollout.versions.error = Some(RolloutError::LoadFailed(cause.to_string())),
@@ -102,7 +102,8 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
                 }
             }
             Some(loaded) = OptionFuture::from(loading.as_mut()) => {
-                let refreshes = spec.iter().any(|spec| spec.service_account.is_some() || spec.sources().any(Source::may_move));
+                let refreshes = manager.options.identities.of(name).is_reviewed
+                    || spec.iter().any(|spec| spec.service_account.is_some() || spec.sources().any(Source::may_move));
                 let pause = if loaded.worth_retrying { Some(retry.max(load_began.elapsed() * REST_FACTOR)) } else { refreshes.then_some(REFRESH) };
                 retry = if loaded.worth_retrying { (retry * 2).min(REFRESH / 2) } else { FIRST_RETRY };
                 load_at = load_at.or(pause.map(|pause| Instant::now() + pause));
@@ -126,8 +127,9 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
 }
 
 /// Never returns.
-async fn follow_sources(manager: &Manager, spec: Spec, changed: &Notify) {
+async fn follow_sources(manager: &Manager, name: &str, spec: Spec, changed: &Notify) {
     let notify = || changed.notify_one();
-    let sources = join_all(spec.sources().map(|source| follow_source(&manager.runtime.client, source, notify)));
+    let client = &manager.options.identities.of(name).client;
+    let sources = join_all(spec.sources().map(|source| follow_source(client, source, notify)));
     tokio::join!(sources, manager.options.config_files.follow(&spec.config_from, notify));
 }

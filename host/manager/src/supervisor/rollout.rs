@@ -214,19 +214,21 @@ impl<'a> Rollout<'a> {
                 Arc::default()
             }
         };
+        let identity = manager.options.identities.of(&name);
         let reconciler = Arc::new(Reconciler::new(ReconcilerSetup {
             component: version.component.clone(),
             limits: current.limits,
-            client: self.manager.runtime.client.clone(),
+            client: identity.client.clone(),
             rate: self.manager.options.rate,
             user: spec.service_account.as_ref().map(|account| account.user()),
             fence: fence.clone(),
             grant: grant.clone(),
             metrics: self.metrics.clone(),
             deletions: self.deletions.clone(),
-            keys: manager.options.signing_keys.clone(),
+            keys: identity.signing_keys.clone(),
             failures: self.manager.runtime.failures.clone(),
             shadow: mode == Mode::Shadow,
+            reads_in_shadow: manager.options.reads_in_shadow,
             candidate: candidate_run,
         }));
         reconciler.set_fallback(fallback);

@@ -31,7 +31,7 @@ impl StatusWriter {
     pub fn new(manager: &Manager, name: &str, uid: &str, leadership: &Leadership, stored: &Status) -> Self {
         let client = || {
             ScopedClient::new(
-                manager.runtime.client.clone(),
+                manager.options.identities.of(name).client.clone(),
                 leadership.fence.clone(),
                 Throttle::new([manager.options.rate]),
                 None,

@@ -11,4 +11,5 @@ pub use self::candidate::Comparison;
 pub use self::failures::{FailedReconcile, RecentFailures};
 pub(crate) use self::log::PluginLog;
 pub(crate) use self::rollback::Rollback;
-pub use self::shadow::Shadowed;
+pub(crate) use self::shadow::only_reads;
+pub use self::shadow::{Pending, Shadowed};

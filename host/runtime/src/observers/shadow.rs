@@ -1,9 +1,13 @@
 //! Shadow mode: a tally of what a plugin would have done.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trimtab_core::api::Inputs;
-use trimtab_core::api::{Effect, Key, Verb, abridge};
+use trimtab_core::api::{Effect, Key, Plan, Verb, abridge};
+
+use trimtab_core::cache::ResourceVersion;
 
 use crate::record::ReconcileRecord;
 
@@ -19,20 +23,55 @@ pub struct Shadowed {
     pub writes: u64,
     /// The latest plans with writes.
     pub sample: Vec<String>,
+    /// For `trimtab check`: each key whose latest reconcile has planned writes or has failed, and what it came to.
+    #[serde(skip)]
+    pub pending: BTreeMap<String, Pending>,
+}
+
+/// What a key's latest reconcile came to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pending {
+    /// In a few words.
+    pub summary: String,
+    /// If it would write nothing but a status, its target's resourceVersion.
+    pub status_of: Option<ResourceVersion>,
+}
+
+/// An extension that is not known to be a read counts as a write.
+fn is_write(effect: &Effect) -> bool {
+    match effect {
+        Effect::Request(request) => request.verb != Verb::Get,
+        Effect::Extension(name, _) => !matches!(name.as_str(), "list" | "query" | "review" | "confirm-gone" | "sync"),
+        _ => false,
+    }
+}
+
+/// Whether sending this plan's requests would change nothing.
+pub(crate) fn only_reads(plan: &Plan) -> bool {
+    !plan.actions.iter().any(|action| is_write(&action.effect))
 }
 
 impl Shadowed {
     /// Counts a valid plan, and returns its writes in a few words.
-    pub(crate) fn observe(&mut self, record: &ReconcileRecord) -> Option<String> {
-        let plan = record.plan.as_ref().filter(|_| record.result.is_ok())?;
-        let is_write = |effect: &&Effect| match effect {
-            Effect::Request(request) => request.verb != Verb::Get,
-            Effect::Extension(name, _) => matches!(name.as_str(), "delete-collection" | "sign"),
-            _ => false,
-        };
-        let writes: Vec<_> =
-            plan.actions.iter().map(|action| &action.effect).filter(is_write).map(Effect::summary).collect();
-        let summary = abridge(&writes).join(", ");
+    pub(crate) fn observe(&mut self, record: &ReconcileRecord, keeps_pending: bool) -> Option<String> {
+        let plan = record.plan.as_ref().filter(|_| record.result.is_ok());
+        let effects = plan.iter().flat_map(|plan| &plan.actions).map(|action| &action.effect);
+        let writes: Vec<_> = effects.filter(|effect| is_write(effect)).collect();
+        let summary = abridge(&Vec::from_iter(writes.iter().copied().map(Effect::summary))).join(", ");
+        if keeps_pending {
+            let key = format!("{} {}", record.snapshot.controller_spec().name, record.snapshot.key());
+            let is_of_status =
+                |it: &&Effect| matches!(it, Effect::Request(it) if it.subresource.as_deref() == Some("status"));
+            let status_of =
+                record.snapshot.target_version().filter(|_| plan.is_some() && writes.iter().all(is_of_status));
+            let pending = |summary| Pending { summary, status_of };
+            match &record.result {
+                Err(error) => self.pending.insert(key, pending(format!("it would fail: {error}"))),
+                Ok(_) if writes.is_empty() => self.pending.remove(&key),
+                Ok(_) => self.pending.insert(key, pending(format!("it would {summary}"))),
+            };
+        }
+        plan?;
         self.add(record.snapshot.key(), &summary, writes.len() as u64);
         Some(summary)
     }

@@ -21,10 +21,14 @@ use self::key::SigningKey;
 pub struct SigningKeys(BTreeMap<String, KeyFiles>);
 
 impl SigningKeys {
+    /// Reads no file yet.
+    pub fn new(keys: BTreeMap<String, KeyFiles>) -> Self {
+        Self(keys)
+    }
+
     /// Fails unless every key can be used now.
-    pub fn new(keys: BTreeMap<String, KeyFiles>) -> Result<Self> {
-        let keys = Self(keys);
-        keys.0.keys().try_for_each(|name| keys.read(name).map(drop)).map(|()| keys)
+    pub fn checked(self) -> Result<Self> {
+        self.0.keys().try_for_each(|name| self.read(name).map(drop)).map(|()| self)
     }
 
     /// Fails unless there is a key of this name.

@@ -2,13 +2,16 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
 
 use tokio::task::JoinSet;
+use trimtab_core::api::Limits;
 use trimtab_sandbox::{Component, FaultKind, Run, Sandbox};
 
 use crate::support::*;
 
 const READ_TARGET: &str = "(call $target (i32.const 256))";
+const ENDLESS: &str = "(call $target (i32.const 256)) (loop $again (br $again))";
 
 /// Keeps guests in the middle of their calls, without using the CPU.
 #[derive(Default)]
@@ -59,32 +62,40 @@ async fn a_slow_plugin_delays_no_task() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_slow_plugin_delays_no_other() {
-    let (slow, healthy) = (Guest::reconciling(READ_TARGET).load().await, Guest::default().load().await);
-    let (gate, mut runs) = (Arc::new(Gate::default()), JoinSet::new());
-    gate.hold(&slow, 200, &mut runs);
-    eventually("the slow plugin runs", || gate.arrived.load(SeqCst) >= 4).await;
-    healthy.reconcile(Snapshot::default(), &roomy()).await.result.unwrap();
-    let running = gate.arrived.load(SeqCst);
-    gate.release(runs).await;
-    assert_eq!(running, 4);
+    let (slow, healthy) = (Guest::reconciling(ENDLESS).load().await, Guest::default().load().await);
+    let (begun, mut runs) = (Arc::new(AtomicUsize::new(0)), JoinSet::new());
+    for _ in 0..200 {
+        let (slow, begun) = (slow.clone(), begun.clone());
+        let inputs = Snapshot::on_target(move || _ = begun.fetch_add(1, SeqCst));
+        runs.spawn(async move { slow.reconcile(inputs, &roomy()).await });
+    }
+    eventually("the slow plugin runs", || begun.load(SeqCst) >= 4).await;
+    for _ in 0..5 {
+        healthy.reconcile(Snapshot::default(), &roomy()).await.result.unwrap();
+    }
+    assert!(runs.try_join_next().is_none(), "the other plugin had to wait for a slow call to end");
+    assert_eq!(begun.load(SeqCst), 4);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn calls_wait_for_a_full_pool() {
     let cache = tempfile::tempdir().unwrap();
     let sandbox = Sandbox::new(options(&[cache.path()], &[COMPILER])).unwrap();
-    let eight_memories = Guest { items: &"(memory 1)".repeat(7), ..Guest::reconciling(READ_TARGET) }.wasm();
-    let (gate, mut runs) = (Arc::new(Gate::default()), JoinSet::new());
-    for _ in 0..20 {
-        gate.hold(&sandbox.load(&eight_memories).await.unwrap(), 2, &mut runs);
+    let eight_memories = Guest { items: &"(memory 1)".repeat(7), ..Guest::reconciling(ENDLESS) }.wasm();
+    // Each call lasts for several time slices, so all want their instances at once.
+    let (limits, mut runs) = (Limits { time: Duration::from_millis(150), ..roomy() }, JoinSet::new());
+    let loaded = futures::future::try_join_all((0..20).map(|_| sandbox.load(&eight_memories))).await.unwrap();
+    for component in loaded {
+        runs.spawn(async move { component.reconcile(Snapshot::default(), &limits).await });
     }
-    eventually("the pool is full", || gate.arrived.load(SeqCst) >= 15).await;
-    gate.release(runs).await;
+    for run in runs.join_all().await {
+        assert_fault(&run.result, FaultKind::Time, "");
+    }
 }
 
 #[tokio::test]
 async fn a_dropped_call_stops_its_guest() {
-    let endless = Guest::reconciling(&format!("{READ_TARGET} (loop $again (br $again))")).load().await;
+    let endless = Guest::reconciling(ENDLESS).load().await;
     let calls = Arc::new(AtomicUsize::new(0));
     let held_by_guest = calls.clone();
     let inputs = Snapshot::on_target(move || held_by_guest.store(1, SeqCst));

@@ -13,6 +13,7 @@ mod query;
 mod run;
 mod transfer;
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -21,6 +22,7 @@ use trimtab_manager::crd;
 use trimtab_yaml as yaml;
 
 use self::output::say;
+use self::run::controller_manager;
 
 /// Guests have threads of their own, and one worker carries the I/O of a large cluster. More would wake each other.
 const WORKER_THREADS: usize = 1;
@@ -30,7 +32,7 @@ const THREAD_KEEP_ALIVE: Duration = Duration::from_millis(500);
 /// Kubernetes controllers as sandboxed WebAssembly plugins.
 #[derive(Parser)]
 #[command(name = "trimtab", version)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -39,6 +41,8 @@ pub struct Cli {
 enum Command {
     /// Run controllers against a cluster.
     Run(Box<run::Args>),
+    /// Say whether replacing kube-controller-manager would change anything in a cluster. It writes nothing.
+    Check(controller_manager::check::Args),
     /// Start a local cluster with the host in it and, if one is named, a project that is rebuilt on save.
     Dev(dev::Args),
     /// Watch the built-in controllers work on a local cluster.
@@ -70,11 +74,22 @@ enum Command {
     CompileComponent,
 }
 
+/// Does what the process's name and arguments say.
+pub fn run() -> Result<()> {
+    let mut arguments = std::env::args_os();
+    let is_renamed = arguments.next().is_some_and(|program| Path::new(&program).ends_with(controller_manager::NAME));
+    // A copy under that name still has to be its own compiler.
+    if is_renamed && arguments.next().is_none_or(|first| first != "compile-component") {
+        return block_on(controller_manager::run());
+    }
+    Cli::parse().run()
+}
+
 impl Cli {
-    /// Does what the arguments say.
-    pub fn run(self) -> Result<()> {
+    fn run(self) -> Result<()> {
         match self.command {
             Command::Run(args) => block_on(run::run(*args)),
+            Command::Check(args) => block_on(controller_manager::check::run(args)),
             Command::Dev(args) => block_on(dev::run(args)),
             Command::Demo(args) => block_on(demo::run(args)),
             Command::Inspect(args) => block_on(inspect::run(*args)),

@@ -1,9 +1,11 @@
 //! The host's HTTP routes.
 
 mod debug;
+mod delegated;
 mod metrics;
 mod process;
 mod samples;
+mod secure;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -25,6 +27,7 @@ use trimtab_manager::Manager;
 pub use self::debug::Overview;
 use self::debug::{HttpError, debug_routes, not_found};
 use self::metrics::scrape;
+pub use self::secure::SecureServing;
 
 /// Where the host listens unless it is told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:10273";
@@ -48,24 +51,27 @@ pub async fn bind(address: Option<SocketAddr>) -> Result<Option<TcpListener>> {
 /// Serves for as long as the host runs. `allows_secrets` is whether a recording may keep Secrets' values.
 pub async fn serve(listener: TcpListener, manager: Arc<Manager>, allows_secrets: bool) {
     let debug = debug_routes(manager.clone(), allows_secrets).layer(middleware::from_fn(only_on_loopback));
-    let routes = Router::new()
-        // Only a host that is stuck fails this, by not answering. A restart would mend no outage.
-        .route(
-            "/healthz",
-            any(async |State::<Arc<Manager>>(manager)| {
-                drop(manager.runtime.state.lock());
-                probe(None)
-            }),
-        )
+    let routes = probes_and_metrics(manager).nest("/debug/v1", debug);
+    let _ = axum::serve(listener, routes.into_make_service_with_connect_info::<OnLoopback>()).await;
+}
+
+/// The routes that show no cluster data.
+pub fn probes_and_metrics(manager: Arc<Manager>) -> Router {
+    // Only a host that is stuck fails this, by not answering. A restart would mend no outage.
+    let is_alive = any(async |State::<Arc<Manager>>(manager)| {
+        drop(manager.runtime.state.lock());
+        probe(None)
+    });
+    Router::new()
+        .route("/healthz", is_alive.clone())
+        .route("/livez", is_alive)
         .route("/readyz", any(async |State::<Arc<Manager>>(manager)| probe(manager.why_not_ready())))
         .route(
             "/metrics",
             any(async |State::<Arc<Manager>>(manager)| ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], scrape(&manager))),
         )
+        .fallback(async || not_found("there is no such route".to_owned()))
         .with_state(manager)
-        .nest("/debug/v1", debug)
-        .fallback(async || not_found("there is no such route".to_owned()));
-    let _ = axum::serve(listener, routes.into_make_service_with_connect_info::<OnLoopback>()).await;
 }
 
 fn probe(problem: Option<String>) -> (StatusCode, String) {

@@ -108,8 +108,9 @@ fn unlist(snapshot: &Snapshot, plan: &mut Plan) -> Result {
         Some(trimtab_sdk::State::Succeeded) => {}
         Some(trimtab_sdk::State::Tolerated) => {
             for account in &accounts {
-                let patch = json!({"secrets": [{"$patch": "delete", "name": key.name}]});
-                plan.strategic_patch(account, patch).tolerate(404);
+                let listed = account.secrets.iter().enumerate().rev().filter(|(_, listed)| listed.name == key.name);
+                let removals = listed.map(|(at, _)| json!({"op": "remove", "path": format!("/secrets/{at}")}));
+                plan.json_patch(account, Vec::from_iter(removals)).tolerate(404);
             }
         }
         _ => _ = plan.get(ObjectRef { kind: Secret::KIND, key }).id(live::READ).tolerate(404).wake(),

@@ -28,7 +28,7 @@ impl Plugin for Expander {
                 "status.capacity",
                 "status.phase",
             ])
-            .may::<PersistentVolumeClaim>(&[Permission::Patch])
+            .may_on(PersistentVolumeClaim::KIND, Some("status"), &[Permission::Patch])
             .reads_fields::<PersistentVolume>(&[&SOURCE_FIELDS[..], &["spec.claimRef"]].concat()))
     }
 
@@ -43,7 +43,8 @@ impl Plugin for Expander {
         }
         let driver = volume.spec.source.migrated().and_then(driver_for);
         match driver.and_then(|driver| annotating(&claim, &[(RESIZER, driver)])) {
-            Some(patch) => _ = plan.merge_patch(&claim, patch).tolerate(404),
+            // The status takes annotations too, and upstream's role allows nothing else.
+            Some(patch) => _ = plan.merge_patch(&claim, patch).subresource("status").tolerate(404),
             None => _ = plan.event("ExternalExpanding", "waiting for an external controller to expand this PVC"),
         }
         Ok(())

@@ -133,7 +133,7 @@ async fn a_namespaced_host_needs_only_roles_and_logs_json() {
 
 #[test]
 fn an_unsupported_flag_is_refused_by_name() {
-    for flag in ["--cluster-cidr", "--leader-elect-resource-lock", "--leader-elect-renew-deadline"] {
+    for flag in ["--cloud-provider", "--leader-elect-resource-lock", "--leader-elect-renew-deadline"] {
         assert!(complaint(&mut trimtab(&["run", &format!("{flag}=1h")])).contains(flag));
     }
     assert!(stdout(&mut trimtab(&["completions", "bash"])).contains("--leader-elect"));

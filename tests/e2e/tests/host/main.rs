@@ -6,3 +6,4 @@ mod hostile;
 mod hot_load;
 mod leader_election;
 mod outages;
+mod replacement;

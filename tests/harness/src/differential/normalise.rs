@@ -217,6 +217,9 @@ impl Normaliser<'_> {
             Value::String(text) => {
                 if let Some(alias) = self.aliases.get(text) {
                     text.clone_from(alias);
+                } else if key == "resourceClaimName" {
+                    // A Pod goes on naming a claim that has been deleted.
+                    *text = without_generated_names(text);
                 }
             }
             _ => {}

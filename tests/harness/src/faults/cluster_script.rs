@@ -16,8 +16,9 @@ use crate::workloads::with;
 
 /// Sets these choices apart from those of the seed's other scripts.
 const SALT: u64 = 0x766f_6c75_6d65_7321;
-const PATIENCE: Duration = Duration::from_secs(75);
-const CLAIMS: [&str; 3] = ["moved", "kept", "deleted"];
+const PATIENCE: Duration = Duration::from_secs(50);
+const CLAIMS: [&str; 3] = ["late", "kept", "deleted"];
+const MOVED: &str = "moved";
 
 /// Its claims and Pods are in a namespace of their own.
 pub(super) async fn play(seed: u64, name: &str, client: &Client, history: &History) {
@@ -54,8 +55,16 @@ fn threads(name: &str, rng: &mut SeededRng) -> (Vec<Thread>, Thread) {
     claims.push((pause(6000), Move::Delete(PERSISTENT_VOLUME_CLAIM, CLAIMS[2])));
     threads.push(claims);
 
-    let user = |pod, node| Move::Create(POD, pod_with_claim(pod, own(node), CLAIMS[0]));
-    threads.push(vec![(pause(2000), user("first", "a"))]);
+    let user = |pod, node| Move::Create(POD, pod_with_claim(pod, own(node), MOVED));
+    // Bound by hand, or under these faults most seeds would end before the binder had got to it.
+    let held = json!({ "spec": { "claimRef": { "namespace": format!("{name}{VOLUMES}"), "name": MOVED } } });
+    let named = json!({ "spec": { "volumeName": own("v0") } });
+    threads.push(vec![
+        (0, Move::Create(PERSISTENT_VOLUME, with(volume(own("v0"), MOVED, "1Gi"), held))),
+        (0, Move::Create(PERSISTENT_VOLUME_CLAIM, with(claim(MOVED, MOVED, "1Gi"), named))),
+        (0, Move::Patch(PERSISTENT_VOLUME_CLAIM, MOVED, json!({ "status": { "phase": "Bound" } }))),
+        (pause(2000), user("first", "a")),
+    ]);
     let mut moves = vec![(pause(1000), user("second", "b")), (pause(3000), Move::Delete(POD, "first"))];
     // Half of them turn back, perhaps in the middle of the detach.
     if pause(2) == 0 {

@@ -44,12 +44,12 @@ impl Files {
                 _ => {}
             }
         }
-        let (keys, mut certificates) = (by_name(keys)?, by_name(certificates)?);
-        let paired = |(name, key): Named| (name.clone(), KeyFiles { key, certificate: certificates.remove(&name) });
-        let keys = keys.into_iter().map(paired).collect();
-        let lonely = certificates.values().next().map(|file| file.display().to_string());
-        ensure!(lonely.is_none(), "the certificate {} has no key; pass that too", lonely.unwrap_or_default());
-        SigningKeys::new(keys)
+        pair(keys, certificates)
+    }
+
+    /// These keys alone.
+    pub fn own_signing_keys(&self) -> Result<SigningKeys> {
+        pair(self.signing_key.clone(), self.signing_certificate.clone())
     }
 
     /// These files, those that upstream's flags name, and the cluster's authorities.
@@ -62,6 +62,15 @@ impl Files {
         files.extend(by_name(named)?.into_iter().map(|(name, file)| (name, ConfigFile::Path(file))));
         ConfigFiles::new(files)
     }
+}
+
+fn pair(keys: Vec<Named>, certificates: Vec<Named>) -> Result<SigningKeys> {
+    let (keys, mut certificates) = (by_name(keys)?, by_name(certificates)?);
+    let paired = |(name, key): Named| (name.clone(), KeyFiles { key, certificate: certificates.remove(&name) });
+    let keys = keys.into_iter().map(paired).collect();
+    let lonely = certificates.values().next().map(|file| file.display().to_string());
+    ensure!(lonely.is_none(), "the certificate {} has no key; pass that too", lonely.unwrap_or_default());
+    Ok(SigningKeys::new(keys))
 }
 
 fn by_name(files: impl IntoIterator<Item = Named>) -> Result<BTreeMap<String, PathBuf>> {

@@ -1,29 +1,22 @@
-//! `trimtab run`: joins the parts of the host, and runs them until a signal comes.
+//! `trimtab run` and its arguments.
 
+pub mod controller_manager;
 mod files;
+mod host;
 mod upstream;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use clap::ArgAction;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::JoinSet;
 use tracing::info;
+use trimtab_manager::Identities;
 
-use crate::builtins;
-use crate::heap;
-use crate::logging;
-use crate::panics;
-use crate::server;
-use trimtab_client::{Client, Elections, Login, Rate};
-use trimtab_manager::{Definition, Folder, Manager, ManagerOptions, Origin, Publisher, follow_objects, supervise_all};
-use trimtab_runtime::Runtime;
-
+use self::host::Host;
 use super::compiled::CacheArgs;
-use crate::builtins::Builtin;
+use crate::builtins::{self, Builtin};
+use crate::logging;
 
 /// The arguments of `trimtab run`.
 #[derive(clap::Args)]
@@ -77,63 +70,16 @@ pub struct Args {
     election: upstream::Election,
     #[command(flatten)]
     tuning: upstream::Tuning,
+    #[arg(skip)]
+    is_shadow_run: bool,
 }
 
 /// Runs the host.
 pub async fn run(args: Args) -> Result<()> {
     logging::init(args.verbosity, args.logging_format);
-    panics::make_fatal();
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let builtins = args.builtins()?;
-    let folder = args.plugin_dir.as_ref().map(|path| Folder::open(path, args.trust_plugin_dir)).transpose()?;
-    if builtins.is_empty() && folder.is_none() {
-        if !args.runs_objects() {
-            bail!("there is nothing to run; pass --controllers=replicaset,job,endpoints or --plugin-dir");
-        }
-        info!("without --controllers or --plugin-dir, only Plugin objects are run");
-    }
-
-    let settings = args.election.settings()?;
-    let login = Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?;
-    let options = ManagerOptions {
-        rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
-        namespaces: args.namespace.clone(),
-        state_dir: args.cache.state_dir(),
-        builtins: |name| Ok(builtins::find(name)?.wasm),
-        builtin_config: builtins::implied_config,
-        config_files: args.files.config_files(&args.tuning, &login)?,
-        signing_keys: Arc::new(args.files.signing_keys(&args.tuning)?),
-    };
-    let client = Arc::new(Client::new(login)?);
-    let elections = Elections::start(settings, &client)?;
-    let manager = Arc::new(Manager::new(Runtime::new(client.clone())?, elections, args.cache.sandbox()?, options));
-    // Until this has published, the host is not ready.
-    let flags = manager.publisher();
-    let mut tasks = JoinSet::new();
-    if let Some(listener) = server::bind(args.listen).await? {
-        tasks.spawn(server::serve(listener, manager.clone(), args.allow_recording_secrets));
-    }
-    let running = manager.clone();
-    tasks.spawn(async move { running.runtime.run().await });
-    tasks.spawn(supervise_all(manager.clone()));
-    tasks.spawn(heap::trim_regularly());
-
-    let serve = async {
-        client.wait_until_up().await?;
-        tasks.spawn(async move { client.check_credentials().await });
-        args.start_origins(&manager, &builtins, folder, flags, &mut tasks);
-        let ended = tasks.join_next().await;
-        bail!("a part of the host has stopped ({ended:?}); please report this")
-    };
-    tokio::select! {
-        result = serve => return result,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
-    info!("stopping");
-    manager.elections.stop().await;
-    Ok(())
+    let mut host = Host::new(&args, Identities::of_host).await?;
+    host.listen(&args).await?;
+    host.run(&args).await
 }
 
 impl Args {
@@ -155,27 +101,11 @@ impl Args {
         self.plugin_objects.unwrap_or(self.namespace.is_empty())
     }
 
-    fn start_origins(
-        &self,
-        manager: &Manager,
-        builtins: &[Builtin],
-        folder: Option<Folder>,
-        mut flags: Publisher,
-        tasks: &mut JoinSet<()>,
-    ) {
-        if let Some(folder) = folder {
-            tasks.spawn(folder.follow(manager.publisher()));
-        }
-        if self.runs_objects() {
-            let (client, publisher) = (manager.runtime.client.clone(), manager.publisher());
-            tasks.spawn(async move { follow_objects(&client, publisher).await });
-        }
-        flags.publish(builtins.iter().map(|Builtin { name, .. }| {
-            let (origin, spec) = (Origin::Flag, Ok(self.tuning.spec(name)));
-            (
-                name.to_string(),
-                Definition { origin, spec, revision: 0, trusted: true, stored_status: Default::default() },
-            )
-        }));
+    /// The same controllers with the same settings, run from elsewhere and in shadow mode.
+    fn for_shadow_run(mut self, kubeconfig: Option<PathBuf>, cache: CacheArgs) -> Self {
+        self.tuning.take_service_account_credentials();
+        self.tuning.drop_missing_config_files();
+        let (master, plugin_dir, plugin_objects) = (None, None, Some(false));
+        Self { kubeconfig, master, plugin_dir, plugin_objects, cache, is_shadow_run: true, ..self }
     }
 }

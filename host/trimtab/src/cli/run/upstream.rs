@@ -39,6 +39,9 @@ pub struct Election {
     /// Each plugin has the Lease NAME-PLUGIN.
     #[arg(long, value_name = "NAME", default_value = "trimtab", value_parser = label)]
     leader_elect_resource_name: String,
+    /// Run all plugins under the one Lease NAME instead. With NAME kube-controller-manager, that program stands by.
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", action = ArgAction::Set)]
+    leader_elect_single_lease: bool,
     /// The namespace of the Leases.
     #[arg(long, value_name = "NAME", default_value = "kube-system", value_parser = label)]
     leader_elect_resource_namespace: String,
@@ -67,6 +70,7 @@ impl Election {
         let settings = ElectionSettings {
             namespace: self.leader_elect_resource_namespace.clone(),
             prefix: self.leader_elect_resource_name.clone(),
+            is_single: self.leader_elect_single_lease,
             lease_duration: self.leader_elect_lease_duration,
             renew_deadline: self.leader_elect_renew_deadline,
             retry_period: self.leader_elect_retry_period,
@@ -112,6 +116,17 @@ impl Tuning {
             limits,
             ..Spec::default()
         }
+    }
+
+    /// Whether the controllers are to have accounts of their own. From now on, their specs name none.
+    pub fn take_service_account_credentials(&mut self) -> bool {
+        std::mem::take(&mut self.use_service_account_credentials)
+    }
+
+    /// For a run on another machine than the flags were written for. The plugins' default files take their place.
+    pub fn drop_missing_config_files(&mut self) {
+        let files: Vec<_> = self.files().filter(|(flag, _)| matches!(flag.sets, SpecField::ConfigFrom(_))).collect();
+        self.declared.0.retain(|name, _| !files.iter().any(|(flag, file)| flag.name == *name && !file.exists()));
     }
 
     /// A flag without which this plugin cannot run, if one is missing.

@@ -19,7 +19,7 @@ fn build_and_test(language: Language, project: &str) -> String {
 #[test]
 fn every_part_of_the_go_helper_works_in_the_sandbox() {
     let report = build_and_test(Language::Go, "tests/guests/go");
-    assert!(report.contains("9 passed, 0 failed"), "{report}");
+    assert!(report.contains("10 passed, 0 failed"), "{report}");
 }
 
 #[test]

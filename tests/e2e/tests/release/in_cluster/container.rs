@@ -11,7 +11,7 @@ use trimtab_harness::TestCluster;
 use trimtab_harness::plugins::stdout;
 use trimtab_local::Process;
 
-use super::tools::{NAMESPACE, released, tool};
+use super::tools::{NAMESPACE, released_image, tool};
 
 const TOKEN_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -29,7 +29,7 @@ impl Image {
     pub fn unpack() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let (blobs, root) = (dir.path().join("blobs"), dir.path().join("root"));
-        let from = format!("oci-archive:{}:{}", released(".oci.tar").display(), env!("CARGO_PKG_VERSION"));
+        let from = format!("oci-archive:{}:{}", released_image("trimtab").display(), env!("CARGO_PKG_VERSION"));
         // The policy is about signatures, and the archive has none.
         stdout(tool("skopeo").args(["--insecure-policy", "copy", &from, &format!("dir:{}", blobs.display())]));
         let read = |file: &Path| serde_json::from_slice::<Value>(&fs::read(file).unwrap()).unwrap();

@@ -12,13 +12,13 @@ use trimtab_harness::plugins::{PLUGIN, complaint, stdout, trimtab};
 use trimtab_harness::workloads::{self, with};
 use trimtab_harness::{RESTRICTED_USER, TestCluster, eventually};
 use trimtab_local::{ClusterBinaries, Port};
-use trimtab_toolchain::{BUILTIN_PLUGINS, default_plugins};
+use trimtab_toolchain::{BUILTIN_COMPONENTS, BUILTIN_PLUGINS, default_plugins};
 
 use super::container::{Container, Image, Token, items, text};
 use super::fairness::{assert_level, assert_ranks_as_a_controller_manager};
 use super::installation::{ACCOUNT, assert_nothing_was_denied, cluster, converge, may, pod, scale_web};
 use super::monitoring;
-use super::tools::{NAMESPACE, helm, released};
+use super::tools::{NAMESPACE, helm, released, released_image};
 
 const ASSIGNED_USER: u32 = 1_000_680_000;
 
@@ -252,7 +252,7 @@ async fn the_static_pod_runs_on_the_roles_that_the_chart_gives_its_user() {
 #[test]
 fn the_archive_imports_under_the_name_that_the_chart_asks_for() {
     let member = |name| -> Value {
-        serde_json::from_str(&stdout(Command::new("tar").arg("-xOf").arg(released(".oci.tar")).arg(name))).unwrap()
+        serde_json::from_str(&stdout(Command::new("tar").arg("-xOf").arg(released_image("trimtab")).arg(name))).unwrap()
     };
     let rendered = stdout(super::tools::tool("helm").arg("template").arg(released(".tgz")));
     let asked = rendered.lines().find_map(|line| line.trim().strip_prefix("image: ")).unwrap().trim_matches('"');
@@ -284,10 +284,11 @@ fn the_image_is_roots_alone_to_change_and_matches_the_dockerfile() {
     let image = Image::unpack();
     for line in image.listing.lines() {
         let modes = ["drwxr-xr-x 0/0 ", "-rwxr-xr-x 0/0 ", "-rw-r--r-- 0/0 "];
-        assert!(modes.iter().any(|mode| line.starts_with(mode)), "{line}");
+        let is_other_name = line.ends_with("usr/bin/kube-controller-manager -> trimtab");
+        assert!(is_other_name || modes.iter().any(|mode| line.starts_with(mode)), "{line}");
     }
-    assert_eq!(image.listing.matches(".cwasm").count(), BUILTIN_PLUGINS.len());
-    assert_eq!(fs::read_dir(image.root().join("usr/bin")).unwrap().count(), 1);
+    assert_eq!(image.listing.matches(".cwasm").count(), BUILTIN_COMPONENTS.len());
+    assert_eq!(fs::read_dir(image.root().join("usr/bin")).unwrap().count(), 2);
     let authorities = fs::read_to_string(image.root().join("etc/ssl/certs/ca-certificates.crt")).unwrap();
     assert!(authorities.matches("BEGIN CERTIFICATE").count() > 50);
 
@@ -297,6 +298,17 @@ fn the_image_is_roots_alone_to_change_and_matches_the_dockerfile() {
     expected.extend([format!("ENTRYPOINT {}", config["Entrypoint"]), format!("CMD {}", config["Cmd"])]);
     let dockerfile = fs::read_to_string(checkout("Dockerfile")).unwrap();
     assert_eq!(dockerfile.lines().skip_while(|line| !line.starts_with("ENV")).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn the_controller_managers_image_has_the_same_files_and_runs_as_root() {
+    let read = |image, name: &str| -> Value {
+        serde_json::from_str(&stdout(Command::new("tar").arg("-xOf").arg(released_image(image)).arg(name))).unwrap()
+    };
+    let [host, manager] = ["trimtab", "trimtab-controller-manager"].map(|image| read(image, "manifest.json")[0].take());
+    assert_eq!(host["Layers"], manager["Layers"]);
+    let config = read("trimtab-controller-manager", text(&manager["Config"]))["config"].take();
+    assert_eq!([&config["User"], &config["Entrypoint"][0]], ["0:0", "/usr/bin/kube-controller-manager"]);
 }
 
 #[test]

@@ -54,6 +54,11 @@ pub fn released(ending: &str) -> PathBuf {
     file_ending(&DIR, ending)
 }
 
+/// The archive of the image with this name.
+pub fn released_image(name: &str) -> PathBuf {
+    released(&format!("/{name}-{}-linux-{}.oci.tar", env!("CARGO_PKG_VERSION"), env::consts::ARCH))
+}
+
 /// Packing compresses the binary twice and compiles every built-in, so it is repeated only once an input has changed.
 fn pack() -> PathBuf {
     let mut inputs = Command::new("find");
