@@ -85,7 +85,8 @@ fn install(tool: &ToolInstall) -> Result<PathBuf> {
     })
 }
 
-fn install_on_machine(packages: &[&str]) -> Result<()> {
+/// Installs those of Debian's packages that are missing.
+pub fn install_on_machine(packages: &[&str]) -> Result<()> {
     let mut missing = Vec::new();
     for package in packages {
         let query = Command::new("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]).output();

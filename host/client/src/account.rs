@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use futures::future::BoxFuture;
 use http::HeaderValue;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use trimtab_core::api::Verb;
 
-use crate::client::Client;
 use crate::request::ApiRequest;
+use crate::sender::Sender;
 
 /// What is asked for. The API server grants no less than ten minutes.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -37,12 +36,8 @@ impl Account {
         Self { namespace: namespace.to_owned(), name: name.to_owned(), token, requesting }
     }
 
-    /// The value of the Authorization header. Boxed, since a request for a token is a request too.
-    pub fn authorization<'a>(&'a self, host: &'a Client) -> BoxFuture<'a, Result<HeaderValue>> {
-        Box::pin(self.current(host))
-    }
-
-    async fn current(&self, host: &Client) -> Result<HeaderValue> {
+    /// The value of the Authorization header.
+    pub async fn authorization(&self, host: &dyn Sender) -> Result<HeaderValue> {
         let _requesting = self.requesting.lock().await;
         if let Some(token) = self.token.lock().as_ref().filter(|token| token.issued.elapsed() < token.renew_after) {
             return Ok(token.header.clone());
@@ -59,7 +54,7 @@ impl Account {
     }
 
     /// Creates the account if it is missing, as kube-controller-manager does.
-    async fn request(&self, host: &Client) -> Result<Token> {
+    async fn request(&self, host: &dyn Sender) -> Result<Token> {
         let accounts = format!("/api/v1/namespaces/{}/serviceaccounts", self.namespace);
         let spec = json!({"spec": {"expirationSeconds": LIFETIME.as_secs()}});
         let request = ApiRequest::new(Verb::Create, format!("{accounts}/{}/token", self.name), spec.to_string());

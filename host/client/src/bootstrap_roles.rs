@@ -13,9 +13,9 @@ use tokio::time::Instant;
 use trimtab_core::api::Verb;
 use trimtab_core::execute::{ApiError, Reply};
 
-use crate::client::{Attempt, Client};
 use crate::patch::{can_apply, patched};
 use crate::request::ApiRequest;
+use crate::sender::{Attempt, Sender};
 
 /// After this long, a refused verb is tried again, in case it has been granted.
 const REMEMBER_FOR: Duration = Duration::from_secs(600);
@@ -51,8 +51,8 @@ impl<'a> Path<'a> {
 
 /// The clients of one controller and of the manager.
 pub(crate) struct BootstrapRoles<'a> {
-    pub controller: &'a Client,
-    pub manager: &'a Client,
+    pub controller: &'a dyn Sender,
+    pub manager: &'a dyn Sender,
     pub refusals: &'a Refusals,
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use futures::future::BoxFuture;
 use http::header::AUTHORIZATION;
 use http::{Response, StatusCode};
 use kube::client::Body;
@@ -25,14 +26,12 @@ use crate::connections::{Unsent, is_refused_stream};
 use crate::discovery::{KnownResources, Resource};
 use crate::request::ApiRequest;
 use crate::response::{TIMEOUT, Warnings, read_reply, timed_out};
+use crate::sender::{Attempt, Sender};
 use crate::transport::Transport;
 
 pub(crate) const MAX_ATTEMPTS: u32 = 10;
 /// An open watch is never authenticated again, so a quiet host has to ask whether its credentials still hold.
 const CHECK_CREDENTIALS_EVERY: Duration = Duration::from_secs(10);
-
-/// A reply and, if the API server asks for a repeat, the pause before that.
-pub(crate) type Attempt = (Reply, Option<Duration>);
 
 /// The connection to one API server.
 pub struct Client {
@@ -66,6 +65,16 @@ impl From<Unanswered> for Reply {
             Unanswered::Untrusted(cause) => Reply::NotSent(cause),
             Unanswered::Other(reply) => reply,
         }
+    }
+}
+
+impl Sender for Client {
+    fn attempt<'a>(&'a self, request: &'a ApiRequest) -> BoxFuture<'a, Attempt> {
+        Box::pin(Client::attempt(self, request))
+    }
+
+    fn send<'a>(&'a self, request: &'a ApiRequest) -> BoxFuture<'a, Reply> {
+        Box::pin(Client::send(self, request))
     }
 }
 
@@ -222,8 +231,7 @@ impl Client {
         }
     }
 
-    /// Sends this very request, once.
-    pub(crate) async fn attempt(&self, request: &ApiRequest) -> Attempt {
+    async fn attempt(&self, request: &ApiRequest) -> Attempt {
         match self.open(request).await {
             Ok(response) => read_reply(response).await,
             Err(unanswered) => (unanswered.into(), None),

@@ -19,6 +19,7 @@ mod patch;
 mod request;
 mod response;
 mod scoped;
+mod sender;
 mod throttle;
 mod transport;
 

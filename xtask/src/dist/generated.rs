@@ -67,7 +67,7 @@ fn from_binary(binary: &Path, cache: &Path) -> Result<Files> {
          version: {VERSION}\nappVersion: \"{VERSION}\"\n"
     );
     let static_pod = include_str!("static-pod.yaml")
-        .replace("{image}", &image::name())
+        .replace("{image}", &image::Image::Host.name())
         .replace("{controllers}", &default_plugins().join(","))
         .replace("{namespace}", NAMESPACE);
     let crd = output(Command::new(binary).arg("crd"))?;

@@ -18,15 +18,38 @@ const CACHE: &str = "var/cache/trimtab";
 const PRECOMPILED: &str = "usr/lib/trimtab/precompiled";
 const USER: u32 = 65532;
 
-/// The name that the archive gives the image.
-pub fn name() -> String {
-    format!("trimtab:{VERSION}")
+/// The name under which the binary takes kube-controller-manager's flags.
+const CONTROLLER_MANAGER: &str = "usr/bin/kube-controller-manager";
+
+/// The two images, which have the same files.
+#[derive(Clone, Copy)]
+pub enum Image {
+    /// For the chart.
+    Host,
+    /// For kubeadm's static Pod, which names no user and mounts keys that only root may read.
+    ControllerManager,
+}
+
+impl Image {
+    /// Its name, without the tag.
+    pub fn repository(self) -> &'static str {
+        match self {
+            Self::Host => "trimtab",
+            Self::ControllerManager => "trimtab-controller-manager",
+        }
+    }
+
+    /// The name that the archive gives it.
+    pub fn name(self) -> String {
+        format!("{}:{VERSION}", self.repository())
+    }
 }
 
 /// Creates `root` with the binary, its libraries, CA certificates and the compiled built-in plugins.
 pub fn lay_out(workspace: &Workspace, binary: &Path, ca_bundle: &Path, root: &Path) -> Result<()> {
     fs::create_dir(root).with_context(|| format!("cannot create {}, which must be new", root.display()))?;
     copy(binary, &root.join(BINARY))?;
+    std::os::unix::fs::symlink("trimtab", root.join(CONTROLLER_MANAGER))?;
     copy_libraries(binary, root)?;
     copy(ca_bundle, &root.join("etc/ssl/certs/ca-certificates.crt"))?;
     copy(&workspace.root.join("LICENSE"), &root.join("usr/share/doc/trimtab/LICENSE"))?;
@@ -67,8 +90,8 @@ fn copy_libraries(binary: &Path, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Writes `root` as an image of one layer. `layout` is a folder to work in.
-pub fn archive(root: &Path, layout: &Path, file: &Path) -> Result<()> {
+/// Writes `root` as each of these images, which share their one layer. `layout` is a folder to work in.
+pub fn archive(root: &Path, layout: &Path, files: &[(Image, &Path)]) -> Result<()> {
     let architecture = match ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
@@ -91,32 +114,39 @@ pub fn archive(root: &Path, layout: &Path, file: &Path) -> Result<()> {
     tar(root, &["."], &plain)?;
     gzip(&plain, &draft)?;
     let (layer, layer_path) = keep_draft("application/vnd.oci.image.layer.v1.tar+gzip")?;
+    let diff_id = format!("sha256:{}", sha256(&plain)?);
+    files.iter().try_for_each(|&(image, file)| {
+    let (user, program) = match image {
+        Image::Host => (USER, BINARY),
+        Image::ControllerManager => (0, CONTROLLER_MANAGER),
+    };
     let config = json!({
         "architecture": architecture,
         "os": "linux",
         "config": {
-            "User": format!("{USER}:{USER}"),
-            "Entrypoint": [format!("/{BINARY}")],
+            "User": format!("{user}:{user}"),
+            "Entrypoint": [format!("/{program}")],
             "Cmd": ["--help"],
             "Env": ["PATH=/usr/bin", format!("TRIMTAB_CACHE_DIR=/{CACHE}"), format!("TRIMTAB_PRECOMPILED_DIR=/{PRECOMPILED}")],
             "Labels": {"org.opencontainers.image.title": "trimtab", "org.opencontainers.image.version": VERSION},
         },
-        "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{}", sha256(&plain)?)]},
+        "rootfs": {"type": "layers", "diff_ids": [diff_id]},
     });
     let (config, config_path) = keep("application/vnd.oci.image.config.v1+json", config)?;
     let media_type = "application/vnd.oci.image.manifest.v1+json";
     let manifest = json!({"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]});
-    let (mut manifest, _) = keep(media_type, manifest)?;
+    let (mut manifest, manifest_path) = keep(media_type, manifest)?;
     // containerd stores the first as it is, and its CRI looks a Pod's image up by the full name. skopeo reads the second.
     manifest["annotations"] = json!({
-        "io.containerd.image.name": format!("docker.io/library/{}", name()),
+        "io.containerd.image.name": format!("docker.io/library/{}", image.name()),
         "org.opencontainers.image.ref.name": VERSION,
     });
 
     write(&layout.join("oci-layout"), json!({"imageLayoutVersion": "1.0.0"}).to_string())?;
     write(&layout.join("index.json"), json!({"schemaVersion": 2, "manifests": [manifest]}).to_string())?;
     // `docker load` reads this one.
-    let for_docker = json!([{"Config": config_path, "RepoTags": [name()], "Layers": [layer_path]}]);
+    let for_docker = json!([{"Config": config_path, "RepoTags": [image.name()], "Layers": [layer_path]}]);
     write(&layout.join("manifest.json"), for_docker.to_string())?;
-    tar(layout, &["oci-layout", "index.json", "manifest.json", "blobs"], file)
+    tar(layout, &["oci-layout", "index.json", "manifest.json", &layer_path, &config_path, &manifest_path], file)
+    })
 }

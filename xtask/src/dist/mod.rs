@@ -3,6 +3,7 @@
 mod archive;
 mod generated;
 mod image;
+mod node;
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -12,6 +13,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use trimtab_toolchain::tools::RELEASE;
 
+use self::image::Image;
 use crate::workspace::{Workspace, run};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -19,7 +21,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The tasks that make and check what is released.
 #[derive(clap::Subcommand)]
 pub enum Task {
-    /// Make the release files: a tarball of the binary, the packaged chart and an OCI image archive.
+    /// Make the release files: a tarball of the binary, the packaged chart and two OCI image archives.
     Dist {
         /// Pack this binary instead of making a release build.
         #[arg(long, value_name = "FILE")]
@@ -31,6 +33,11 @@ pub enum Task {
     /// Install and run the release files on a local control plane.
     CheckDist {
         /// Where they are [default: target/dist].
+        dir: Option<PathBuf>,
+    },
+    /// Have kubeadm make a cluster of two emulated machines with Trimtab as its controller manager, and test it.
+    Node {
+        /// The release files to use [default: new ones, in target/dist].
         dir: Option<PathBuf>,
     },
     /// Lay out the image's files in a new folder, as the Dockerfile does.
@@ -74,6 +81,13 @@ impl Task {
                 let test = ["test", "--workspace", "--test", "release", "--", "in_cluster::released::"];
                 run(workspace.cargo().args(test).env("TRIMTAB_DIST", or_dist(dir)?))
             }
+            Self::Node { dir } => {
+                let (is_given, dir) = (dir.is_some(), or_dist(dir)?);
+                if !is_given {
+                    pack(workspace, &RELEASE.ensure()?, &release()?, &dir)?;
+                }
+                node::test(workspace, &dir)
+            }
             Self::ImageRoot { dir, binary, ca_bundle } => {
                 image::lay_out(workspace, &binary.map_or_else(release, given)?, &ca_bundle, &dir)
             }
@@ -91,7 +105,10 @@ fn pack(workspace: &Workspace, tools: &Path, binary: &Path, out: &Path) -> Resul
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     let stage = tempfile::tempdir_in(out)?;
     let stem = format!("trimtab-{VERSION}-linux-{ARCH}");
-    let names = [format!("{stem}.tar.gz"), format!("{stem}.oci.tar"), format!("trimtab-{VERSION}.tgz")];
+    let image_file = |image: Image| format!("{}-{VERSION}-linux-{ARCH}.oci.tar", image.repository());
+    let (host, manager) = (image_file(Image::Host), image_file(Image::ControllerManager));
+    let images = [(Image::Host, &*out.join(&host)), (Image::ControllerManager, &*out.join(&manager))];
+    let names = [format!("{stem}.tar.gz"), host, manager, format!("trimtab-{VERSION}.tgz")];
 
     let folder = stage.path().join(&stem);
     copy(binary, &folder.join("trimtab"))?;
@@ -109,7 +126,7 @@ fn pack(workspace: &Workspace, tools: &Path, binary: &Path, out: &Path) -> Resul
     std::thread::scope(|scope| {
         let zipped = scope.spawn(|| archive::gzip(&tarball, &out.join(&names[0])));
         image::lay_out(workspace, binary, &ca_bundle, &root)?;
-        image::archive(&root, &stage.path().join("layout"), &out.join(&names[1]))?;
+        image::archive(&root, &stage.path().join("layout"), &images)?;
         zipped.join().expect("compressing does not panic")
     })?;
 

@@ -150,12 +150,17 @@ async fn a_kubelets_request_is_approved_once_its_sender_may_have_it() {
     (request["apiVersion"], request["kind"]) = (CSR.api_version.into(), CSR.name.into());
     fs::write(pki.file("request.json"), request.to_string()).unwrap();
     let create = ["create", "--as", RESTRICTED_USER, &pki.flag("filename", "request.json")];
-    eventually("it may ask", async || Ok(anyhow::ensure!(cluster.kubectl(&create).output()?.status.success()))).await;
+    eventually("it may ask", async || {
+        anyhow::ensure!(cluster.kubectl(&create).output()?.status.success());
+        Ok(())
+    })
+    .await;
 
     // The right to renew its own certificate gives it no other's.
     bind("certificates.k8s.io:certificatesigningrequests:selfnodeclient");
     eventually("it is reviewed again", async || {
-        Ok(anyhow::ensure!(cluster.count("create", "subjectaccessreviews") > 3))
+        anyhow::ensure!(cluster.count("create", "subjectaccessreviews") > 3);
+        Ok(())
     })
     .await;
     assert_eq!(cluster.get(CSR, "joining").await.unwrap()["status"], json!({}));

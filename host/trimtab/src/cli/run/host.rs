@@ -11,7 +11,7 @@ use trimtab_manager::{Definition, Folder, Identities, Manager, ManagerOptions, M
 use trimtab_manager::{follow_objects, supervise_all};
 use trimtab_runtime::{Runtime, SigningKeys};
 
-use super::Args;
+use super::args::Args;
 use crate::builtins::{self, Builtin};
 use crate::{heap, panics, server};
 

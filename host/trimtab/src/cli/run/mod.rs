@@ -1,78 +1,17 @@
-//! `trimtab run` and its arguments.
+//! `trimtab run`.
 
+mod args;
 pub mod controller_manager;
 mod files;
 mod host;
 mod upstream;
 
-use std::net::SocketAddr;
-use std::path::PathBuf;
-
-use anyhow::{Result, bail};
-use clap::ArgAction;
-use tracing::info;
+use anyhow::Result;
 use trimtab_manager::Identities;
 
+pub use self::args::Args;
 use self::host::Host;
-use super::compiled::CacheArgs;
-use crate::builtins::{self, Builtin};
 use crate::logging;
-
-/// The arguments of `trimtab run`.
-#[derive(clap::Args)]
-pub struct Args {
-    /// The kubeconfig file [default: $KUBECONFIG, else the Pod's service account, else ~/.kube/config].
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The API server's address, in place of the one that the kubeconfig or the Pod gives.
-    #[arg(long, value_name = "URL")]
-    master: Option<String>,
-    /// The built-in controllers to run, such as replicaset,job,endpoints. Upstream's names and -NAME work too. `all` is
-    /// every one, and * is daemonset, deployment, disruption, endpoints, endpointslice, job, podgc, replicaset and
-    /// replicationcontroller.
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_hyphen_values = true)]
-    controllers: Vec<String>,
-    /// Watch and act only in this namespace, so that Roles are enough; may be repeated.
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = super::parse::label)]
-    namespace: Vec<String>,
-    /// A folder of plugins, each a NAME.wasm with its document in NAME.yaml. Changes take effect as they come.
-    #[arg(long, value_name = "DIR")]
-    plugin_dir: Option<PathBuf>,
-    /// Give each plugin in that folder what it asks for, unless its document has a grant.
-    #[arg(long, requires = "plugin_dir")]
-    trust_plugin_dir: bool,
-    /// Whether to run the cluster's Plugin objects, once their CRD is installed [default: true, unless --namespace is given].
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
-    plugin_objects: Option<bool>,
-    /// Requests a second for each plugin; 0 or less for no limit.
-    #[arg(long, value_name = "N", default_value_t = 200.0, allow_negative_numbers = true)]
-    kube_api_qps: f64,
-    /// How many requests each plugin may make at once before that limit sets in.
-    #[arg(long, value_name = "N", default_value_t = 300)]
-    kube_api_burst: u32,
-    /// Where to serve probes, metrics and, to callers on loopback, `trimtab explain` and `status` [default: 127.0.0.1:10273].
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<SocketAddr>,
-    /// Let whoever can reach loopback record reconciles with Secrets' values in them.
-    #[arg(long)]
-    allow_recording_secrets: bool,
-    /// How much to log. From 4 on, every reconcile and request.
-    #[arg(long = "v", short, value_name = "N", default_value_t = 0)]
-    verbosity: u8,
-    /// The form of log lines.
-    #[arg(long, value_enum, default_value_t = logging::Format::Text)]
-    logging_format: logging::Format,
-    #[command(flatten)]
-    cache: CacheArgs,
-    #[command(flatten)]
-    files: files::Files,
-    #[command(flatten)]
-    election: upstream::Election,
-    #[command(flatten)]
-    tuning: upstream::Tuning,
-    #[arg(skip)]
-    is_shadow_run: bool,
-}
 
 /// Runs the host.
 pub async fn run(args: Args) -> Result<()> {
@@ -80,32 +19,4 @@ pub async fn run(args: Args) -> Result<()> {
     let mut host = Host::new(&args, Identities::of_host).await?;
     host.listen(&args).await?;
     host.run(&args).await
-}
-
-impl Args {
-    /// The built-in plugins to run. `all` passes over those that lack a flag.
-    fn builtins(&self) -> Result<Vec<Builtin>> {
-        let mut runnable = Vec::new();
-        for builtin in builtins::named(&self.controllers)? {
-            let is_it = |name: &String| builtins::find(name.trim()).is_ok_and(|named| named.name == builtin.name);
-            match self.tuning.missing_flag(builtin.name) {
-                None => runnable.push(builtin),
-                Some(flag) if self.controllers.iter().any(is_it) => bail!("{} needs --{flag}", builtin.name),
-                Some(flag) => info!("{} is not run, since it needs --{flag}", builtin.name),
-            }
-        }
-        Ok(runnable)
-    }
-
-    fn runs_objects(&self) -> bool {
-        self.plugin_objects.unwrap_or(self.namespace.is_empty())
-    }
-
-    /// The same controllers with the same settings, run from elsewhere and in shadow mode.
-    fn for_shadow_run(mut self, kubeconfig: Option<PathBuf>, cache: CacheArgs) -> Self {
-        self.tuning.take_service_account_credentials();
-        self.tuning.drop_missing_config_files();
-        let (master, plugin_dir, plugin_objects) = (None, None, Some(false));
-        Self { kubeconfig, master, plugin_dir, plugin_objects, cache, is_shadow_run: true, ..self }
-    }
 }

@@ -5,10 +5,12 @@ use std::ffi::OsString;
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches, Args as _, Command, FromArgMatches};
 
-use super::NAME;
 use super::support::SUPPORT;
-use crate::cli::run::Args;
+use crate::cli::run::args::Args;
 use crate::server::SecureServing;
+
+/// The name of the program that the host stands in for.
+pub const NAME: &str = "kube-controller-manager";
 
 const FEATURE_GATES: &str = "feature-gates";
 

@@ -14,12 +14,11 @@ use trimtab_manager::{Identities, Identity};
 use trimtab_runtime::SigningKeys;
 
 use self::flags::Flags;
+pub use self::flags::NAME;
 use self::support::SUPPORT;
 use super::host::Host;
 use crate::{logging, server};
 
-/// The name of the program that the host stands in for.
-pub const NAME: &str = "kube-controller-manager";
 const NAMESPACE: &str = "kube-system";
 /// The account of every plugin that is not one of upstream's controllers. `deploy/plugin-objects.yaml` has its role.
 const PLUGINS_ACCOUNT: &str = "trimtab-plugins";
