@@ -24,9 +24,10 @@ on control-plane mkdir /data
 kubectl create namespace shop > /dev/null
 k apply -f "$here/workloads.yaml" > /dev/null
 k rollout status deployment/web "--timeout=${patience}s" > /dev/null
-url=http://$(field service/web .spec.clusterIP)
-await is one on control-plane busybox wget -qO- -T 2 "$url"
-on control-plane "until [ -e stop ]; do busybox wget -qO- -T 5 $url || echo failed; sleep 0.05; done" > "$work/answers" &
+socket=/dev/tcp/$(field service/web .spec.clusterIP)/80
+request="timeout 10 bash -c 'exec <> $socket; printf \"GET / HTTP/1.0\r\n\r\n\" >&0; grep -x \"[a-z]\+\"'"
+await is one on control-plane "$request"
+on control-plane "until [ -e stop ]; do $request || echo failed; sleep 0.05; done" > "$work/answers" &
 asking=$!
 k set env deployment/web EDITION=two > /dev/null
 k rollout status deployment/web "--timeout=${patience}s" > /dev/null
@@ -87,6 +88,6 @@ spec:
 END
 await eval "field plugin/oversized .status.lastError | grep \"container's memory limit\""
 cat "$work/await.log"
-is "0 true" kubectl get pod/trimtab-0 --namespace trimtab-system \
+await is "0 true" kubectl get pod/trimtab-0 --namespace trimtab-system \
     -o 'jsonpath={.status.containerStatuses[0].restartCount} {.status.containerStatuses[0].ready}'
 passed "under the chart's memory limit, a component that is too large fails to load, and the host does not restart"

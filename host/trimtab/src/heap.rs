@@ -1,13 +1,16 @@
-//! Keeps glibc's allocator from holding on to what the host has freed.
+//! Keeps the kernel and glibc's allocator from holding memory that the host does not use.
 
 use std::time::Duration;
 
 const TRIM_EVERY: Duration = Duration::from_secs(10);
 
-/// Left alone, it makes eight arenas for each core of the node, and after the first large block is freed, keeps such
+/// Left alone, glibc makes eight arenas for each core of the node, and after the first large block is freed, keeps such
 /// blocks in them. Each arena then grows to hold the largest component that any of its threads has read.
 #[allow(unsafe_code, reason = "glibc has no other interface for this")]
 pub fn keep_small() {
+    // Where the kernel always gives huge pages, as Debian's does, each touched stack or instance would take 2 MiB.
+    // SAFETY: it takes only numbers.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64) };
     #[cfg(target_env = "gnu")]
     for (setting, value) in [(libc::M_ARENA_MAX, 2), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
         // SAFETY: it takes two numbers, and the only thread is this one.

@@ -2,14 +2,13 @@
 
 use anyhow::{Context, Result};
 
-/// Every loop carries every local, so the compiler's memory is the product of their numbers.
-const SIZE: usize = 6_000;
+/// The compiler has a table of every local's value in every block, so its memory is the product of their numbers.
+const SIZE: usize = 40_000;
 
 fn main() -> Result<()> {
     let file = std::env::args_os().nth(1).context("name the file to write")?;
-    let steps: String = (0..SIZE).map(|at| format!("(local.set {at} (call $step (local.get {at})))")).collect();
-    let (locals, open, close) = ("i32 ".repeat(SIZE), "loop ".repeat(SIZE), "local.get 0 br_if 0 end ".repeat(SIZE));
-    let step = "(func $step (param i32) (result i32) (local.get 0))";
-    let component = format!("(component (core module {step} (func (local {locals}) {open} {steps} {close})))");
+    let sets: String = (0..SIZE).map(|at| format!("(local.set {at} (i32.const 1))")).collect();
+    let (locals, blocks) = ("i32 ".repeat(SIZE), "(block)".repeat(SIZE));
+    let component = format!("(component (core module (func (local {locals}) {blocks} {sets})))");
     Ok(std::fs::write(file, wat::parse_str(component)?)?)
 }
