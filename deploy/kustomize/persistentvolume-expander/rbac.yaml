@@ -30,7 +30,14 @@ rules:
     verbs:
     - get
     - list
+    - patch
     - watch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims/finalizers
+    verbs:
+    - update
   - apiGroups:
     - ""
     resources:

@@ -29,6 +29,8 @@ impl Plugin for Expander {
                 "status.phase",
             ])
             .may_on(PersistentVolumeClaim::KIND, Some("status"), &[Permission::Patch])
+            // No such request is sent, but the host asks for this right before it lets an annotation through the status.
+            .may_on(PersistentVolumeClaim::KIND, None, &[Permission::Patch])
             .reads_fields::<PersistentVolume>(&[&SOURCE_FIELDS[..], &["spec.claimRef"]].concat()))
     }
 

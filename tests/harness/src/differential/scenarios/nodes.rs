@@ -137,13 +137,15 @@ fn unhealthy_zone() -> Scenario {
         .create(NODE, unready(A))
         .expect_that("the Nodes that evict", 1, evicting)
         .create(NODE, unready("$ns-b"))
-        .and()
+        .expect_that("the Nodes that evict", 2, evicting)
         .create(NODE, unready("$ns-c"))
         .and()
         .wait(12)
-        .expect_that("the Nodes that evict", 1, evicting)
-        .patch_status(NODE, "$ns-c", readiness("True"))
         .expect_that("the Nodes that evict", 2, evicting)
+        .patch_status(NODE, A, readiness("True"))
+        .expect_that("the taints of the last Node", 2, |view| {
+            view.at(NODE, "$ns-c", "/spec/taints").as_array().map(Vec::len)
+        })
 }
 
 fn tainted(keys: &[&str]) -> Value {
