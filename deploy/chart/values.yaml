@@ -16,6 +16,17 @@ pluginObjects:
   pullSecrets: []
   # The accounts that Plugins may name as serviceAccount, each {namespace, name}.
   serviceAccounts: []
+  # The Secrets that Plugins without a serviceAccount may name as credentials for HTTP, each {namespace, name}.
+  credentialSecrets: []
+
+webhooks:
+  # Whether to serve plugins' webhooks. The host may then write every webhook configuration in the cluster.
+  enabled: false
+  port: 10274
+  # A Secret with tls.crt, tls.key and ca.crt, as cert-manager makes it. Without one, the host issues a certificate.
+  certificateSecret: ""
+  # The CRDs that plugins may convert, such as [databases.example.com].
+  conversions: []
 
 rbac:
   # Further rights for the host, such as what `trimtab inspect FILE --rbac` prints for a plugin of your own.

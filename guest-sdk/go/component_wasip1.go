@@ -24,6 +24,14 @@ func init() {
 		}
 		return types.Ok[string, string](manifest)
 	}
+	exports.Webhook = func(name, config, request string) types.Result[string, string] {
+		defer logPanic()
+		answer, err := answerWebhook(exported, name, config, request)
+		if err != nil {
+			return types.Err[string](valid(err.Error()))
+		}
+		return types.Ok[string, string](answer)
+	}
 	exports.Reconcile = func() wit.Plan {
 		defer logPanic()
 		return witPlan(reconcile(exported, snapshot.Config(), host{}))

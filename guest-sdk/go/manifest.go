@@ -17,6 +17,8 @@ type Manifest struct {
 	signingKeys   []string
 	extraRules    []Map
 	memoVersion   *uint32
+	// The members that only some manifests have.
+	lists map[string][]any
 }
 
 type read struct {
@@ -225,7 +227,18 @@ func (m *Manifest) MarshalJSON() ([]byte, error) {
 	if m.memoVersion != nil {
 		members["memoVersion"] = m.memoVersion
 	}
+	for name, entries := range m.lists {
+		members[name] = entries
+	}
 	return json.Marshal(members)
+}
+
+func (m *Manifest) add(member string, entry any) *Manifest {
+	if m.lists == nil {
+		m.lists = map[string][]any{}
+	}
+	m.lists[member] = append(m.lists[member], entry)
+	return m
 }
 
 func union[T comparable](set, more []T) []T {

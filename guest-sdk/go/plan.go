@@ -16,6 +16,12 @@ type Plan struct {
 	requeue *time.Duration
 	// A body that could not be written spoils the whole plan.
 	fault error
+	// The ids of the calls that have returned their answers.
+	answered []string
+	// Unless it is 0, how many steps it had when a call found no answer.
+	endsAt int
+	// The requests that further ones wait for.
+	checked []*Step
 }
 
 type verdict uint8
@@ -137,6 +143,9 @@ func (p *Plan) check(object Ref, err error) {
 
 func (p *Plan) add(effect any) *Step {
 	step := &Step{index: uint32(len(p.steps)), effect: effect}
+	if _, isRequest := effect.(*request); isRequest {
+		step.After(p.checked...)
+	}
 	p.steps = append(p.steps, step)
 	return step
 }

@@ -89,10 +89,12 @@ func reconcile(plugin Plugin, config string, cluster source) *Plan {
 	if err == nil {
 		err = plugin.Reconcile(&Snapshot{cluster}, plan)
 	}
-	if err == nil {
+	if err == nil || plan.endsAt > 0 {
 		err = plan.fault
 	}
 	switch {
+	case err == nil && plan.endsAt > 0:
+		return &Plan{steps: plan.steps[:plan.endsAt]}
 	case err == nil:
 		return plan
 	case errors.As(err, &terminal{}):

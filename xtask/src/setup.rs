@@ -55,15 +55,19 @@ pub fn for_tests(all: bool) -> Result<()> {
         tools::RELEASE,
         tools::DEPLOY,
         tools::REGISTRY,
+        tools::CADDY,
+        tools::MOTO,
         tools::OPENSSL,
         tools::FAKETIME,
         tools::SDK_PARSERS,
     ] {
         tool.ensure()?;
     }
-    // A machine without apt can still run every test but the one that needs promtool.
-    if find_on_path("promtool").is_none() && find_on_path("apt-get").is_some() {
-        install(&tools::PROMETHEUS)?;
+    // A machine without apt can still run every test but the two that need these.
+    for (program, tool) in [("promtool", tools::PROMETHEUS), ("docker-registry", tools::DISTRIBUTION)] {
+        if find_on_path(program).is_none() && find_on_path("apt-get").is_some() {
+            install(&tool)?;
+        }
     }
     if all {
         runtimes::ensure_go()?;

@@ -22,6 +22,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "a_new_python_project",
     "a_new_typescript_project",
     "the_manuals_commands_work",
+    "webhooks_in_typescript",
     // Large numbers of objects.
     "among_a_thousand_nodes",
     "scaling_from_0_to_600",
@@ -58,6 +59,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "the_static_pod_runs",
     "the_roles_of_the_controllers_of_every_kind",
     "the_roles_of_the_workload_controllers",
+    "the_roles_for_webhooks",
     "the_roles_of_the_clusters_own",
     "the_binary_from_the_tarball",
     "each_kustomize_component",

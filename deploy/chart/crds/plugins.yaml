@@ -223,7 +223,7 @@ spec:
                           description: For example `status`. A rule for an object does not reach its subresources.
                           type: string
                         verbs:
-                          description: "`watch` is reading from the cache, `get` a live read, and `query` any GET below the API group; the others are as in RBAC."
+                          description: "`watch` is reading from the cache, `get` a live read, and `query` any GET below the API group. `validate`, `mutate` and `convert` allow webhooks. The others are as in RBAC."
                           type: array
                           items:
                             description: A verb, as in RBAC.
@@ -238,6 +238,9 @@ spec:
                             - list
                             - deletecollection
                             - query
+                            - validate
+                            - mutate
+                            - convert
                         namespaces:
                           description: Replaces the grant's namespaces for this rule.
                           type: array
@@ -252,6 +255,507 @@ spec:
                     items:
                       type: string
                     description: The names of the host's signing keys that it may use.
+                  http:
+                    type: array
+                    items:
+                      description: HTTP requests that are allowed, and how the host sends them.
+                      type: object
+                      properties:
+                        url:
+                          description: >-
+                            The scheme, host, port and start of the path. The host NAME.NAMESPACE.svc is a
+                            Service, and `*` is any one label.
+                          type: string
+                        methods:
+                          description: The methods.
+                          type: array
+                          items:
+                            description: An HTTP method.
+                            type: string
+                            enum:
+                            - GET
+                            - HEAD
+                            - POST
+                            - PUT
+                            - PATCH
+                            - DELETE
+                        addresses:
+                          description: >-
+                            The ranges that a host name may resolve to, such as `10.0.0.0/8`. By default,
+                            public addresses.
+                          type: array
+                          items:
+                            type: string
+                        credentials:
+                          description: What the host logs in with.
+                          type: object
+                          properties:
+                            header:
+                              description: A header with a fixed value.
+                              type: object
+                              properties:
+                                name:
+                                  description: For example `Authorization`.
+                                  type: string
+                                prefix:
+                                  description: What goes before the value, such as `Bearer` and a space.
+                                  type: string
+                                value:
+                                  description: The value.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                              required:
+                              - name
+                              - value
+                            basic:
+                              description: HTTP's basic authentication.
+                              type: object
+                              properties:
+                                username:
+                                  description: The name.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                                password:
+                                  description: The password.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                              required:
+                              - username
+                              - password
+                            oauth2:
+                              description: A bearer token from OAuth2's client credentials grant.
+                              type: object
+                              properties:
+                                tokenUrl:
+                                  description: Where tokens are issued.
+                                  type: string
+                                clientId:
+                                  description: The client's name.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                                clientSecret:
+                                  description: Its password.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                                scopes:
+                                  description: What the token is to allow.
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - tokenUrl
+                              - clientId
+                              - clientSecret
+                            registryToken:
+                              description: A bearer token for what a container registry's challenge asks.
+                              type: object
+                              properties:
+                                tokenUrl:
+                                  description: Where tokens are issued. The realm that the registry names is not used.
+                                  type: string
+                                basic:
+                                  description: Without this member, tokens are asked for anonymously.
+                                  type: object
+                                  properties:
+                                    username:
+                                      description: The name.
+                                      type: object
+                                      properties:
+                                        secret:
+                                          description: An entry of a Secret.
+                                          type: object
+                                          properties:
+                                            namespace:
+                                              description: The Secret's namespace.
+                                              type: string
+                                            name:
+                                              description: Its name.
+                                              type: string
+                                            key:
+                                              description: The entry's key.
+                                              type: string
+                                          required:
+                                          - namespace
+                                          - name
+                                          - key
+                                        file:
+                                          description: The name of a file that the host offers with `--credential-file`.
+                                          type: string
+                                        text:
+                                          description: The value itself, unless it is a secret.
+                                          type: string
+                                    password:
+                                      description: The password.
+                                      type: object
+                                      properties:
+                                        secret:
+                                          description: An entry of a Secret.
+                                          type: object
+                                          properties:
+                                            namespace:
+                                              description: The Secret's namespace.
+                                              type: string
+                                            name:
+                                              description: Its name.
+                                              type: string
+                                            key:
+                                              description: The entry's key.
+                                              type: string
+                                          required:
+                                          - namespace
+                                          - name
+                                          - key
+                                        file:
+                                          description: The name of a file that the host offers with `--credential-file`.
+                                          type: string
+                                        text:
+                                          description: The value itself, unless it is a secret.
+                                          type: string
+                                  required:
+                                  - username
+                                  - password
+                              required:
+                              - tokenUrl
+                            serviceAccountToken:
+                              description: A bearer token of a service account, for another audience than the API server.
+                              type: object
+                              properties:
+                                namespace:
+                                  description: The account's namespace.
+                                  type: string
+                                name:
+                                  description: Its name.
+                                  type: string
+                                audience:
+                                  description: Whom the token is for.
+                                  type: string
+                              required:
+                              - namespace
+                              - name
+                              - audience
+                            awsSigV4:
+                              description: AWS Signature Version 4.
+                              type: object
+                              properties:
+                                region:
+                                  description: For example `eu-west-1`.
+                                  type: string
+                                service:
+                                  description: For example `ec2`.
+                                  type: string
+                                accessKeyId:
+                                  description: The key's id.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                                secretAccessKey:
+                                  description: The key.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                                sessionToken:
+                                  description: For a temporary key.
+                                  type: object
+                                  properties:
+                                    secret:
+                                      description: An entry of a Secret.
+                                      type: object
+                                      properties:
+                                        namespace:
+                                          description: The Secret's namespace.
+                                          type: string
+                                        name:
+                                          description: Its name.
+                                          type: string
+                                        key:
+                                          description: The entry's key.
+                                          type: string
+                                      required:
+                                      - namespace
+                                      - name
+                                      - key
+                                    file:
+                                      description: The name of a file that the host offers with `--credential-file`.
+                                      type: string
+                                    text:
+                                      description: The value itself, unless it is a secret.
+                                      type: string
+                              required:
+                              - region
+                              - service
+                              - accessKeyId
+                              - secretAccessKey
+                        clientCertificate:
+                          description: What the host shows in the TLS handshake.
+                          type: object
+                          properties:
+                            certificate:
+                              description: The chain, in PEM.
+                              type: object
+                              properties:
+                                secret:
+                                  description: An entry of a Secret.
+                                  type: object
+                                  properties:
+                                    namespace:
+                                      description: The Secret's namespace.
+                                      type: string
+                                    name:
+                                      description: Its name.
+                                      type: string
+                                    key:
+                                      description: The entry's key.
+                                      type: string
+                                  required:
+                                  - namespace
+                                  - name
+                                  - key
+                                file:
+                                  description: The name of a file that the host offers with `--credential-file`.
+                                  type: string
+                                text:
+                                  description: The value itself, unless it is a secret.
+                                  type: string
+                            key:
+                              description: The key, in PEM.
+                              type: object
+                              properties:
+                                secret:
+                                  description: An entry of a Secret.
+                                  type: object
+                                  properties:
+                                    namespace:
+                                      description: The Secret's namespace.
+                                      type: string
+                                    name:
+                                      description: Its name.
+                                      type: string
+                                    key:
+                                      description: The entry's key.
+                                      type: string
+                                  required:
+                                  - namespace
+                                  - name
+                                  - key
+                                file:
+                                  description: The name of a file that the host offers with `--credential-file`.
+                                  type: string
+                                text:
+                                  description: The value itself, unless it is a secret.
+                                  type: string
+                          required:
+                          - certificate
+                          - key
+                        caBundle:
+                          description: The only authorities to trust, in PEM. By default, the system's.
+                          type: object
+                          properties:
+                            secret:
+                              description: An entry of a Secret.
+                              type: object
+                              properties:
+                                namespace:
+                                  description: The Secret's namespace.
+                                  type: string
+                                name:
+                                  description: Its name.
+                                  type: string
+                                key:
+                                  description: The entry's key.
+                                  type: string
+                              required:
+                              - namespace
+                              - name
+                              - key
+                            file:
+                              description: The name of a file that the host offers with `--credential-file`.
+                              type: string
+                            text:
+                              description: The value itself, unless it is a secret.
+                              type: string
+                        timeoutMs:
+                          description: How long a request may take. By default, 10,000.
+                          type: integer
+                          format: int64
+                          minimum: 1
+                          maximum: 300000
+                        maxResponseKiB:
+                          description: How large an answer's body may be. By default, 1,024.
+                          type: integer
+                          format: int64
+                          minimum: 1
+                          maximum: 16384
+                        requestsPerSecond:
+                          description: Requests a second, over all keys. By default, 20.
+                          type: integer
+                          format: int64
+                          minimum: 1
+                          maximum: 10000
+                      required:
+                      - url
+                      - methods
+                    description: >-
+                      The HTTP requests that it may make. The first rule that allows a request says
+                      how it is sent.
               serviceAccount:
                 type: object
                 description: >-
@@ -321,6 +825,12 @@ spec:
                     minimum: 1
                     description: "What the host keeps between reconciles, over all keys, in MiB: half for reads, half for memos and outcomes."
                     maximum: 65536
+                  series:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                    description: Series of the plugin's own metrics.
+                    maximum: 1000000
               mode:
                 type: string
                 enum:

@@ -36,7 +36,7 @@ kind: ServiceAccount
   {{- $rule := dict "apiGroups" $core "resources" (list "configmaps") "verbs" (list "get" "list" "watch") }}
   {{- $_ := set $rules . (append (get $rules . | default list) $rule) }}
 {{- end }}
-{{- range .Values.pluginObjects.pullSecrets }}
+{{- range concat .Values.pluginObjects.pullSecrets (.Values.pluginObjects.credentialSecrets | default list) }}
   {{- $rule := dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list .name) "verbs" (list "get") }}
   {{- $_ := set $rules .namespace (append (get $rules .namespace | default list) $rule) }}
 {{- end }}

@@ -1,6 +1,7 @@
 {{- if not .Values.rbac.user }}
 {{- include "trimtab.check" . }}
 {{- $name := include "trimtab.name" . }}
+{{- $webhooks := .Values.webhooks | default dict }}
 # A StatefulSet, because its Pods come from a controller that Trimtab does not replace. It keeps no state.
 apiVersion: apps/v1
 kind: StatefulSet
@@ -69,6 +70,14 @@ spec:
             {{- end }}
             - {{ printf "--listen=%s:%d" .Values.listen.address (int .Values.listen.port) | quote }}
             - --logging-format={{ .Values.logFormat }}
+            {{- if $webhooks.enabled }}
+            - {{ printf "--webhook-listen=%s:%d" .Values.listen.address (int $webhooks.port) | quote }}
+            - --webhook-service={{ .Release.Namespace }}/{{ $name }}-webhooks
+            - --webhook-owner={{ printf "%s/%s" .Release.Namespace $name | sha256sum | trunc 8 | printf "%s-%s" $name }}
+            {{- if $webhooks.certificateSecret }}
+            - --webhook-cert-dir=/etc/trimtab/webhooks
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -82,6 +91,11 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: {{ .Values.listen.port }}}
+            {{- if $webhooks.enabled }}
+            - {name: webhooks, containerPort: {{ $webhooks.port }}}
+          # The API server needs a moment to stop calling a replica that is leaving.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
@@ -99,8 +113,14 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: cache, mountPath: /var/cache/trimtab}
+            {{- if and $webhooks.enabled $webhooks.certificateSecret }}
+            - {name: webhooks, mountPath: /etc/trimtab/webhooks, readOnly: true}
+            {{- end }}
       volumes:
         - {name: cache, emptyDir: {}}
+        {{- if and $webhooks.enabled $webhooks.certificateSecret }}
+        - {name: webhooks, secret: {secretName: {{ quote $webhooks.certificateSecret }}}}
+        {{- end }}
       nodeSelector:
         {{- toYaml .Values.nodeSelector | nindent 8 }}
       tolerations:

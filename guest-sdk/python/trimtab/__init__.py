@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from ._discovery import API_GROUP_VERSION, API_RESOURCE, served_kind
+from ._http import HttpRequest, HttpResponse
 from ._manifest import Manifest, Permission, WakeBy
 from ._objects import Key, Kind, Object, Ref, any_kind
 from ._options import ExtensionOptions, Notice, Options, Order, Step
@@ -20,6 +21,7 @@ from ._plugin import Plugin as _Plugin
 from ._query import Requirement, field, label, matching
 from ._snapshot import Retry, Snapshot, Terminal
 from ._status import Condition, with_condition
+from ._webhook import Admission
 
 if sys.platform == "wasi":
     from ._component import world as _world
@@ -32,8 +34,11 @@ else:
 __all__ = [
     "API_GROUP_VERSION",
     "API_RESOURCE",
+    "Admission",
     "Condition",
     "ExtensionOptions",
+    "HttpRequest",
+    "HttpResponse",
     "Key",
     "Kind",
     "Manifest",
@@ -52,12 +57,17 @@ __all__ = [
     "WakeBy",
     "any_kind",
     "export",
+    "export_with_webhooks",
     "field",
     "label",
     "matching",
     "served_kind",
     "with_condition",
 ]
+
+
+def _no_controller(snapshot: Snapshot, plan: Plan) -> None:
+    raise Terminal("the manifest has a controller, so pass `reconcile` to export")
 
 
 def export(
@@ -71,4 +81,20 @@ def export(
     `describe` is given the operator's configuration, and refuses it by raising. Members of the configuration that
     `settings` does not name are refused first. `reconcile` may raise `Retry` or `Terminal`; any other exception traps.
     """
-    return _world(_Plugin(describe, reconcile, settings))
+    return export_with_webhooks(describe, reconcile, settings=settings)
+
+
+def export_with_webhooks(
+    describe: Callable[[dict[str, Any]], Manifest],
+    reconcile: Callable[[Snapshot, Plan], None] = _no_controller,
+    *,
+    settings: Collection[str] = (),
+    admit: Callable[[Admission], None] | None = None,
+    convert: Callable[[dict[str, Any], str], None] | None = None,
+) -> object:
+    """Do as `export` does, for a project with `world: webhook-server` in its `trimtab.yaml`.
+
+    `admit` answers the validating and mutating webhooks. `convert` changes an object into the form of another
+    apiVersion, which is set afterwards.
+    """
+    return _world(_Plugin(describe, reconcile, settings, admit, convert))

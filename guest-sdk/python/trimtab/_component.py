@@ -34,6 +34,13 @@ def world(plugin: Plugin) -> object:
                 log.log(log.Level.ERROR, _valid(account_of(error)))
                 raise
 
+        def webhook(self, name: str, config: str, request: str) -> str:
+            _begin_call()
+            try:
+                return plugin.answer(name, config, request)
+            except Exception as error:
+                raise Err(_valid(account_of(error))) from None
+
     return WitWorld
 
 

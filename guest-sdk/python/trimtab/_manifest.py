@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any, Literal, Self, TypedDict
 
 from ._discovery import API_RESOURCE
+from ._http import Method
 from ._objects import Kind, kind_json, millis
 from ._query import Requirement, filter_json
 
@@ -136,6 +137,37 @@ class Manifest:
         self._head["memoVersion"] = version
         return self
 
+    def calls(self, url: str, *methods: Method) -> Self:
+        """Allow `Plan.call` and `Plan.http` to URLs that start so."""
+        return self._add("http", {"url": url, "methods": list(methods)})
+
+    def counter(self, name: str, description: str, labels: Sequence[str] = ()) -> Self:
+        """Declare a metric that only grows."""
+        return self._add("metrics", {"name": name, "type": "counter", "help": description, "labels": list(labels)})
+
+    def gauge(self, name: str, description: str, labels: Sequence[str] = ()) -> Self:
+        """Declare a metric whose values belong to their keys. Each plan replaces its key's."""
+        return self._add("metrics", {"name": name, "type": "gauge", "help": description, "labels": list(labels)})
+
+    def histogram(self, name: str, description: str, labels: Sequence[str], buckets: Sequence[float]) -> Self:
+        """Declare a metric that counts its values in buckets with these upper bounds."""
+        metric = {"name": name, "type": "histogram", "help": description}
+        return self._add("metrics", {**metric, "labels": list(labels), "buckets": list(buckets)})
+
+    def webhook(
+        self,
+        name: str,
+        webhook_type: Literal["validating", "mutating", "conversion"],
+        kind: Kind,
+        *,
+        operations: Sequence[Literal["CREATE", "UPDATE", "DELETE"]] = (),
+        ignore_failure: bool = False,
+        timeout_seconds: int = 10,
+    ) -> Self:
+        """Have the API server ask the plugin about a kind: for admission, by default, about creates and updates."""
+        options = {"operations": list(operations), "ignoreFailure": ignore_failure, "timeoutSeconds": timeout_seconds}
+        return self._add("webhooks", {"name": name, "type": webhook_type, **kind_json(kind), **options})
+
     def deletes_collections(self, kind: Kind) -> Self:
         """Allow `Plan.delete_collection` and `Plan.delete_from_collection`. The plugin must read Namespaces too."""
         return self._write(kind, None, ["deletecollection"]).may(Kind("v1", "Namespace"), "get")
@@ -155,6 +187,10 @@ class Manifest:
     def claims(self, owner: Kind, child: Kind) -> Self:
         """Allow `Plan.claim`."""
         return self.may(owner, "get").reads(child).may(child, "patch")
+
+    def _add(self, member: str, entry: dict[str, Any]) -> Self:
+        self._head.setdefault(member, []).append(entry)
+        return self
 
     def _read(self, kind: Kind, paths: Sequence[str] | None) -> Self:
         self._reads.setdefault((kind, paths is None), []).extend(paths or ())

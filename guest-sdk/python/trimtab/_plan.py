@@ -1,14 +1,16 @@
 """What a reconcile decides to do."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, Unpack
 
+from ._http import HttpRequest, HttpResponse, http_argument, is_failed_write, response_of
 from ._objects import Kind, Object, Ref, kind_json, millis, owners, present, to_json
 from ._options import ExtensionOptions, Options, Order, Step, options_json, refuse_unknown
 from ._query import Requirement, field, holds, matching
-from ._snapshot import Snapshot
+from ._snapshot import Retry, Snapshot
 from ._status import merge_diff
 
 Body = Mapping[str, Any]
@@ -59,6 +61,9 @@ class Plan:
         self._actions: list[Action] = []
         self._verdict: tuple[Literal["retry", "terminal"], str] | None = None
         self._requeue_after_ms: int | None = None
+        self._answered: list[str] = []
+        self._ends_at: int | None = None
+        self._checked: Sequence[Step] = ()
 
     def get(self, obj: Ref | Object, **options: Unpack[Options]) -> Step:
         """Read the object live. Give the action an `id` to have the answer next time."""
@@ -264,6 +269,57 @@ class Plan:
         """Have the host issue a JSON Web Token. With an id, the outcome has it as `token`."""
         return self.extension("sign", {"key": key, "token": claims}, **options)
 
+    def http(self, request: HttpRequest, **options: Unpack[ExtensionOptions]) -> Step:
+        """Send a request whose answer this reconcile does not need; it fails unless that is 2xx. See also `call`."""
+        return self.extension("http", http_argument(request), **options)
+
+    def call(self, snapshot: Snapshot, name: str, request: HttpRequest) -> HttpResponse:
+        """Return the answer to a request, whatever its status. It is sent once the earlier requests have succeeded.
+
+        Until the answer is there, this raises `Retry` and the plan ends here, even if that is caught. The key then runs
+        again from its start, and the calls so far return their answers. So give each call a name of its own, and keep
+        the time and random values out of requests. If no answer came, the `Retry` says why.
+        """
+        if self._ends_at is None:
+            argument = http_argument(request)
+            call_id = f"{name}#{zlib.crc32(to_json(argument).encode()):08x}"
+            sent = (outcome for outcome in snapshot.outcomes() if outcome["state"] != "skipped")
+            outcome = next((outcome for outcome in sent if outcome.get("id", "").rsplit("#", 1)[0] == name), None)
+            if outcome is None:
+                earlier = self._requests()
+                self.extension("http", {**argument, "anyStatus": True}, after=earlier, id=call_id)
+                self.extension("continue", {"keep": self._answered}, after=earlier)
+            # A case may leave the hash out.
+            elif outcome["id"] in (call_id, name):
+                self._answered.append(outcome["id"])
+                return response_of(outcome)
+            else:
+                # What is wanted has changed since the exchange began, so it begins again.
+                self.extension("continue", {"keep": []})
+            self._ends_at = len(self._actions)
+        raise Retry(f"the call {name} has no answer yet")
+
+    def check_writes(self, snapshot: Snapshot) -> str | None:
+        """Return why a write failed in the key's previous plan, for the status to report. Call it before that is set.
+
+        If none did, later requests are sent only once the earlier ones have succeeded, so that the status never claims
+        what was refused.
+        """
+        failure = next(filter(is_failed_write, snapshot.outcomes()), None)
+        if failure is None:
+            self._checked = self._requests()
+            return None
+        # Should they succeed this time, the report is to be taken back.
+        for index, action in enumerate(self._actions):
+            if isinstance(action.effect, Request):
+                options = to_json({**json.loads(action.effect.options or "{}"), "wake": True})
+                self._actions[index] = action._replace(effect=action.effect._replace(options=options))
+        return str(failure.get("status", {}).get("message", ""))
+
+    def metric(self, name: str, value: float, labels: Mapping[str, str] | None = None, **order: Unpack[Order]) -> Step:
+        """Add to a counter, set this key's value of a gauge, or have a histogram observe a value."""
+        return self.extension("metric", {"name": name, "value": value, "labels": dict(labels or {})}, **order)
+
     def extension(self, name: str, argument: Body, **options: Unpack[ExtensionOptions]) -> Step:
         """Plan an extension that this SDK has no method for. The options become the argument's `options`."""
         refuse_unknown(options, ExtensionOptions.__optional_keys__)
@@ -291,13 +347,23 @@ class Plan:
             Request(verb, _ref(obj), options.get("subresource"), text, to_json(given) if given else ""), options
         )
 
+    def _requests(self) -> Sequence[Step]:
+        return [Step(index) for index, action in enumerate(self._actions) if isinstance(action.effect, Request)]
+
+    def _step(self) -> "Plan":
+        """The part up to the call that has no answer yet."""
+        step = Plan()
+        step._actions = self._actions[: self._ends_at]
+        return step
+
     def _about(self, name: str, kind: Kind, members: Body, options: ExtensionOptions) -> Step:
         return self.extension(name, kind_json(kind) | present(members), **options)
 
     def _push(self, effect: Effect, order: Order) -> Step:
         if not isinstance(effect, Request | Extension):
             refuse_unknown(order, Order.__optional_keys__)
-        self._actions.append(Action(effect, [step._index for step in order.get("after", ()) if step], order.get("id")))
+        after = [*(self._checked if isinstance(effect, Request) else ()), *order.get("after", ())]
+        self._actions.append(Action(effect, [step._index for step in after if step], order.get("id")))
         return Step(len(self._actions) - 1)
 
 

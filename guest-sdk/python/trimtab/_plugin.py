@@ -10,6 +10,7 @@ from ._manifest import Manifest
 from ._objects import to_json
 from ._plan import Plan
 from ._snapshot import Retry, Snapshot, Terminal
+from ._webhook import Admission, Admit, Convert, admitted, converted
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Plugin:
     describe: Callable[[dict[str, Any]], Manifest]
     reconcile: Callable[[Snapshot, Plan], object]
     settings: Collection[str]
+    admit: Admit | None = None
+    convert: Convert | None = None
 
     def manifest(self, config_json: str) -> str:
         config = json.loads(config_json)
@@ -29,13 +32,24 @@ class Plugin:
         try:
             returned = self.reconcile(snapshot, plan)
         except (Retry, Terminal) as error:
+            if plan._ends_at is not None:
+                return plan._step()
             plan = Plan()
             (plan.terminal if isinstance(error, Terminal) else plan.retry)(str(error))
             return plan
         if returned is not None:
             # A coroutine or a generator has not run at all, and would pass for an empty plan.
             raise TypeError(f"reconcile must be a plain function that returns None, not {type(returned).__name__}")
-        return plan
+        return plan if plan._ends_at is None else plan._step()
+
+    def answer(self, webhook: str, config_json: str, request_json: str) -> str:
+        request = json.loads(request_json)
+        is_conversion = "desiredAPIVersion" in request
+        if is_conversion and self.convert:
+            return converted(self.convert, request)
+        if not is_conversion and self.admit:
+            return admitted(self.admit, Admission(webhook, json.loads(config_json), request))
+        raise Terminal(f"pass `{'convert' if is_conversion else 'admit'}` to export, for the webhook {webhook}")
 
 
 def account_of(error: BaseException) -> str:

@@ -20,6 +20,16 @@ pub mod bindings {
     });
 }
 
+#[allow(missing_docs, unsafe_code, clippy::all, reason = "generated")]
+pub mod webhook_bindings {
+    wit_bindgen::generate!({
+        path: "wit",
+        world: "webhooks",
+        pub_export_macro: true,
+        export_macro_name: "export_webhooks",
+    });
+}
+
 /// The exports of the component made from `P`.
 pub struct Component<P>(PhantomData<P>);
 
@@ -33,6 +43,13 @@ impl<P: Plugin> bindings::Guest for Component<P> {
     fn reconcile() -> wit::Plan {
         log_panics();
         run::<P>(&host::config(), &Host).into()
+    }
+}
+
+impl<P: Plugin> webhook_bindings::Guest for Component<P> {
+    fn webhook(name: String, config: String, request: String) -> Result<String, String> {
+        log_panics();
+        plugin::answer::<P>(&name, &config, &request).map_err(|error| error.message)
     }
 }
 

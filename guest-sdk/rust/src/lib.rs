@@ -70,10 +70,13 @@ pub mod component;
 mod conditions;
 mod discovery;
 mod error;
+mod exchange;
 mod extensions;
+mod http;
 pub mod log;
 mod manifest;
 mod metadata_patch;
+mod metrics;
 mod names;
 mod object;
 #[cfg(feature = "k8s-openapi")]
@@ -90,6 +93,7 @@ mod step;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod time;
+mod webhook;
 
 #[cfg(feature = "k8s-openapi")]
 pub use k8s_openapi;
@@ -99,6 +103,7 @@ pub use self::conditions::{Condition, Conditions};
 pub use self::discovery::{ApiGroupVersion, ApiResource};
 pub use self::error::{Error, Result};
 pub use self::extensions::{CertificateTemplate, ListOptions, Page, Signed};
+pub use self::http::{HttpRequest, HttpResponse, url_encode};
 pub use self::manifest::{Controller, Manifest, Permission, WakeBy};
 pub use self::names::{Key, Kind, ObjectRef};
 pub use self::object::{Fields, Labels, Meta, Metadata, Object, OwnerReference};
@@ -112,6 +117,7 @@ pub use self::snapshot::Snapshot;
 pub use self::status::merge_diff;
 pub use self::step::{Handle, Notice, Propagation, Step};
 pub use self::time::Time;
+pub use self::webhook::{Admission, Webhook};
 
 /// What most plugins use.
 pub mod prelude {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::plan::millis;
-use crate::{Fields, Filter, Kind, Object};
+use crate::{Fields, Filter, Kind, Object, Webhook};
 
 /// What a plugin reads, what it may do, and its controllers. The manifest asks; the operator grants.
 ///
@@ -27,6 +27,12 @@ pub struct Manifest {
     extra_rules: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     memo_version: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    http: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) metrics: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    webhooks: Vec<Webhook>,
     #[serde(skip)]
     narrowed: Vec<Kind>,
 }
@@ -98,6 +104,9 @@ impl Manifest {
             signing_keys: Vec::new(),
             extra_rules: Vec::new(),
             memo_version: None,
+            http: Vec::new(),
+            metrics: Vec::new(),
+            webhooks: Vec::new(),
             narrowed: Vec::new(),
         }
     }
@@ -107,6 +116,18 @@ impl Manifest {
         let reads = std::mem::take(&mut controller.reads);
         self.controllers.push(controller);
         reads.into_iter().fold(self, |manifest, (kind, fields)| manifest.reads_kind(kind, fields))
+    }
+
+    /// Adds a webhook. The plugin needs `export!(YourPlugin, webhooks)`.
+    pub fn webhook(mut self, webhook: Webhook) -> Self {
+        self.webhooks.push(webhook);
+        self
+    }
+
+    /// For [`Plan::call`](crate::Plan::call) and [`Plan::http`](crate::Plan::http) to URLs that start so.
+    pub fn calls(mut self, url: &str, methods: &[&str]) -> Self {
+        self.http.push(serde_json::json!({"url": url, "methods": methods}));
+        self
     }
 
     /// Reads `T`'s kind, with [`Object::FIELDS`].

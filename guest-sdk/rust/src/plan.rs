@@ -19,6 +19,12 @@ pub struct Plan {
     pub(crate) requeue_after: Option<Duration>,
     /// A body that could not be written as JSON spoils the whole plan.
     pub(crate) fault: Option<Error>,
+    /// The ids of the calls that have returned their answers.
+    pub(crate) answered: Vec<String>,
+    /// How many actions it had when a call found no answer.
+    pub(crate) ends_at: Option<usize>,
+    /// The requests that further ones wait for.
+    pub(crate) checked: Vec<u32>,
 }
 
 #[derive(Debug)]
@@ -185,13 +191,21 @@ impl Plan {
 
     pub(crate) fn push<K>(&mut self, effect: Effect) -> Step<'_, K> {
         let index = self.actions.len();
-        self.actions.push(Action { effect, options: Options::default(), after: Vec::new(), id: None });
+        let after = if matches!(effect, Effect::Request { .. }) { self.checked.clone() } else { Vec::new() };
+        self.actions.push(Action { effect, options: Options::default(), after, id: None });
         Step::new(&mut self.actions[index], Handle(index as u32))
     }
 
     /// The plan to hand over once the plugin has returned `result`.
     pub(crate) fn concluded(mut self, result: Result) -> Plan {
-        let Some(Error { message, terminal }) = result.err().or(self.fault.take()) else { return self };
+        if let (Some(end), None) = (self.ends_at, &self.fault) {
+            self.actions.truncate(end);
+            return Plan { actions: self.actions, ..Plan::default() };
+        }
+        let Some(Error { message, terminal }) = result.err().filter(|_| self.ends_at.is_none()).or(self.fault.take())
+        else {
+            return self;
+        };
         let verdict = if terminal { Verdict::Terminal(message) } else { Verdict::Retry(message) };
         Plan { verdict, ..Plan::default() }
     }

@@ -58,7 +58,7 @@ pub(crate) struct Options {
     #[serde(skip_serializing_if = "Option::is_none")]
     on_failure: Option<Notice>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    wake: bool,
+    pub(crate) wake: bool,
 }
 
 impl Options {

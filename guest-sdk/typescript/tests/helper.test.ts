@@ -238,10 +238,13 @@ test("an argument leaves out what is absent", () => {
 });
 
 test("signing and its declarations", () => {
-  const plan = planned((snapshot, plan) => {
-    plan.signCertificate("ca", { request: "PEM", notBefore: new Date(60_000), notAfter: new Date(65_500) });
-    plan.signToken("ca", { at: snapshot.monotonicMs });
-  }, { monotonicMs: () => 1500n });
+  const plan = planned(
+    (snapshot, plan) => {
+      plan.signCertificate("ca", { request: "PEM", notBefore: new Date(60_000), notAfter: new Date(65_500) });
+      plan.signToken("ca", { at: snapshot.monotonicMs });
+    },
+    { monotonicMs: () => 1500n },
+  );
   assert.deepEqual(extensions(plan), [
     ["sign", { key: "ca", certificate: { request: "PEM", notBefore: 60, notAfter: 65 } }],
     ["sign", { key: "ca", token: { at: 1500 } }],

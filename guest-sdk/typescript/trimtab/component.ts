@@ -6,6 +6,7 @@ import { log as write } from "trimtab:plugin/log@0.1.0";
 import source from "trimtab:plugin/snapshot@0.1.0";
 
 import { accountOf, manifestOf, type Plugin, planOf } from "./plugin.js";
+import { answerOf, type Webhooks } from "./webhook.js";
 
 let reconciling = false;
 
@@ -14,6 +15,10 @@ Math.random = (): number => {
   if (!reconciling) throw new Error("Math.random has no seed outside reconcile; draw random values there");
   return source.randomBytes(6).reduce((fraction, byte) => (fraction + byte) / 256, 0);
 };
+
+Reflect.set(globalThis, "fetch", () => {
+  throw new Error("a plugin has no sockets; use plan.call or plan.http instead, and the host sends the request");
+});
 
 /** Lines for the host's log, which adds the plugin and the key. Not for top-level code, which has no host. */
 export const log = {
@@ -44,6 +49,22 @@ export function plugin<Config = object>(
         // The throw traps, and the host reports the last error line as the cause.
         log.error(accountOf(error));
         throw error;
+      }
+    },
+  };
+}
+
+/** The same with a third export, `webhook`, for a project with `world: webhook-server` in its `trimtab.yaml`. */
+export function pluginWithWebhooks<Config = object>(
+  definition: Plugin<Config> & Webhooks<Config>,
+): ReturnType<typeof plugin> & { webhook(name: string, config: string, request: string): string } {
+  return {
+    ...plugin(definition),
+    webhook(name, config, request) {
+      try {
+        return answerOf(definition, name, config, request);
+      } catch (error) {
+        throw accountOf(error).toWellFormed();
       }
     },
   };

@@ -11,9 +11,10 @@
  * @module
  */
 
-export { log, plugin } from "./component.js";
+export { log, plugin, pluginWithWebhooks } from "./component.js";
 export { ApiGroupVersion, ApiResource, servedKind } from "./discovery.js";
 export type { ListOptions, Page, QueryOptions } from "./extensions.js";
+export type { HttpRequest, HttpResponse, Method } from "./http.js";
 export { type ControllerOptions, Manifest, type Permission, type WakeBy } from "./manifest.js";
 export type { Key, Kind, KubeObject, Metadata, OwnerReference, Ref } from "./objects.js";
 export { anyKind, isControlledBy, isDeleting, kind, ref } from "./objects.js";
@@ -23,3 +24,4 @@ export type { Plugin } from "./plugin.js";
 export { field, type LabelSelector, label, matching, type Requirement } from "./query.js";
 export { type Outcome, Retry, type Snapshot, Terminal } from "./snapshot.js";
 export { type Condition, withCondition } from "./status.js";
+export type { Admission, WebhookOptions, Webhooks } from "./webhook.js";

@@ -1,8 +1,10 @@
 /** What a plugin asks for. */
 
 import { ApiResource } from "./discovery.js";
+import type { Method } from "./http.js";
 import { type Kind, millis, wireKind } from "./objects.js";
 import { type Requirement, wireFilter } from "./query.js";
+import type { WebhookOptions } from "./webhook.js";
 import type { ResourceKind } from "./wire.js";
 
 /** A verb, as in RBAC. */
@@ -40,6 +42,7 @@ export interface ControllerOptions {
 export class Manifest {
   readonly #head: object;
   readonly #optional: { signingKeys?: string[]; extraRules?: object[]; memoVersion?: number } = {};
+  readonly #lists: { http?: object[]; metrics?: object[]; webhooks?: object[] } = {};
   readonly #reads = new Map<string, ResourceKind & { fields: string[] | undefined }>();
   readonly #narrowings: object[] = [];
   readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: string[] }>();
@@ -138,6 +141,31 @@ export class Manifest {
     return this;
   }
 
+  /** For `Plan.call` and `Plan.http` to URLs that start so. */
+  calls(url: string, methods: readonly Method[]): this {
+    return this.#add("http", { url, methods });
+  }
+
+  /** Declares a metric that only grows. */
+  counter(name: string, help: string, labels: readonly string[] = []): this {
+    return this.#add("metrics", { name, type: "counter", help, labels });
+  }
+
+  /** Declares a metric whose values belong to their keys. Each plan replaces its key's. */
+  gauge(name: string, help: string, labels: readonly string[] = []): this {
+    return this.#add("metrics", { name, type: "gauge", help, labels });
+  }
+
+  /** Declares a metric that counts its values in buckets with these upper bounds. */
+  histogram(name: string, help: string, labels: readonly string[], buckets: readonly number[]): this {
+    return this.#add("metrics", { name, type: "histogram", help, labels, buckets });
+  }
+
+  /** Has the API server ask the plugin about a kind. */
+  webhook(name: string, type: "validating" | "mutating" | "conversion", kind: Kind, options?: WebhookOptions): this {
+    return this.#add("webhooks", { name, type, ...wireKind(kind), ...options });
+  }
+
   /** For `Plan.deleteCollection` and `Plan.deleteFromCollection`. The plugin must read Namespaces too. */
   deletesCollections(kind: Kind): this {
     return this.#write(kind, ["deletecollection"]).#write({ apiVersion: "v1", kind: "Namespace" }, ["get"]);
@@ -168,7 +196,12 @@ export class Manifest {
   /** As in `wit/schemas/manifest.json`. */
   toJSON(): object {
     const [reads, writes] = [[...this.#reads.values(), ...this.#narrowings], [...this.#writes.values()]];
-    return { ...this.#head, ...this.#optional, reads, writes, controllers: this.#controllers };
+    return { ...this.#head, ...this.#optional, ...this.#lists, reads, writes, controllers: this.#controllers };
+  }
+
+  #add(member: "http" | "metrics" | "webhooks", entry: object): this {
+    this.#lists[member] = [...(this.#lists[member] ?? []), entry];
+    return this;
   }
 
   #narrow(kind: Kind, members: object): this {

@@ -1,11 +1,12 @@
 /** What a reconcile decides to do. */
 
 import { type ListOptions, listArgument, objectArgument, type QueryOptions, queryArgument } from "./extensions.js";
+import { callId, type HttpRequest, type HttpResponse, httpArgument, isFailedWrite, responseOf } from "./http.js";
 import { isDeleting, type Kind, type KubeObject, millis, type Ref, toJson, wireKind, wireRef } from "./objects.js";
 import { type ExtensionOptions, type Options, type Order, type Step, wireOptions } from "./options.js";
 import { child, metadataPatch } from "./ownership.js";
 import { field, holds, type LabelSelector, matching, type Requirement } from "./query.js";
-import type { Snapshot } from "./snapshot.js";
+import { Retry, type Snapshot } from "./snapshot.js";
 import { mergeDiff } from "./status.js";
 import type * as wire from "./wire.js";
 
@@ -17,6 +18,10 @@ import type * as wire from "./wire.js";
  */
 export class Plan {
   readonly #plan: wire.Plan;
+  /** The ids of the calls that have returned their answers. */
+  readonly #answered: string[] = [];
+  /** The requests that further ones wait for. */
+  #checked: Step[] = [];
 
   constructor(plan: wire.Plan) {
     this.#plan = plan;
@@ -211,6 +216,62 @@ export class Plan {
     return this.extension("sign", { key, token: claims }, options);
   }
 
+  /** Sends a request whose answer this reconcile does not need; it fails unless that is 2xx. See also {@link call}. */
+  http(request: HttpRequest, options?: ExtensionOptions): Step {
+    return this.extension("http", httpArgument(request), options);
+  }
+
+  /**
+   * The answer to a request, whatever its status. It is sent once the plan's earlier requests have succeeded.
+   *
+   * Until the answer is there, this throws `Retry` and the plan ends here, even if that is caught. The key then runs
+   * again from its start, and the calls so far return their answers. So give each call a name of its own, and keep the
+   * time and random values out of requests. If no answer came, the `Retry` says why.
+   */
+  call(snapshot: Snapshot, name: string, request: HttpRequest): HttpResponse {
+    const argument = httpArgument(request);
+    const id = callId(name, argument);
+    const outcome = snapshot.outcomes().find((it) => it.state !== "skipped" && it.id?.replace(/#[^#]*$/, "") === name);
+    // A case may leave the hash out.
+    if (outcome?.id === id || outcome?.id === name) {
+      this.#answered.push(outcome.id);
+      return responseOf(outcome);
+    }
+    if (outcome) {
+      // What is wanted has changed since the exchange began, so it begins again.
+      this.extension("continue", { keep: [] });
+    } else {
+      const after = this.#requests();
+      this.extension("http", { ...argument, anyStatus: true }, { after, id });
+      this.extension("continue", { keep: this.#answered }, { after });
+    }
+    throw new Retry(`the call ${name} has no answer yet`);
+  }
+
+  /**
+   * Call this between a reconcile's writes and its status. It returns why a write failed in the key's previous plan,
+   * for the status to report. If none did, later requests are sent only once the earlier ones have succeeded, so that
+   * the status never claims what was refused.
+   */
+  checkWrites(snapshot: Snapshot): string | undefined {
+    const failure = snapshot.outcomes().find(isFailedWrite);
+    if (!failure) {
+      this.#checked = this.#requests();
+      return undefined;
+    }
+    // Should they succeed this time, the report is to be taken back.
+    for (const { effect } of this.#plan.actions) {
+      if (effect.tag !== "request") continue;
+      effect.val.options = toJson({ ...JSON.parse(effect.val.options || "{}"), wake: true });
+    }
+    return failure.status?.message ?? "";
+  }
+
+  /** Adds to a counter, sets this key's value of a gauge, or has a histogram observe a value. */
+  metric(name: string, value: number, labels: Record<string, string> = {}, order?: Order): Step {
+    return this.extension("metric", { name, value, labels }, order);
+  }
+
   /** An extension that this SDK has no method for. The options become the argument's `options`. */
   extension(name: string, argument: object, { after, id, ...rest }: ExtensionOptions = {}): Step {
     const options = wireOptions(rest);
@@ -240,13 +301,18 @@ export class Plan {
     return this.#push({ tag: "request", val: { verb, object: wireRef(object), subresource, ...text } }, { after, id });
   }
 
+  #requests(): Step[] {
+    return this.#plan.actions.flatMap(({ effect }, index) => (effect.tag === "request" ? [{ index }] : []));
+  }
+
   #event(warning: boolean, reason: string, message: string, options: Order & { about?: Ref } = {}): Step {
     const about = options.about ? wireRef(options.about) : null;
     return this.#push({ tag: "event", val: { about, warning, reason, message } }, options);
   }
 
   #push(effect: wire.Effect, { after = [], id }: Order = {}): Step {
-    const earlier = after.flatMap((step) => (step ? [step.index] : []));
+    const checked = effect.tag === "request" ? this.#checked : [];
+    const earlier = [...checked, ...after].flatMap((step) => (step ? [step.index] : []));
     return { index: this.#plan.actions.push({ effect, after: earlier, id: id ?? null }) - 1 };
   }
 }

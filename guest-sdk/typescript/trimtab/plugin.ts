@@ -31,12 +31,20 @@ export function planOf<Config>(plugin: Plugin<Config>, source: wire.Source): wir
     const returned: unknown = plugin.reconcile(new Snapshot(source), new Plan(plan));
     // Its throws, and whatever follows an await, would be lost.
     if (returned instanceof Promise) throw new TypeError("reconcile must not be async");
-    return plan;
+    return stepOf(plan) ?? plan;
   } catch (error) {
     if (!(error instanceof Retry || error instanceof Terminal)) throw error;
+    const step = stepOf(plan);
+    if (step) return step;
     const tag = error instanceof Terminal ? "terminal" : "retry";
     return { actions: [], verdict: { tag, val: error.message }, requeueAfterMs: null };
   }
+}
+
+/** The part up to the call that has no answer yet, if there is one. */
+function stepOf({ actions }: wire.Plan): wire.Plan | undefined {
+  const end = actions.findIndex(({ effect }) => effect.tag === "extension" && effect.val[0] === "continue");
+  return end < 0 ? undefined : { actions: actions.slice(0, end + 1), verdict: { tag: "done" }, requeueAfterMs: null };
 }
 
 /** The message, then the innermost calls. */

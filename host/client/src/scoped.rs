@@ -71,6 +71,14 @@ impl ScopedClient {
         reply
     }
 
+    /// Waits for `turn` and then does `work` outside the cluster, under the same fences as a request.
+    pub async fn fenced(&self, turn: impl Future, work: impl Future<Output = Reply>) -> Reply {
+        if self.fence.while_open(self.grant.while_open(turn)).await.flatten().is_none() {
+            return Reply::NotSent("the plugin may no longer act".to_owned());
+        }
+        self.fence.send(work).await.unwrap_or_else(|| Reply::Lost("this host no longer leads the plugin".to_owned()))
+    }
+
     /// Waits for a turn, for requests that the host makes as itself at the plugin's wish.
     pub async fn admit(&self) {
         self.throttle.admit().await;

@@ -17,6 +17,8 @@ pub mod reconcile;
 
 pub mod validate;
 
+pub mod webhook;
+
 pub mod execute;
 
 pub mod controller;

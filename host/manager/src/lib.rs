@@ -10,6 +10,7 @@ mod source;
 mod spec;
 mod supervisor;
 mod version;
+mod webhooks;
 
 pub use self::access::{guess_resource, named_kinds, rbac_objects};
 pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
@@ -22,3 +23,4 @@ pub use self::spec::{
 };
 pub use self::supervisor::supervise_all;
 pub use self::version::describe;
+pub use self::webhooks::{CertificateSource, Unanswered, WebhookAddress, WebhookOptions, Webhooks, call_webhook};

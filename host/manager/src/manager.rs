@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use trimtab_client::{Elections, Rate};
 use trimtab_core::text::one_line;
-use trimtab_runtime::Runtime;
+use trimtab_runtime::{CredentialFiles, Runtime};
 use trimtab_sandbox::Sandbox;
 
 use crate::catalog::{Catalog, Origin, Publisher};
 use crate::identity::Identities;
 use crate::source::{ConfigFiles, FindBuiltin};
 use crate::spec::{Phase, Status};
+use crate::webhooks::{WebhookOptions, Webhooks};
 
 /// The host's settings for all of its plugins.
 pub struct ManagerOptions {
@@ -31,6 +33,10 @@ pub struct ManagerOptions {
     pub builtin_config: fn(&str) -> Map<String, Value>,
     /// What a spec's `configFrom` may name.
     pub config_files: ConfigFiles,
+    /// What their rules for HTTP may name.
+    pub credential_files: Arc<CredentialFiles>,
+    /// How their webhooks are reached, if the host serves any.
+    pub webhooks: Option<WebhookOptions>,
     /// As whom they act.
     pub identities: Identities,
     /// Whether a plugin in shadow mode has its live reads sent.
@@ -43,10 +49,13 @@ pub struct Manager {
     pub runtime: Runtime,
     /// The host's candidacies for their Leases.
     pub elections: Arc<Elections>,
+    /// The plugins' webhooks.
+    pub webhooks: Webhooks,
     pub(crate) sandbox: Sandbox,
     pub(crate) options: ManagerOptions,
     pub(crate) catalog: watch::Sender<Catalog>,
     pub(crate) states: Mutex<BTreeMap<String, PluginState>>,
+    was_ready: AtomicBool,
 }
 
 /// One plugin's state, for probes and for people.
@@ -67,12 +76,20 @@ pub struct PluginState {
 impl Manager {
     /// A manager with no origin of plugins yet.
     pub fn new(runtime: Runtime, elections: Arc<Elections>, sandbox: Sandbox, options: ManagerOptions) -> Self {
-        Self { runtime, elections, sandbox, options, catalog: Default::default(), states: Mutex::default() }
+        let webhooks = Webhooks::new(&runtime.metrics);
+        let (catalog, states, was_ready) = Default::default();
+        Self { runtime, elections, webhooks, sandbox, options, catalog, states, was_ready }
     }
 
     /// Every plugin's state, by name.
     pub fn plugins(&self) -> BTreeMap<String, PluginState> {
         self.states.lock().clone()
+    }
+
+    /// Keeps the webhooks' certificate current and the API server told of them, for as long as the host runs.
+    pub async fn register_webhooks(&self) {
+        let Some(options) = &self.options.webhooks else { return std::future::pending().await };
+        self.webhooks.register(options, &self.options.identities.default.client, self.catalog.subscribe()).await;
     }
 
     /// Adds an origin. The host is not ready until it has published.
@@ -82,9 +99,22 @@ impl Manager {
 
     /// Why the host is not ready, unless it is. Anybody may ask, so the details are left to the log.
     pub fn why_not_ready(&self) -> Option<String> {
+        // All replicas would leave the webhooks' Service at once, as when they load a further plugin.
+        if self.options.webhooks.is_some() && self.was_ready.load(Ordering::Relaxed) {
+            return None;
+        }
+        let hindrance = self.hindrance();
+        self.was_ready.fetch_or(hindrance.is_none(), Ordering::Relaxed);
+        hindrance
+    }
+
+    fn hindrance(&self) -> Option<String> {
         let (catalog, entries) = (self.catalog.borrow(), self.states.lock());
         if self.runtime.client.is_unauthorized() {
             return Some("the API server refuses the host's credentials".to_owned());
+        }
+        if self.options.webhooks.is_some() && self.webhooks.certificate().is_none() {
+            return Some("the webhooks have no certificate yet".to_owned());
         }
         if catalog.pending + catalog.outdated > 0 {
             return Some("the plugins' documents cannot be read yet, or any longer".to_owned());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value};
 use trimtab_core::api::{Grant, Limits, Manifest, parse_manifest};
 use trimtab_core::reconcile::{ResolveError, ResolvedPlugin};
@@ -23,7 +23,13 @@ pub async fn describe(component: &Component, config: &Map<String, Value>, limits
     let described = component.describe(&Value::from(config.clone()).to_string(), limits).await;
     let manifest = described.context("it failed while describing itself")?;
     let manifest = manifest.map_err(|cause| anyhow!("it refused its configuration: {}", clip(&cause, 2048)))?;
-    parse_manifest(&manifest).map_err(|cause| anyhow!("{}", clip(&cause.to_string(), 2048)))
+    let manifest = parse_manifest(&manifest).map_err(|cause| anyhow!("{}", clip(&cause.to_string(), 2048)))?;
+    ensure!(
+        manifest.webhooks.is_empty() || component.exports_webhook(),
+        "its manifest has webhooks, but it does not export `webhook`; put `world: webhook-server` into its \
+         trimtab.yaml or, in Rust, write `export!(YourPlugin, webhooks)`"
+    );
+    Ok(manifest)
 }
 
 impl PluginVersion {

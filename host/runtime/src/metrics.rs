@@ -32,10 +32,11 @@ pub(crate) enum Overrun {
     Events,
     Log,
     Retained,
+    Series,
 }
 
 impl Overrun {
-    const ALL: [Self; 5] = [Self::Answers, Self::DeletionBudget, Self::Events, Self::Log, Self::Retained];
+    const ALL: [Self; 6] = [Self::Answers, Self::DeletionBudget, Self::Events, Self::Log, Self::Retained, Self::Series];
 
     /// Its label.
     pub fn name(self) -> &'static str {
@@ -45,6 +46,7 @@ impl Overrun {
             Self::Events => "events",
             Self::Log => "log",
             Self::Retained => "retained",
+            Self::Series => "series",
         }
     }
 }

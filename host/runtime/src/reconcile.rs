@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tracing::{Instrument, debug};
 use trimtab_core::api::Inputs;
-use trimtab_core::api::Plan;
+use trimtab_core::api::{Effect, Plan};
 use trimtab_core::controller::LastRun;
 use trimtab_core::coordinator::{Coordinator, InFlight, ReconcileResult, WorkItem};
 use trimtab_core::execute::KeyState;
@@ -16,7 +16,6 @@ use trimtab_sandbox::Run;
 
 use crate::metrics::Overrun;
 use crate::observers::FailedReconcile;
-use crate::observers::only_reads;
 use crate::reconciler::{Reconciler, reconcile_span};
 use crate::record::{Executed, ReconcileError, ReconcileRecord};
 use crate::shared::SharedState;
@@ -24,6 +23,9 @@ use crate::standby::{StandbyVersion, validate_aside};
 
 const NO_ROOM_FOR_MEMO: &str = "the key's memo and outcomes were dropped, since those of all keys pass their half of \
                                 limits.retainedMiB; keep less, or raise that";
+
+const NO_ROOM_FOR_SERIES: &str =
+    "values of metrics were dropped, since the plugin has reached limits.series; use fewer labels, or raise that";
 
 /// A key that is due, with the same moment as the plugin's other versions would see it.
 pub(crate) struct Reconcile {
@@ -66,8 +68,9 @@ impl Reconcile {
 
         let is_subscribed = state.lock().subscribe(&snapshot, &in_flight, is_complete, Instant::now());
 
-        let is_sent =
-            reconciler.shadow.is_none() || (reconciler.reads_in_shadow && plan.as_ref().is_some_and(only_reads));
+        let is_checked = validated.is_ok();
+        let is_sent = reconciler.shadow.is_none()
+            || plan.as_ref().is_some_and(|plan| is_checked && is_sent_in_shadow(plan, reconciler.reads_in_shadow));
         let result = match validated {
             Ok(plan) => Ok(execute(&reconciler, state, plan, is_sent, &snapshot, &mut in_flight.key_state).await),
             Err(error) => Err(error),
@@ -86,6 +89,12 @@ impl Reconcile {
         observe(&reconciler, &record, self.for_candidate, self.for_fallback).await;
         finish(&reconciler, state, record, in_flight, actions, is_subscribed);
     }
+}
+
+/// Without the answers to its reads over HTTP, a plugin would never get to the writes that a shadow run is to show.
+fn is_sent_in_shadow(plan: &Plan, sends_all_reads: bool) -> bool {
+    let mut effects = plan.actions.iter().map(|action| &action.effect);
+    (sends_all_reads || effects.clone().any(Effect::is_http)) && !effects.any(Effect::is_write)
 }
 
 /// Runs the guest.
@@ -116,7 +125,7 @@ async fn validate(
     validate_aside(plan, snapshot, &Constraints { discovery, other_reads: in_flight.other_reads, deletions })
 }
 
-/// Sends the plan's requests if it is to, and queues its Events unless this is a shadow run.
+/// Sends the plan's requests if it is to, and records its Events and metrics unless this is a shadow run.
 async fn execute(
     reconciler: &Reconciler,
     state: &SharedState<Arc<Reconciler>>,
@@ -132,6 +141,11 @@ async fn execute(
     let events = std::mem::take(&mut report.events);
     if reconciler.shadow.is_none() {
         reconciler.events.record(events);
+        if let Some(samples) = report.samples.take().filter(|_| !snapshot.plugin.manifest.metrics.is_empty())
+            && state.lock().record_samples(snapshot, samples) > 0
+        {
+            reconciler.overrun(snapshot.key(), Overrun::Series, NO_ROOM_FOR_SERIES);
+        }
     }
     let is_leading = reconciler.executor.client.is_open();
     Executed { verdict, requeue_after_ms, events_dropped, report, is_cut_short, is_leading }

@@ -15,6 +15,7 @@ use trimtab_sandbox::Component;
 use crate::effects::{Executor, Recorder};
 use crate::metrics::{Overrun, PluginMetrics};
 use crate::observers::{Candidate, Comparison, PluginLog, RecentFailures, Rollback, Shadowed};
+use crate::outbound::{CredentialFiles, Outbound};
 use crate::signing::SigningKeys;
 use crate::standby::StandbyVersion;
 
@@ -40,6 +41,8 @@ pub struct ReconcilerSetup {
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
     /// The host's signing keys.
     pub keys: Arc<SigningKeys>,
+    /// The files that its rules for HTTP may name.
+    pub credential_files: Arc<CredentialFiles>,
     /// Where its failed reconciles are kept.
     pub failures: Arc<Mutex<RecentFailures>>,
     /// Whether it is only to report what it would do.
@@ -77,11 +80,12 @@ impl Reconciler {
         let scoped = || {
             ScopedClient::new(client.clone(), fence.clone(), Throttle::new(rates), user.clone()).within(grant.clone())
         };
+        let outbound = Outbound::new(scoped(), setup.credential_files);
         let observed = Arc::<Notify>::default();
         Self {
             digest: component.digest().into(),
             component,
-            executor: Executor { client: scoped(), metrics: metrics.clone(), deletions, keys: setup.keys },
+            executor: Executor { client: scoped(), metrics: metrics.clone(), deletions, keys: setup.keys, outbound },
             events: Recorder::new(scoped()),
             metrics,
             log: PluginLog::default(),

@@ -6,7 +6,7 @@ use trimtab_core::api::{Limits, Plan};
 use trimtab_core::text::clip;
 use wasmtime::{Store, Trap, UpdateDeadline, WasmBacktrace};
 
-use crate::bindings::{Reconciler, ReconcilerPre};
+use crate::bindings::ReconcilerPre;
 use crate::engine::STACK_BYTES;
 use crate::fault::{Fault, FaultKind};
 use crate::guest::Guest;
@@ -30,12 +30,12 @@ pub struct Run<I> {
     pub elapsed: Duration,
 }
 
-/// Instantiates the component, calls `export`, and frees the instance.
+/// Gives one instance a store with its limits, and frees it afterwards.
 pub(crate) fn call<T>(
     linked: &ReconcilerPre<Guest>,
     guest: Guest,
     limits: &Limits,
-    export: impl FnOnce(&Reconciler, &mut Store<Guest>) -> wasmtime::Result<T>,
+    instantiate_and_call: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
 ) -> (Result<T, Fault>, Guest) {
     let mut store = Store::new(linked.engine(), guest);
     store.limiter(|guest| &mut guest.memory);
@@ -47,7 +47,7 @@ pub(crate) fn call<T>(
         store.data_mut().deadline.share_core();
         Ok(UpdateDeadline::Continue(1))
     });
-    let result = linked.instantiate(&mut store).and_then(|instance| export(&instance, &mut store));
+    let result = instantiate_and_call(&mut store);
     let guest = store.into_data();
     (result.map_err(|error| explain(&error, &guest, limits)), guest)
 }

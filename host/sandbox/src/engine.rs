@@ -8,6 +8,8 @@ use crate::load_error::LoadError;
 /// Each slot holds one memory and a few tables. Below 128, wasmtime keeps the slots in one list,
 /// so that any thread finds the one that is warm for its plugin.
 pub(crate) const SLOTS: u32 = 120;
+/// Of those, these are kept for webhooks.
+pub(crate) const WEBHOOK_SLOTS: u32 = 24;
 const TABLES_PER_SLOT: u32 = 4;
 /// All calls of one component together hold no more than this.
 const SLOTS_PER_COMPONENT: u32 = 8;

@@ -23,7 +23,7 @@ pub(crate) trait AnyInputs: Inputs + Any {}
 impl<I: Inputs> AnyInputs for I {}
 
 pub(crate) struct Guest {
-    /// `describe` has none.
+    /// `describe` and webhooks have none.
     pub(crate) inputs: Option<Box<dyn AnyInputs>>,
     pub(crate) now_ms: u64,
     pub(crate) randomness: Randomness,
@@ -62,7 +62,9 @@ impl Guest {
     /// can do without. So imports check the deadline too.
     fn snapshot(&mut self) -> Result<&mut dyn AnyInputs> {
         self.deadline.check()?;
-        self.inputs.as_deref_mut().ok_or_else(|| wasmtime::format_err!("`describe` may not read the snapshot"))
+        self.inputs
+            .as_deref_mut()
+            .ok_or_else(|| wasmtime::format_err!("`describe` may not read the snapshot, and nor may a webhook"))
     }
 
     /// Reads outlive the call as subscriptions, so their size is limited as well as their number.

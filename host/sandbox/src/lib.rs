@@ -29,7 +29,7 @@ mod wasi_state;
 
 pub use call::Run;
 pub use compiler::{CompileLimits, compiler_main};
-pub use component::Component;
+pub use component::{Component, WebhookRun};
 pub use fault::{Fault, FaultKind};
 pub use guest_output::{Level, LogLine};
 pub use load_error::LoadError;

@@ -39,7 +39,8 @@ pub enum LoadError {
     /// It needs something that the host does not offer.
     #[error(
         "the component imports `{name}`, which this host does not provide in that form ({cause}); \
-         build it to use only trimtab:plugin 0.1 and WASI 0.2 without HTTP, or upgrade the host"
+         build it to use only trimtab:plugin 0.1 and WASI 0.2 without HTTP, for which plans have the `http` action, \
+         or upgrade the host"
     )]
     UnknownImport {
         /// The import's full name.

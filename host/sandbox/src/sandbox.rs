@@ -79,7 +79,9 @@ impl Sandbox {
         Ok(Self(Arc::new(SandboxInner {
             linker: linker(&engine)?,
             pool: Arc::new(Pool {
-                slots: Arc::new(Semaphore::new(engine::SLOTS as usize)),
+                slots: Arc::new(Semaphore::new((engine::SLOTS - engine::WEBHOOK_SLOTS) as usize)),
+                webhook_slots: Arc::new(Semaphore::new(engine::WEBHOOK_SLOTS as usize)),
+                webhook_cores: scheduler::cores(),
                 cores: scheduler::cores(),
                 ticker,
             }),

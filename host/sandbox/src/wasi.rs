@@ -7,11 +7,15 @@ use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
 use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
+use wasmtime_wasi::p2::bindings::sockets::{ip_name_lookup, tcp_create_socket};
+use wasmtime_wasi::p2::bindings::sync::sockets::udp_create_socket;
 use wasmtime_wasi::p2::pipe::SinkOutputStream;
 use wasmtime_wasi::p2::{DynPollable, subscribe};
+use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
 use wasmtime_wasi::{WasiCtxView, WasiView};
 
 use crate::guest::Guest;
+use crate::guest_output::Level;
 use crate::random::Stream;
 use crate::wasi_state::Wasi;
 
@@ -28,7 +32,17 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
     random::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     insecure::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     insecure_seed::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    tcp_create_socket::add_to_linker::<_, WasiSockets>(linker, denied_sockets)?;
+    udp_create_socket::add_to_linker::<_, WasiSockets>(linker, denied_sockets)?;
+    ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, denied_sockets)?;
     Ok(())
+}
+
+/// The guest itself only learns that access is denied.
+fn denied_sockets(guest: &mut Guest) -> WasiSocketsCtxView<'_> {
+    let advice = "a plugin has no sockets; plan an `http` action instead, and the host sends the request";
+    guest.output.lock().log(Level::Warn, advice);
+    guest.sockets()
 }
 
 impl WasiView for Guest {

@@ -15,22 +15,25 @@ pub fn generate(out: &Path) -> Result<()> {
     println!("cargo::rerun-if-changed={WIT}");
     let mut resolve = Resolve::default();
     let package = resolve.push_file(WIT)?;
-    let world = resolve.select_world(&[package], None)?;
+    for name in ["reconciler", "webhook-server"] {
+        let world = resolve.select_world(&[package], Some(name))?;
+        let mut section = Vec::new();
+        embed_component_metadata(&mut section, &resolve, world, StringEncoding::UTF8)?;
 
-    let mut section = Vec::new();
-    embed_component_metadata(&mut section, &resolve, world, StringEncoding::UTF8)?;
-    fs::write(out.join("world.section"), section)?;
-
-    let c = wit_bindgen_c::Opts { no_object_file: true, ..Default::default() };
-    let (format, pkg_name) = (wit_bindgen_go::Format::False, Some(GO_PACKAGE.to_owned()));
-    let go = wit_bindgen_go::Opts { format, pkg_name, ..Default::default() };
-    for (name, mut generator) in [("c.rs", c.build()), ("go.rs", go.build())] {
-        let mut files = Files::default();
-        generator.generate(&mut resolve.clone(), world, &mut files)?;
-        // Go's bindings import a module that would have to be downloaded. The helper has what they need of it.
-        let local = |text| String::from_utf8_lossy(text).replace("go.bytecodealliance.org/pkg/wit", GO_PACKAGE);
-        let files: Vec<_> = files.iter().map(|(path, text)| (path, local(text))).collect();
-        fs::write(out.join(name), format!("&{files:?}"))?;
+        let c = wit_bindgen_c::Opts { no_object_file: true, ..Default::default() };
+        let (format, pkg_name) = (wit_bindgen_go::Format::False, Some(GO_PACKAGE.to_owned()));
+        let go = wit_bindgen_go::Opts { format, pkg_name, ..Default::default() };
+        let [c, go] = [c.build(), go.build()].map(|mut generator| {
+            let mut files = Files::default();
+            generator.generate(&mut resolve.clone(), world, &mut files)?;
+            // Go's bindings import a module that would have to be downloaded. The helper has what they need of it.
+            let local = |text| String::from_utf8_lossy(text).replace("go.bytecodealliance.org/pkg/wit", GO_PACKAGE);
+            anyhow::Ok(Vec::from_iter(files.iter().map(|(path, text)| (path.to_owned(), local(text)))))
+        });
+        fs::write(
+            out.join(format!("{name}.rs")),
+            format!("Bindings {{ c: &{:?}, go: &{:?}, section: &{section:?} }}", c?, go?),
+        )?;
     }
     Ok(())
 }

@@ -25,7 +25,7 @@ pub use cluster::ClusterBinaries;
 pub use component::Component;
 pub use install::{Source, ToolInstall};
 #[cfg(feature = "components")]
-pub use languages::Language;
+pub use languages::{Language, World};
 pub use paths::{cache_dir, find_on_path};
 pub use process_guard::ProcessGuard;
 pub use rust::WasmRust;

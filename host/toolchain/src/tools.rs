@@ -14,6 +14,9 @@ pub const ALL: &[ToolInstall] = &[
     RELEASE,
     DEPLOY,
     REGISTRY,
+    CADDY,
+    MOTO,
+    DISTRIBUTION,
     OPENSSL,
     FAKETIME,
     SDK_PARSERS,
@@ -141,6 +144,33 @@ pub const REGISTRY: ToolInstall = ToolInstall {
     source: Source::Conda,
     packages: &["crane=0.21.6", "oras=1.2.3"],
     alternative: "leave out the tests of registries",
+};
+
+/// The other side of the example `load-balancer`.
+pub const CADDY: ToolInstall = ToolInstall {
+    name: "caddy",
+    purpose: "Caddy",
+    source: Source::Conda,
+    packages: &["caddy=2.11.2"],
+    alternative: "leave out the tests in `examples`",
+};
+
+/// The other side of the example `routes`. Of what its server can use, EC2 needs only Flask.
+pub const MOTO: ToolInstall = ToolInstall {
+    name: "moto",
+    purpose: "moto",
+    source: Source::PyPi,
+    packages: &["moto==5.2.7", "flask==3.1.3", "flask-cors==6.0.5"],
+    alternative: "leave out the tests in `examples`",
+};
+
+/// The other side of the example `image-import`: a registry that has token authentication.
+pub const DISTRIBUTION: ToolInstall = ToolInstall {
+    name: "distribution",
+    purpose: "the Distribution registry",
+    source: Source::Debian,
+    packages: &["docker-registry"],
+    alternative: "put docker-registry on PATH",
 };
 
 /// Each language's own parser, with which a test reads its SDK.

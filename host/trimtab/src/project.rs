@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use trimtab_core::api::validate_label;
 use trimtab_manager::API_VERSION;
-use trimtab_toolchain::Language;
+use trimtab_toolchain::{Language, World};
 use trimtab_yaml as yaml;
 use trimtab_yaml::{Limit, Node};
 
@@ -18,6 +18,7 @@ pub struct Project {
     pub dir: PathBuf,
     pub name: String,
     pub language: Language,
+    pub world: World,
     /// The folder of its cases.
     pub cases: PathBuf,
     /// What `trimtab dev` applies, in order.
@@ -31,6 +32,7 @@ struct Description {
     kind: String,
     name: String,
     language: String,
+    world: Option<String>,
     cases: Option<PathBuf>,
     manifests: Option<Vec<PathBuf>>,
 }
@@ -46,7 +48,8 @@ impl Project {
         );
         let describe = |mut documents: Vec<Node>| {
             let description = documents.pop().filter(|_| documents.is_empty()).context("it must hold one document")?;
-            let Description { api_version, kind, name, language, cases, manifests } = description.into_typed()?;
+            let Description { api_version, kind, name, language, world, cases, manifests } =
+                description.into_typed()?;
             ensure!(
                 api_version == API_VERSION && kind == "Project",
                 "it must have apiVersion {API_VERSION} and kind Project"
@@ -63,6 +66,7 @@ impl Project {
                 dir: dir.to_owned(),
                 name,
                 language: language.parse().map_err(|error| anyhow!("{error}"))?,
+                world: world.map_or(Ok(World::default()), |world| world.parse())?,
                 cases: dir.join(cases.unwrap_or_else(|| "cases".into())),
                 manifests: manifests.map_or_else(usual, |files| files.iter().map(|file| dir.join(file)).collect()),
             })

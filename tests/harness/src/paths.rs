@@ -1,7 +1,8 @@
 //! Where the checkout and its build are.
 
-use std::env;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 /// A path in the checkout.
 pub fn checkout(relative: &str) -> PathBuf {
@@ -16,7 +17,10 @@ pub fn host_binary() -> PathBuf {
 
 /// The compile cache that all tests share, so that each component is compiled once.
 pub fn compile_cache() -> PathBuf {
-    profile_dir().join("test-cache")
+    let cache = profile_dir().join("test-cache");
+    // As TRIMTAB_CACHE_DIR, it is to have the same components as it has as --cache-dir.
+    let _ = fs::create_dir_all(&cache).and_then(|()| symlink(".", cache.join("compiled")));
+    cache
 }
 
 /// Cargo's target folder.

@@ -35,7 +35,7 @@ const LAYERS: [&[&str]; 9] = [
     &["api"],
     &["cache"],
     &["reconcile"],
-    &["validate"],
+    &["validate", "webhook"],
     &["execute"],
     &["controller"],
     &["coordinator"],

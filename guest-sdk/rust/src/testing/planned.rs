@@ -108,6 +108,10 @@ fn extension(name: &str, argument: &Value, manifest: &Manifest) -> String {
         assert!(manifest.signing_keys.contains(&key), "the plan needs the key {key}; ask for it in the manifest");
         return format!("sign {key}");
     }
+    if name == "http" || name == "metric" {
+        let words = ["method", "url", "name"].iter().filter_map(|member| text(argument, member));
+        return words.fold(name.to_owned(), |summary, word| format!("{summary} {word}"));
+    }
     let named = argument["kinds"].as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
     let kinds: Vec<_> = named.iter().filter_map(|kind| text(kind, "kind")).collect();
     let place: Vec<_> = ["namespace", "name"].iter().filter_map(|member| text(argument, member)).collect();

@@ -1,4 +1,4 @@
-//! The arguments of the extensions that this host knows. `docs/any-kind.md` and `docs/signing.md` give their meaning.
+//! The arguments of the extensions that this host knows. The manual gives their meaning.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::http::HttpRequest;
+use super::metric::MetricValue;
 use super::names::Kind;
 
 /// An extension's argument, under its name. Each may also have `options`, as a request does.
@@ -26,11 +28,26 @@ pub enum Extension {
     Sync(SyncKinds),
     /// Issues a certificate or a token with a key that the host holds.
     Sign(Sign),
+    /// Sends an HTTP request to a URL that the grant allows.
+    Http(HttpRequest),
+    /// Marks the plan as one step of an exchange, and runs the key again at once. It takes no options.
+    Continue(Continue),
+    /// Gives one of the plugin's metrics a value. It takes no options.
+    Metric(MetricValue),
 }
 
 impl Extension {
     /// The names that this host knows.
-    pub const NAMES: [&str; 7] = ["list", "query", "review", "delete-collection", "confirm-gone", "sync", "sign"];
+    pub const NAMES: [&str; 10] =
+        ["list", "query", "review", "delete-collection", "confirm-gone", "sync", "sign", "http", "continue", "metric"];
+}
+
+/// What the next step of an exchange needs of the earlier ones.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Continue {
+    /// The ids of the snapshot's outcomes that the next snapshot is to have too.
+    pub keep: Vec<String>,
 }
 
 /// A live list.

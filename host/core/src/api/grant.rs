@@ -6,8 +6,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::http::{HttpRule, HttpUse, InvalidHttpRule};
 use super::manifest::{Manifest, Permission};
 use super::names::{InvalidName, Kind, group_of, validate_label};
+use super::url_prefix::{UrlPrefix, url_for_messages};
 
 /// What a plugin may read and do. Events about what it may read are always included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +25,9 @@ pub struct Grant {
     /// The names of the host's signing keys that it may use.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signing_keys: Vec<String>,
+    /// The HTTP requests that it may make. The first rule that allows a request says how it is sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub http: Vec<HttpRule>,
 }
 
 /// Verbs on one kind or on one of its subresources.
@@ -37,8 +42,8 @@ pub struct Rule {
     /// For example `status`. A rule for an object does not reach its subresources.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subresource: Option<String>,
-    /// `watch` is reading from the cache, `get` a live read, and `query` any GET below the API group; the others
-    /// are as in RBAC.
+    /// `watch` is reading from the cache, `get` a live read, and `query` any GET below the API group.
+    /// `validate`, `mutate` and `convert` allow webhooks. The others are as in RBAC.
     pub verbs: Vec<Permission>,
     /// Replaces the grant's namespaces for this rule.
     #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
@@ -56,6 +61,8 @@ fn listed<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D:
 pub enum InvalidGrant {
     #[error("the grant has an empty list of namespaces; name some, or leave it out for all")]
     NoNamespaces,
+    #[error("the grant's rule for {0} cannot be used: {1}")]
+    Http(String, InvalidHttpRule),
     #[error(transparent)]
     Name(#[from] InvalidName),
 }
@@ -101,8 +108,11 @@ impl Grant {
         let reads = manifest.reads.iter().filter(|read| !Kind::new(&read.api_version, &read.kind).is_discovery());
         let reads = reads.map(|read| (&read.api_version, &read.kind, &None, &[Permission::Watch][..]));
         let writes = manifest.writes.iter().map(|ask| (&ask.api_version, &ask.kind, &ask.subresource, &ask.verbs[..]));
+        let webhooks = manifest.webhooks.iter().map(|webhook| {
+            (&webhook.api_version, &webhook.kind, &None, std::slice::from_ref(Permission::for_webhook(webhook.r#type)))
+        });
         let mut rules: Vec<Rule> = Vec::new();
-        for (api_version, kind, subresource, verbs) in reads.chain(writes) {
+        for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(webhooks) {
             let api_group = group_of(api_version);
             let same = |rule: &&mut Rule| {
                 rule.api_group == api_group && &rule.kind == kind && &rule.subresource == subresource
@@ -122,7 +132,9 @@ impl Grant {
             rule.verbs.sort();
             rule.verbs.dedup();
         }
-        Self { namespaces: None, rules, signing_keys: manifest.signing_keys.clone() }
+        let http = manifest.http.iter().cloned();
+        let http = http.map(|HttpUse { url, methods }| HttpRule { url, methods, ..HttpRule::default() }).collect();
+        Self { namespaces: None, rules, signing_keys: manifest.signing_keys.clone(), http }
     }
 
     /// Where this verb is allowed, if anywhere.
@@ -177,6 +189,13 @@ impl Grant {
         }
         lacking.retain(|rule| !rule.verbs.is_empty());
         lacking
+    }
+
+    /// The prefix of each of its rules for HTTP, if all of them can be used.
+    pub(crate) fn http_prefixes(&self) -> Result<Vec<UrlPrefix>, InvalidGrant> {
+        let check =
+            |rule: &HttpRule| rule.check().map_err(|flaw| InvalidGrant::Http(url_for_messages(&rule.url), flaw));
+        self.http.iter().map(check).collect()
     }
 
     pub(crate) fn validate(&self) -> Result<(), InvalidGrant> {

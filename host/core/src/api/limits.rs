@@ -27,6 +27,8 @@ pub struct Limits {
     pub deletions_per_hour: usize,
     /// What the host keeps between runs, over all keys: half for their reads, half for their memos and outcomes.
     pub retained_bytes: usize,
+    /// Series of its own metrics. A gauge counts once for each key that gives it a value.
+    pub series: usize,
 }
 
 impl Default for Limits {
@@ -44,6 +46,7 @@ impl Default for Limits {
             // Every Pod of the largest cluster that Kubernetes supports.
             deletions_per_hour: 150_000,
             retained_bytes: 256 << 20,
+            series: 10_000,
         }
     }
 }

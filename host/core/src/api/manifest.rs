@@ -5,8 +5,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::http::HttpUse;
+use super::metric::MetricSpec;
 use super::names::Kind;
 use super::query::Requirement;
+use super::webhook::{WebhookSpec, WebhookType};
 
 /// The manifest format that this host reads.
 pub const MANIFEST_VERSION: u32 = 1;
@@ -27,7 +30,7 @@ pub struct Manifest {
     /// The requests that plans may hold, live reads included.
     #[serde(default)]
     pub writes: Vec<Write>,
-    /// At least one.
+    /// At least one, unless it has a webhook.
     pub controllers: Vec<ControllerSpec>,
     /// The names of the host's signing keys that `sign` actions may use.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -38,6 +41,15 @@ pub struct Manifest {
     /// Names the format of its memos. They outlive a swap between two versions that have the same number here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memo_version: Option<u32>,
+    /// The HTTP requests that plans may hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub http: Vec<HttpUse>,
+    /// The metrics that plans may give values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricSpec>,
+    /// What the API server is to ask it. They need the export `webhook`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<WebhookSpec>,
 }
 
 /// An RBAC rule for a verb that is no request.
@@ -112,7 +124,7 @@ pub struct Write {
     /// For example `status`. A subresource is asked for apart from its object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subresource: Option<String>,
-    /// Any but `watch`, which is asked for through `reads`.
+    /// Any but `watch`, which is asked for through `reads`, and those that `webhooks` ask for.
     pub verbs: Vec<Permission>,
 }
 
@@ -130,6 +142,25 @@ pub enum Permission {
     List,
     DeleteCollection,
     Query,
+    Validate,
+    Mutate,
+    Convert,
+}
+
+impl Permission {
+    /// What a webhook of this type needs.
+    pub fn for_webhook(r#type: WebhookType) -> &'static Self {
+        match r#type {
+            WebhookType::Validating => &Self::Validate,
+            WebhookType::Mutating => &Self::Mutate,
+            WebhookType::Conversion => &Self::Convert,
+        }
+    }
+
+    /// Whether it is for a webhook, and so is no request.
+    pub fn is_for_webhook(self) -> bool {
+        matches!(self, Self::Validate | Self::Mutate | Self::Convert)
+    }
 }
 
 impl fmt::Display for Permission {

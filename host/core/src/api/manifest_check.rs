@@ -3,7 +3,9 @@
 use super::manifest::{MANIFEST_VERSION, Manifest, Permission, Write};
 use super::names::{InvalidName, Kind, validate_label};
 use super::query::InvalidQuery;
+use super::url_prefix::{InvalidUrl, UrlPrefix};
 use crate::json::{InvalidPath, count_values};
+use crate::text::clip;
 
 const MAX_ENTRIES: usize = 256;
 const MAX_FIELDS: usize = 2_000;
@@ -36,6 +38,12 @@ pub enum ManifestFlaw {
     Path(#[from] InvalidPath),
     #[error(transparent)]
     Filter(#[from] InvalidQuery),
+    #[error(transparent)]
+    Url(#[from] InvalidUrl),
+    #[error("{0} {1:?}: {2}")]
+    Entry(&'static str, String, String),
+    #[error("`writes` has {0}; declare a webhook instead")]
+    WebhookInWrites(Permission),
     #[error("it may have {MAX_ENTRIES} entries and {MAX_FIELDS} fields; split the plugin")]
     TooManyEntries,
     #[error("it has no controller")]
@@ -95,11 +103,12 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     let triggers: usize = manifest.controllers.iter().map(|controller| controller.wake_by.len() + 1).sum();
     let fields: usize =
         manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len) + read.quiet.len()).sum();
-    let further = manifest.signing_keys.len() + manifest.extra_rules.len();
+    let further = manifest.signing_keys.len() + manifest.extra_rules.len() + manifest.http.len();
+    let further = further + manifest.metrics.len() + manifest.webhooks.len();
     if manifest.reads.len() + manifest.writes.len() + triggers + further > MAX_ENTRIES || fields > MAX_FIELDS {
         return Err(ManifestFlaw::TooManyEntries);
     }
-    if manifest.controllers.is_empty() {
+    if manifest.controllers.is_empty() && manifest.webhooks.is_empty() {
         return Err(ManifestFlaw::NoController);
     }
     for (index, controller) in manifest.controllers.iter().enumerate() {
@@ -109,12 +118,33 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
         }
     }
     manifest.signing_keys.iter().try_for_each(|key| validate_label("signing key", key))?;
+    manifest.http.iter().try_for_each(|http| UrlPrefix::parse(&http.url).map(drop))?;
+    manifest.webhooks.iter().try_for_each(|webhook| validate_label("webhook name", &webhook.name))?;
+    check_entries("webhook", manifest.webhooks.iter().map(|webhook| (&webhook.name, webhook.flaw())))?;
+    check_entries("metric", manifest.metrics.iter().map(|metric| (&metric.name, metric.flaw())))?;
     for write in &manifest.writes {
+        if let Some(verb) = write.verbs.iter().find(|verb| verb.is_for_webhook()) {
+            return Err(ManifestFlaw::WebhookInWrites(*verb));
+        }
         if write.verbs.contains(&Permission::Watch) {
             return Err(ManifestFlaw::WatchInWrites(write.kind.clone()));
         }
         write.subresource.iter().try_for_each(|subresource| validate_label("subresource", subresource))?;
         check_verbs(write)?;
+    }
+    Ok(())
+}
+
+/// Takes each entry's name and flaw.
+fn check_entries<'a>(
+    what: &'static str,
+    entries: impl Iterator<Item = (&'a String, Option<String>)>,
+) -> Result<(), ManifestFlaw> {
+    let mut names = std::collections::HashSet::new();
+    for (name, flaw) in entries {
+        if let Some(flaw) = flaw.or((!names.insert(name)).then(|| "another has the same name".to_owned())) {
+            return Err(ManifestFlaw::Entry(what, clip(name, 100).to_owned(), flaw));
+        }
     }
     Ok(())
 }

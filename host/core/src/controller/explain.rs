@@ -23,8 +23,8 @@ pub struct Explanation {
     pub is_wildcard: bool,
     /// `namespace/name` or `name`.
     pub key: String,
-    /// `running`, `awaiting-write`, `queued`, `backing-off`, `done`, `filtered`, `not-granted`,
-    /// `absent` or `not-synced`.
+    /// `running`, `awaiting-answer`, `awaiting-write`, `queued`, `backing-off`, `done`, `filtered`,
+    /// `not-granted`, `absent` or `not-synced`.
     pub state: String,
     /// Failures in a row.
     pub failures: u32,
@@ -61,6 +61,7 @@ impl Explanation {
             .is_some_and(|(view, key)| cache.store(&views[view].collection).is_some_and(|it| it.get(&key).is_some()));
         let state = match &status {
             _ if waiting.is_some() => "awaiting-write",
+            _ if controller.parked.contains(key) => "awaiting-answer",
             Some(status) if status.is_active => "running",
             Some(status) if status.due_in == Some(Duration::ZERO) => "queued",
             Some(status) if status.failures > 0 => "backing-off",

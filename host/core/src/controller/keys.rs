@@ -1,12 +1,13 @@
 //! One controller's keys, and each key's way through the work queue.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::plugin_cache::PluginCache;
+use super::series::ControllerSeries;
 use super::shrink::shrink;
 use super::subscriptions::Subscriptions;
 use super::workqueue::{QueueStats, Requeue, Woken, WorkQueue};
@@ -33,6 +34,9 @@ pub(crate) struct Controller {
     /// For each running or waiting key, the changes that reached it meanwhile.
     traces: HashMap<Arc<Key>, Vec<Trace>>,
     pub waiting: HashMap<Arc<Key>, AwaitedWrites>,
+    /// The running keys that wait for another server than the API server.
+    pub parked: HashSet<Arc<Key>>,
+    pub series: ControllerSeries,
 }
 
 /// A changed object and, unless it is gone, its new resourceVersion.
@@ -92,6 +96,8 @@ impl Controller {
             write_waits: Default::default(),
             traces: HashMap::new(),
             waiting: HashMap::new(),
+            parked: HashSet::new(),
+            series: ControllerSeries::default(),
         }
     }
 
@@ -137,12 +143,13 @@ impl Controller {
         Some((key, key_state))
     }
 
-    /// Waiting for the cache occupies no worker.
+    /// Waiting for the cache or for an HTTP answer occupies no worker.
     pub fn has_worker(&self, workers: usize) -> bool {
-        self.index.is_some() && self.queue.active() - self.waiting.len() < workers
+        self.index.is_some() && self.queue.active() - self.waiting.len() - self.parked.len() < workers
     }
 
     pub fn hand_back(&mut self, key: Arc<Key>, key_state: KeyState, last_run: LastRun, waiting: AwaitedWrites) {
+        self.parked.remove(&key);
         self.last_runs.insert(key.clone(), last_run);
         self.remembered += key_state.bytes();
         self.key_states.insert(key.clone(), key_state);
@@ -208,6 +215,7 @@ impl Controller {
         self.subscriptions.remove(key);
         self.remembered -= self.key_states.remove(key).as_ref().map_or(0, KeyState::bytes);
         self.last_runs.remove(key);
+        self.series.forget(key);
         shrink(&mut self.key_states);
         shrink(&mut self.last_runs);
     }

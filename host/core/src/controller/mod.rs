@@ -3,6 +3,7 @@
 mod explain;
 mod keys;
 mod plugin_cache;
+mod series;
 mod shrink;
 mod subscriptions;
 mod wakeups;
@@ -12,5 +13,6 @@ pub use self::explain::Explanation;
 pub(crate) use self::keys::{AwaitedWrites, Controller};
 pub use self::keys::{LastRun, Slowed};
 pub(crate) use self::plugin_cache::PluginCache;
+pub use self::series::{Series, SeriesMap};
 pub(crate) use self::wakeups::ViewChange;
 pub use self::workqueue::{QueueStats, Requeue, Woken, WorkQueue};

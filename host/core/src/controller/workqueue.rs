@@ -28,6 +28,8 @@ const BURST_BATCH: Duration = Duration::from_millis(100);
 pub struct Requeue {
     /// The back-off to apply, if it failed.
     pub retry: Option<Retry>,
+    /// Whether it was a step of an exchange, whose success does not yet end a back-off.
+    pub is_continued: bool,
     /// When it asked to run again.
     pub timer: Option<Instant>,
     /// Who changed what it had read since its snapshot.
@@ -190,7 +192,11 @@ impl WorkQueue {
         let woken = if std::mem::take(&mut entry.again) { Woken::ByOthers } else { requeue.woken };
 
         let batch = entry.follow_burst(started).max(requeue.batch);
-        entry.failures = if requeue.retry.is_some() { entry.failures.saturating_add(1) } else { 0 };
+        entry.failures = match requeue {
+            Requeue { retry: Some(_), .. } => entry.failures.saturating_add(1),
+            Requeue { is_continued: true, .. } => entry.failures,
+            _ => 0,
+        };
         let retry_at = requeue.retry.map(|retry| now + back_off(retry, entry.failures));
         let short_timer = requeue.timer.is_some_and(|timer| timer < started + SHORT_TIMER);
         let spun = entry.count_spin(requeue.wrote || short_timer, requeue.repeated, started, now);

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::{Coordinator, Installed, PluginEntry, Version};
 use crate::api::{Key, Kind};
-use crate::controller::{Explanation, PluginCache, QueueStats};
+use crate::controller::{Explanation, PluginCache, QueueStats, SeriesMap};
 use crate::reconcile::{Availability, ClockAndSeed, Snapshot};
 
 impl<P: Clone> Coordinator<P> {
@@ -41,6 +41,16 @@ impl<P: Clone> Coordinator<P> {
             }
         }
         found
+    }
+
+    /// The series of each installed plugin's own metrics.
+    pub fn series(&self) -> Vec<(Arc<str>, SeriesMap)> {
+        let of_plugin = |(name, entry): (&Arc<str>, &PluginEntry<P>)| {
+            let mut all = SeriesMap::new();
+            entry.controllers.iter().for_each(|controller| controller.series.add_to(&mut all));
+            (name.clone(), all)
+        };
+        self.plugins.iter().filter(|(_, entry)| entry.current.is_some()).map(of_plugin).collect()
     }
 
     /// What a key would see if it ran now.

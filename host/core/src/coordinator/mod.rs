@@ -18,6 +18,7 @@ use crate::cache::{Cache, Collection, RecentTombstones};
 use crate::controller::{AwaitedWrites, Controller, LastRun, PluginCache, Requeue, Slowed};
 use crate::execute::{Failure, KeyState, Report};
 use crate::reconcile::{ANY, ClockAndSeed, ResolvedPlugin, Snapshot, Subscription, weight};
+use crate::validate::Sample;
 
 /// A key's changes are batched for this many times its guest's running time, so that a large owner
 /// under a stream of changes takes a bounded share of the CPU.
@@ -120,6 +121,7 @@ impl<P: Clone> Coordinator<P> {
         let version = Version::new(plugin.clone(), listed_after, self.discovery.as_deref());
         let entry = self.entry(&plugin.name);
         entry.controllers.iter_mut().for_each(Controller::detach);
+        entry.controllers.iter_mut().for_each(|controller| controller.series.retain(&plugin.metrics));
         for (index, spec) in plugin.manifest.controllers.iter().enumerate() {
             match entry.controllers.iter_mut().find(|controller| controller.name == spec.name) {
                 Some(controller) => controller.index = Some(index),
@@ -205,7 +207,7 @@ impl<P: Clone> Coordinator<P> {
                 controller.check_expectations(name, (&self.cache, seen), now, &mut self.slowed);
             }
             entry.controllers.retain(|controller| controller.index.is_some() || controller.queue.active() > 0);
-            !entry.staged.is_empty() || !entry.controllers.is_empty()
+            entry.current.is_some() || !entry.staged.is_empty() || !entry.controllers.is_empty()
         });
     }
 }
@@ -335,6 +337,28 @@ impl<P: Clone> Coordinator<P> {
         true
     }
 
+    /// Frees the worker of a key that is running, since its plan waits for an HTTP answer.
+    pub fn park(&mut self, snapshot: &Snapshot) {
+        let controllers = self.plugins.get_mut(&snapshot.plugin.name).into_iter().flat_map(|it| &mut it.controllers);
+        for controller in controllers.filter(|controller| controller.name == snapshot.controller_spec().name) {
+            controller.parked.insert(snapshot.key.clone());
+        }
+    }
+
+    /// Takes in the samples of a key's plan, before it finishes. Returns how many found no room.
+    pub fn record_samples(&mut self, snapshot: &Snapshot, mut samples: Vec<Sample>) -> usize {
+        let entry = self.plugins.get_mut(&snapshot.plugin.name);
+        let Some(PluginEntry { current: Some(current), controllers, .. }) = entry else { return 0 };
+        let plugin = &current.version.plugin;
+        // Another version may have taken over meanwhile.
+        samples.retain(|sample| plugin.metrics.contains(&sample.metric));
+        let all: usize = controllers.iter().map(|controller| controller.series.count()).sum();
+        let own = controllers.iter_mut().find(|controller| controller.name == snapshot.controller_spec().name);
+        own.map_or(0, |Controller { series, .. }| {
+            series.record(&snapshot.key, samples, plugin.limits.series.saturating_sub(all - series.count()))
+        })
+    }
+
     /// Ends a reconcile. The key runs again no sooner than the cache shows its writes. Returns false if the
     /// plugin has no room for the key's memo and outcomes, which are then lost as in a restart.
     pub fn finish(
@@ -358,6 +382,7 @@ impl<P: Clone> Coordinator<P> {
                 _ => Some(spec.retry),
             },
             timer: timer.map(|ms| in_flight.started + millis(ms)),
+            is_continued: report.is_continued,
             wrote: report.wrote,
             repeated: report.repeated,
             batch: millis(spec.batch_ms).max((cost * COST_FACTOR).min(MAX_COST_BATCH)),
@@ -373,6 +398,9 @@ impl<P: Clone> Coordinator<P> {
             (in_flight.key_state.memo, in_flight.key_state.outcomes, in_flight.key_state.applied) = Default::default();
         }
         if let Some(controller) = controllers.iter_mut().find(|controller| controller.name == spec.name) {
+            if unwanted {
+                controller.series.forget(&snapshot.key);
+            }
             controller.hand_back(
                 snapshot.key.clone(),
                 in_flight.key_state,

@@ -95,3 +95,12 @@ pub(super) fn without_managed_fields(body: &str) -> Option<String> {
     }
     Some(object.to_string())
 }
+
+/// The status in the answer to an HTTP request.
+pub(super) fn http_status(answer: &str) -> u16 {
+    #[derive(Deserialize)]
+    struct Answer {
+        status: u16,
+    }
+    serde_json::from_str(answer).map_or(0, |Answer { status }| status)
+}

@@ -1,10 +1,10 @@
 //! Carries out a checked plan: hands out requests, takes in replies, and does no I/O itself.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::answers::{Page, confirmation, without_managed_fields};
+use super::answers::{Page, confirmation, http_status, without_managed_fields};
 use super::apply_cache::{object_print, request_print};
 use super::expectation::{Expectation, SatisfiedBy, collection_expectations, expectations, watching};
 use super::generate_name::fresh_name;
@@ -15,7 +15,7 @@ use super::preconditions::guarded_body;
 use super::report::{Failure, LastWrite, Report};
 use crate::api::{Notice, ObjectRef, Outcome, OutcomeState, Permission, Verb};
 use crate::cache::{Object, ResourceVersion, fingerprint};
-use crate::json::FieldSet;
+use crate::json::{FieldPath, FieldSet};
 use crate::reconcile::{EventRecord, Snapshot};
 use crate::text::clip;
 use crate::validate::{Call, Confirm, ExtensionCall, ValidatedAction, ValidatedPlan, Work};
@@ -39,6 +39,8 @@ pub struct Execution<'a> {
     applied: HashMap<u64, u64>,
     /// Stands for this plan's updates; absent once it has created or deleted.
     updates: Option<u64>,
+    /// The ids of the snapshot's outcomes that the next one gets too.
+    kept_ids: HashSet<String>,
     report: Report,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Execution<'a> {
                 plan.actions.iter().filter_map(ValidatedAction::call).filter(|call| call.generate_name.is_some());
             generated.for_each(|call| *to_come.entry(fingerprint(&call.body)).or_default() += 1);
         }
+        let is_continued = plan.actions.iter().any(|action| matches!(action.work, Work::Continue(_)));
         Self {
             snapshot,
             to_come,
@@ -79,7 +82,8 @@ impl<'a> Execution<'a> {
             actions: plan.actions,
             follow_ups: Vec::new(),
             updates: Some(0),
-            report: Report::default(),
+            kept_ids: HashSet::new(),
+            report: Report { is_continued, samples: (!is_continued).then(Vec::new), ..Report::default() },
         }
     }
 
@@ -91,7 +95,15 @@ impl<'a> Execution<'a> {
         loop {
             let index = self.order.next()?;
             match &mut self.actions[index].work {
-                Work::Event(event) => self.report.events.extend(event.take()),
+                // The exchange's last plan has the Events and metrics of the earlier ones again.
+                Work::Event(event) => self.report.events.extend(event.take().filter(|_| !self.report.is_continued)),
+                Work::Metric(sample) => {
+                    self.report.samples.iter_mut().for_each(|samples| samples.extend(sample.take()))
+                }
+                Work::Continue(ids) => {
+                    self.kept_ids.extend(std::mem::take(ids));
+                    self.report.wake = true;
+                }
                 Work::Remember(memo) => self.key_state.memo = std::mem::take(memo),
                 Work::Call(_) => {
                     if let Some(request) = self.start(index) {
@@ -133,6 +145,14 @@ impl<'a> Execution<'a> {
             kept.filter(|(_, (action, progress))| action.id.is_some() || progress.state == Some(OutcomeState::Failed));
         let outcomes = kept.map(|(index, (action, progress))| outcome(index, action, progress));
         self.key_state.outcomes = outcomes.filter_map(|outcome| serde_json::to_string(&outcome).ok()).collect();
+        for id in self.actions.iter().filter_map(|action| action.id.as_ref()) {
+            self.kept_ids.remove(id);
+        }
+        let id = FieldPath::of_members(["id"]);
+        let is_kept = |outcome: &&String| id.values(outcome).first().is_some_and(|id| self.kept_ids.contains(&**id));
+        if !self.kept_ids.is_empty() {
+            self.key_state.outcomes.extend(self.snapshot.outcomes.iter().filter(is_kept).cloned());
+        }
         if self.report.wrote {
             let before = std::mem::replace(&mut self.key_state.last_updates, self.updates.unwrap_or(0));
             self.report.repeated = self.updates == Some(before);
@@ -167,7 +187,8 @@ impl<'a> Execution<'a> {
                 return None;
             }
         }
-        self.planned_request(index)
+        let idempotency_key = call.http().and_then(|http| self.key_state.idempotency_keys.of(http));
+        Some(PlannedRequest { idempotency_key, ..self.planned_request(index)? })
     }
 
     fn planned_request(&self, index: usize) -> Option<PlannedRequest> {
@@ -183,6 +204,7 @@ impl<'a> Execution<'a> {
             force: call.options.force,
             wants_object: self.wants_object(action) || call.verb == Verb::Apply,
             extension: call.extension.clone(),
+            idempotency_key: None,
         })
     }
 
@@ -193,8 +215,19 @@ impl<'a> Execution<'a> {
     }
 
     fn answered(&mut self, index: usize, result: Result<String, ApiError>) {
+        let has_id = self.keeps_answer(index);
         let Work::Call(call) = &mut self.actions[index].work else { return };
         let progress = &mut self.progress[index];
+        if let (Some(http), Ok(answer)) = (call.http(), &result) {
+            let status = http_status(answer);
+            self.key_state.idempotency_keys.answered(http, status);
+            if !http.any_status && !(200..300).contains(&status) {
+                progress.answer = has_id.then(|| answer.clone());
+                // The body stays out of the message, which is logged.
+                return self
+                    .conclude(index, Err(ApiError::new(status, "Status", &format!("the server answered {status}"))));
+            }
+        }
         if is_ambiguous_404(call, &result) {
             return self.probe(index, result);
         }
@@ -237,7 +270,7 @@ impl<'a> Execution<'a> {
         let Some(call) = action.call() else { return };
         let (verb, object, wants_object) = (Verb::Get, call.object.clone(), self.wants_object(action));
         self.progress[index].probing = Some(result);
-        let (subresource, body, field_manager, force, extension) = Default::default();
+        let (subresource, body, field_manager, force, extension, idempotency_key) = Default::default();
         self.follow_ups.push(PlannedRequest {
             action: index,
             verb,
@@ -248,6 +281,7 @@ impl<'a> Execution<'a> {
             force,
             wants_object,
             extension,
+            idempotency_key,
         });
     }
 

@@ -31,6 +31,8 @@ pub struct PlannedRequest {
     pub wants_object: bool,
     /// With one, this says what to send, and the verb only tells a read from a write.
     pub extension: Option<Arc<ExtensionCall>>,
+    /// For an HTTP request that is no read.
+    pub idempotency_key: Option<String>,
 }
 
 /// What came of a request.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::idempotency::IdempotencyKeys;
 use crate::api::ObjectRef;
 use crate::reconcile::Snapshot;
 
@@ -16,6 +17,7 @@ pub struct KeyState {
     unsettled: Vec<Unsettled>,
     /// For each apply of the last plan: its body, and the object as it left it.
     pub(crate) applied: HashMap<u64, u64>,
+    pub(crate) idempotency_keys: IdempotencyKeys,
     /// The updates of the last plan that changed something.
     pub(crate) last_updates: u64,
 }
@@ -38,6 +40,9 @@ impl KeyState {
     /// Forgets what belonged to another version of the plugin or to a namesake of the target. The versions from
     /// `memos_since` on share their memos.
     pub(crate) fn claim(&mut self, generation: u64, memos_since: u64, target_uid: &str) {
+        if self.owner.1 != target_uid {
+            self.idempotency_keys = IdempotencyKeys::default();
+        }
         if self.owner.0 < memos_since || self.owner.1 != target_uid {
             self.memo = Vec::new();
         }

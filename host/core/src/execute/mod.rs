@@ -7,6 +7,7 @@ mod execution;
 mod expectation;
 mod generate_name;
 mod http;
+mod idempotency;
 mod key_state;
 mod order;
 mod preconditions;

@@ -11,6 +11,7 @@ use crate::api::{Key, ObjectRef, Verb};
 use crate::cache::{Object, ResourceVersion};
 use crate::json::{FieldPath, FieldSet};
 use crate::reconcile::EventRecord;
+use crate::validate::Sample;
 
 /// What carrying out a plan came to.
 #[derive(Debug, Default)]
@@ -19,6 +20,10 @@ pub struct Report {
     pub failures: Vec<Failure>,
     /// The Events to record.
     pub events: Vec<EventRecord>,
+    /// The values for the plugin's metrics, unless the plan was a step of an exchange.
+    pub samples: Option<Vec<Sample>>,
+    /// Whether it was such a step.
+    pub(crate) is_continued: bool,
     /// What the cache must show before the key runs again.
     pub expectations: Vec<Expectation>,
     /// Tells the key's own changes from those of others when the watch delivers them.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use url::Url;
+
 use super::reads::views_of;
 use super::triggers::Triggers;
 use super::views::Views;
 use crate::api::{
-    Grant, InvalidGrant, InvalidName, Kind, Limits, Manifest, ManifestError, Permission, Rule, check_manifest,
-    validate_label,
+    Grant, HttpUse, InvalidGrant, InvalidName, Kind, Limits, Manifest, ManifestError, Method, MetricSpec, Permission,
+    Rule, Scope, UrlPrefix, WebhookType, check_manifest, validate_label,
 };
 use crate::cache::View;
 
@@ -29,7 +31,10 @@ pub struct ResolvedPlugin {
     /// What it sees of every kind, if it has a wildcard read.
     pub wildcard: Option<View>,
     pub(crate) controllers: Vec<Triggers>,
+    pub(crate) metrics: Vec<Arc<MetricSpec>>,
     asked: Grant,
+    /// Those of the grant's rules for HTTP, and of the manifest's.
+    prefixes: [Vec<UrlPrefix>; 2],
 }
 
 /// Why a version of a plugin may not run.
@@ -49,6 +54,10 @@ pub enum ResolveError {
     NotGranted(Vec<Rule>),
     #[error("it asks for the signing key {0}. If that is intended, add it to `signingKeys` in the grant")]
     KeyNotGranted(String),
+    #[error("it asks to send {0}. If that is intended, add it to `http` in the grant")]
+    HttpNotGranted(HttpUse),
+    #[error("it converts {0}, which concerns every namespace; grant `convert` without namespaces")]
+    NarrowConversion(Kind),
 }
 
 impl ResolvedPlugin {
@@ -71,6 +80,19 @@ impl ResolvedPlugin {
         if let Some(key) = manifest.signing_keys.iter().find(|key| !grant.signing_keys.contains(key)) {
             return Err(ResolveError::KeyNotGranted(key.clone()));
         }
+        let prefixes = [grant.http_prefixes()?, asked.http_prefixes()?];
+        for (http, wanted) in manifest.http.iter().zip(&prefixes[1]) {
+            let rules = grant.http.iter().zip(&prefixes[0]).filter(|(_, prefix)| prefix.includes(wanted));
+            if !http.methods.iter().all(|method| rules.clone().any(|(rule, _)| rule.methods.contains(method))) {
+                return Err(ResolveError::HttpNotGranted(http.clone()));
+            }
+        }
+        let conversions = manifest.webhooks.iter().filter(|webhook| webhook.r#type == WebhookType::Conversion);
+        let is_narrow = |kind: &Kind| grant.scope(kind, None, Permission::Convert) != Some(Scope::Everywhere);
+        if let Some(kind) = conversions.map(|webhook| webhook.target()).find(is_narrow) {
+            return Err(ResolveError::NarrowConversion(kind));
+        }
+        let metrics = manifest.metrics.iter().cloned().map(Arc::new).collect();
         let mut views = views_of(&manifest, &grant).map_err(ManifestError::Invalid)?;
         let wildcard = views.extract_if(.., |view| view.kind().is_wildcard()).last();
         let controllers = manifest.controllers.iter().map(|controller| {
@@ -78,13 +100,35 @@ impl ResolvedPlugin {
                 .map_err(|flaw| ManifestError::InvalidController(controller.name.clone(), flaw))
         });
         let controllers = controllers.collect::<Result<_, _>>()?;
-        Ok(Self { name: name.into(), manifest, grant, config, limits, views, wildcard, controllers, asked })
+        Ok(Self {
+            name: name.into(),
+            manifest,
+            grant,
+            config,
+            limits,
+            views,
+            wildcard,
+            controllers,
+            metrics,
+            asked,
+            prefixes,
+        })
     }
 
-    /// Whether the plugin may have seen a Secret's values or a signed token, so that any of its output could hold them.
+    /// The place of the grant's first rule that allows this request of a key, if the manifest asks for it too.
+    pub(crate) fn http_rule(&self, method: Method, url: &Url, namespace: Option<&str>) -> Option<usize> {
+        let first = |grant: &Grant, prefixes: &[UrlPrefix]| {
+            let mut rules = grant.http.iter().zip(prefixes);
+            rules.position(|(rule, prefix)| rule.methods.contains(&method) && prefix.allows(url, namespace))
+        };
+        first(&self.asked, &self.prefixes[1]).and(first(&self.grant, &self.prefixes[0]))
+    }
+
+    /// Whether the plugin may have seen a Secret's values, a signed token or another server's answer, so that any of
+    /// its output could hold a secret.
     pub fn handles_secrets(&self) -> bool {
         let is_of_secrets = |rule: &Rule| rule.api_group.is_empty() && Kind::new("v1", &rule.kind).holds_secrets();
-        self.asked.rules.iter().any(is_of_secrets) || !self.asked.signing_keys.is_empty()
+        self.asked.rules.iter().any(is_of_secrets) || !self.asked.signing_keys.is_empty() || !self.asked.http.is_empty()
     }
 
     /// Whether the host has to follow discovery for it.

@@ -84,9 +84,7 @@ impl Checker<'_> {
                 Work::Event(self.event(event)?.filter(|_| self.events <= MAX_EVENTS))
             }
             Effect::Remember(memo) => Work::Remember(memo),
-            Effect::Extension(name, argument) => {
-                Work::Call(Box::new(check_extension(&name, &argument, self.snapshot)?))
-            }
+            Effect::Extension(name, argument) => check_extension(&name, &argument, self.snapshot)?,
         };
         after.sort_unstable();
         after.dedup();

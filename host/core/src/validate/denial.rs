@@ -1,6 +1,6 @@
 //! Every reason for which a plan is refused.
 
-use crate::api::{InvalidName, Kind, ManifestFlaw, Permission, ReadError, Verb, WrongScope};
+use crate::api::{InvalidName, InvalidUrl, Kind, ManifestFlaw, Permission, ReadError, Verb, WrongScope};
 use crate::json::FieldPath;
 use crate::text::clip;
 
@@ -64,6 +64,24 @@ pub enum InvalidAction {
     NotTerminating,
     #[error("the manifest does not ask for that key; add it to `signingKeys`")]
     KeyNotAsked,
+    #[error(transparent)]
+    Url(#[from] InvalidUrl),
+    #[error(
+        "the manifest does not ask for that method and URL, or the grant does not give it to this key; add it to `http`"
+    )]
+    HttpNotAsked,
+    #[error("it may have {count} headers, of {bytes} bytes in all")]
+    ManyHeaders { count: usize, bytes: usize },
+    #[error("the name or the value of the header {0:?} is not valid")]
+    MalformedHeader(String),
+    #[error("only the host may set the header {0:?}; leave it out")]
+    ReservedHeader(String),
+    #[error("the manifest does not declare that metric; add it to `metrics`")]
+    MetricNotAsked,
+    #[error("it needs exactly the labels {names:?}, each of up to {bytes} bytes")]
+    MetricLabels { names: Vec<String>, bytes: usize },
+    #[error("a counter cannot shrink; use a gauge")]
+    ShrinkingCounter,
 
     #[error("the manifest does not ask for {verb} on {on}; add it to `writes`")]
     NotAsked { verb: Permission, on: String },

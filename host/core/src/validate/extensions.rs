@@ -5,11 +5,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::denial::InvalidAction;
+use super::http::check_http;
+use super::metric::check_metric;
 use super::request::{check_identity, check_options, parse_body, permit, validate_key};
-use super::validated::{Call, Confirm, ExtensionCall};
+use super::validated::{Call, Confirm, ExtensionCall, Work};
 use crate::api::{
-    ConfirmGone, DeleteCollection, Extension, GroupQuery, Key, Kind, List, ObjectRef, Options, Permission, Review,
-    Scope, Sign, SyncKinds, Verb, validate_label, validate_segment,
+    ConfirmGone, DeleteCollection, Extension, GroupQuery, HttpRequest, Key, Kind, List, ObjectRef, Options, Permission,
+    Review, Scope, Sign, SyncKinds, Verb, url_for_messages, validate_label, validate_segment,
 };
 use crate::json::FieldSet;
 use crate::reconcile::{ANY, Snapshot, check_wildcard_fields, declared};
@@ -18,7 +20,7 @@ const MAX_ENTRIES: usize = 256;
 /// More would not fit a URL.
 const MAX_URL_BYTES: usize = 64 << 10;
 
-pub(super) fn check_extension(name: &str, argument: &str, snapshot: &Snapshot) -> Result<Call, InvalidAction> {
+pub(super) fn check_extension(name: &str, argument: &str, snapshot: &Snapshot) -> Result<Work, InvalidAction> {
     if !Extension::NAMES.contains(&name) {
         return Err(InvalidAction::UnknownExtension);
     }
@@ -35,8 +37,21 @@ pub(super) fn check_extension(name: &str, argument: &str, snapshot: &Snapshot) -
         Extension::ConfirmGone(argument) => confirm_gone(argument, snapshot),
         Extension::Sync(argument) => sync(argument, snapshot),
         Extension::Sign(argument) => sign(argument, snapshot),
+        Extension::Http(argument) => http(argument, snapshot),
+        Extension::Continue(_) | Extension::Metric(_) if options != Options::default() => {
+            Err(InvalidAction::MalformedArgument("it takes no options".to_owned()))
+        }
+        Extension::Continue(argument) => return Ok(Work::Continue(argument.keep)),
+        Extension::Metric(argument) => return Ok(Work::Metric(Some(check_metric(argument, &snapshot.plugin)?))),
     }?;
-    Ok(Call { options, ..call })
+    Ok(Work::Call(Box::new(Call { options, ..call })))
+}
+
+fn http(request: HttpRequest, snapshot: &Snapshot) -> Result<Call, InvalidAction> {
+    let kind = Kind::new("trimtab.dev/v1alpha1", request.method.to_string());
+    let object = ObjectRef { kind, key: Key::new(None, &url_for_messages(&request.url)) };
+    // It stores nothing in the cluster, so to the execution it is a read.
+    Ok(call(Verb::Get, object, ExtensionCall::Http(check_http(request, snapshot)?)))
 }
 
 fn call(verb: Verb, object: ObjectRef, extension: ExtensionCall) -> Call {

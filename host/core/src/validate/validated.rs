@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use http::HeaderMap;
 use serde_json::Value;
+use url::Url;
 
 use super::deletion_budget::is_deletion;
-use crate::api::{CertificateTemplate, ObjectRef, Options, Verb, Verdict};
+use crate::api::{CertificateTemplate, Method, MetricSpec, ObjectRef, Options, Verb, Verdict};
 use crate::cache::Object;
 use crate::json::FieldSet;
 use crate::reconcile::EventRecord;
@@ -40,6 +42,37 @@ pub(crate) enum Work {
     /// With none, the event has nothing to be about.
     Event(Option<EventRecord>),
     Remember(Vec<u8>),
+    /// With the ids of the outcomes to keep.
+    Continue(Vec<String>),
+    /// It is taken out when its turn comes.
+    Metric(Option<Sample>),
+}
+
+/// A value for one series of a metric.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    /// The metric.
+    pub metric: Arc<MetricSpec>,
+    /// The values of its labels, in its order.
+    pub labels: Vec<String>,
+    /// The number.
+    pub value: f64,
+}
+
+/// An HTTP request that may be sent.
+#[derive(Debug, PartialEq)]
+pub struct HttpCall {
+    /// The place of its rule in the grant's `http`.
+    pub rule: usize,
+    /// Its method.
+    pub method: Method,
+    /// Its URL.
+    pub url: Url,
+    /// The plugin's headers.
+    pub headers: HeaderMap,
+    /// Its body.
+    pub body: Vec<u8>,
+    pub(crate) any_status: bool,
 }
 
 #[derive(Debug)]
@@ -93,6 +126,14 @@ impl Call {
             seen,
             conditional,
             follows,
+        }
+    }
+
+    /// Its HTTP request, if it is one.
+    pub fn http(&self) -> Option<&HttpCall> {
+        match self.extension.as_deref()? {
+            ExtensionCall::Http(http) => Some(http),
+            _ => None,
         }
     }
 }
@@ -158,6 +199,8 @@ pub enum ExtensionCall {
     SignCertificate(CertificateTemplate),
     /// A token with these claims, likewise.
     SignToken(BTreeMap<String, Value>),
+    /// An HTTP request. Whatever its status, an answer comes back as the JSON of a successful reply.
+    Http(HttpCall),
 }
 
 impl ExtensionCall {
@@ -166,6 +209,7 @@ impl ExtensionCall {
         match self {
             Self::List { .. } => "list",
             Self::Query { .. } => "query",
+            Self::Http(_) => "http",
             Self::Review => "review",
             Self::DeleteCollection { .. } => "delete-collection",
             Self::Sync { .. } => "sync",

@@ -23,7 +23,11 @@ fn the_host_names_no_kind_that_a_plugin_controls() {
     for file in files {
         let text = fs::read_to_string(&file).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        for kind in KINDS.split_whitespace() {
+        // A grant may name a Service to call, whose address the host then needs the right to look up.
+        let is_address = |kind: &&str| {
+            *kind == "Service" && ["outbound/connection.rs", "access/rbac.rs"].iter().any(|it| file.ends_with(it))
+        };
+        for kind in KINDS.split_whitespace().filter(|kind| !is_address(kind)) {
             for literal in [format!("\"{kind}\""), format!("\"{}s\"", kind.to_lowercase()), format!("v1::{kind};")] {
                 assert!(!code.contains(&literal), "{} has {literal}", file.display());
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use trimtab_client::Resource;
-use trimtab_core::api::{ExtraRule, Kind, Manifest, Permission};
+use trimtab_core::api::{ExtraRule, Kind, Manifest, Permission, UrlPrefix, WebhookType};
 
 use trimtab_runtime::discovery_sources;
 
@@ -20,7 +20,24 @@ const CLUSTER_SCOPED: &str = "apiservices certificatesigningrequests clusterrole
 /// Every kind that the manifest needs a right on.
 pub fn named_kinds(manifest: &Manifest) -> BTreeSet<Kind> {
     let writes = manifest.writes.iter().map(|write| Kind::new(&write.api_version, &write.kind));
-    watched_kinds(manifest).into_iter().chain(writes).collect()
+    let further = further_needs(manifest).into_iter().map(|(kind, _)| kind);
+    watched_kinds(manifest).into_iter().chain(writes).chain(further).collect()
+}
+
+/// To see the requests about a kind is to read it, and to change their objects is to write it.
+pub(super) fn rights_for(webhook: WebhookType) -> &'static [Permission] {
+    match webhook {
+        WebhookType::Validating => &[Permission::List],
+        WebhookType::Mutating | WebhookType::Conversion => &[Permission::List, Permission::Patch],
+    }
+}
+
+/// What its webhooks need, and the host in order to find the Services that it calls.
+fn further_needs(manifest: &Manifest) -> Vec<(Kind, &'static [Permission])> {
+    let mut prefixes = manifest.http.iter().filter_map(|http| UrlPrefix::parse(&http.url).ok());
+    let services =
+        prefixes.any(|it| it.service().is_some()).then(|| (Kind::new("v1", "Service"), &[Permission::Get][..]));
+    manifest.webhooks.iter().map(|webhook| (webhook.target(), rights_for(webhook.r#type))).chain(services).collect()
 }
 
 /// Those that it reads, and those through which the host follows discovery for it.
@@ -72,7 +89,9 @@ pub fn rbac_objects(
     let targets = manifest.controllers.iter().filter_map(|controller| controller.target.as_ref());
     let owners = targets.filter(|target| !target.is_wildcard() && may_set_owners(manifest));
     let owners = owners.map(|owner| (&owner.api_version, &owner.kind, &finalizers, &[Permission::Update][..]));
-    for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(owners) {
+    let further = further_needs(manifest);
+    let further = further.iter().map(|(kind, verbs)| (&kind.api_version, &kind.kind, &None, *verbs));
+    for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(owners).chain(further) {
         let Resource { kind, plural, namespaced, .. } = resources[&Kind::new(api_version, kind)];
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
         let needed = needs.entry((namespaces.is_empty() || !namespaced, kind.group(), resource)).or_default();

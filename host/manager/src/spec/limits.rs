@@ -43,6 +43,10 @@ pub struct LimitsSpec {
     #[serde(rename = "retainedMiB", skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 65_536))]
     pub retained_mib: Option<u32>,
+    /// Series of the plugin's own metrics.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub series: Option<u32>,
 }
 
 /// A limit that cannot be set so.
@@ -69,6 +73,7 @@ impl LimitsSpec {
             workers: differing(|limits| limits.workers),
             deletions_per_hour: differing(|limits| limits.deletions_per_hour),
             retained_mib: differing(|limits| limits.retained_bytes >> 20),
+            series: differing(|limits| limits.series),
         }
     }
 
@@ -106,6 +111,7 @@ impl LimitsSpec {
             workers: count(self.workers, default.workers),
             deletions_per_hour: count(self.deletions_per_hour, default.deletions_per_hour),
             retained_bytes: count(self.retained_mib, default.retained_bytes >> 20) << 20,
+            series: count(self.series, default.series),
             ..default
         }
     }

@@ -95,6 +95,8 @@ pub enum Phase {
     Syncing,
     /// A kind that it reads does not exist, or may not be read.
     WaitingForKinds,
+    /// The API server has not been told of its webhooks.
+    WaitingForWebhooks,
     LoadFailed,
     RolledBack,
     Paused,

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use trimtab_core::api::HttpRule;
 use trimtab_sandbox::{Fault, FaultKind, LoadError};
 
 use crate::access::review_access;
@@ -196,6 +197,16 @@ impl Loader<'_> {
         version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces).map_err(lasting)?;
         for key in &version.manifest.signing_keys {
             self.manager.options.identities.of(self.name).signing_keys.find(key).map_err(lasting)?;
+        }
+        for (value, _) in self.spec.grant.iter().flat_map(|grant| &grant.http).flat_map(HttpRule::values) {
+            value
+                .file
+                .iter()
+                .try_for_each(|name| self.manager.options.credential_files.find(name).map(drop))
+                .map_err(lasting)?;
+        }
+        if !version.manifest.webhooks.is_empty() && self.manager.options.webhooks.is_none() {
+            return Err(lasting(anyhow!("it has webhooks, and this host serves none; pass --webhook-listen")));
         }
         let denial = match self.findings.review(&version) {
             Some(denial) => denial.clone(),

@@ -39,6 +39,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
     let mut reporter = Reporter::new(manager, name);
     let source_changed = Notify::new();
     let mut synced = manager.runtime.state.sync_signal();
+    let mut webhooks = manager.webhooks.signal();
 
     // The last spec that could be read. Its grant and limits hold while a later one is broken.
     let mut spec: Option<Spec> = None;
@@ -117,6 +118,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
             () = source_changed.notified() => (load_at, is_outdated) = (Some(Instant::now()), true),
             () = &mut following => {}
             _ = synced.changed() => {}
+            _ = webhooks.changed() => {}
             Some(()) = OptionFuture::from(observed) => {}
             Some(()) = OptionFuture::from(deadline.map(sleep_until)) => {}
         }

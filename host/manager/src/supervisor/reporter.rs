@@ -120,12 +120,13 @@ impl<'a> Reporter<'a> {
         };
         status.last_error = match phase {
             Phase::LoadFailed | Phase::RolledBack | Phase::WaitingForKinds => Some(message.to_owned()),
-            _ => reconciler.and_then(|reconciler| reconciler.last_problem()),
+            _ => (reconciler.and_then(|reconciler| reconciler.last_problem()))
+                .or_else(|| self.manager.webhooks.last_problem(self.name)),
         };
         let is_ready = matches!(phase, Phase::Active | Phase::Shadowing);
         status.set_condition("Ready", is_ready, &format!("{phase:?}"), message);
         match is_running {
-            true if is_ready => {
+            true if is_ready || phase == Phase::WaitingForWebhooks => {
                 status.set_condition("Running", true, "AsSpecified", "the version in the spec is running")
             }
             true => status.set_condition("Running", true, "EarlierVersion", "an earlier version is running"),
@@ -145,6 +146,7 @@ impl<'a> Reporter<'a> {
             Phase::RolledBack => error!(running = digest, "rolled back: {line}"),
             // The informer has said why.
             Phase::WaitingForKinds => warn!("waiting for the kinds that it reads"),
+            Phase::WaitingForWebhooks => info!("waiting for its webhooks: {line}"),
             Phase::Paused => info!("paused"),
             Phase::Standby => info!("standing by"),
             _ => info!(digest, version, shadow = (phase == Phase::Shadowing).then_some(true), "loaded"),

@@ -176,6 +176,9 @@ impl<'a> Rollout<'a> {
         self.can_run = matches!(current, Some(Ok(_)));
         self.stand();
         let current = current.and_then(Result::ok).filter(|_| mode != Mode::Paused);
+        let served =
+            current.clone().map(|(version, plugin)| StandbyVersion { component: version.component.clone(), plugin });
+        manager.webhooks.set(&name, served, mode, self.leadership().map(|leadership| leadership.fence));
         let Some(((version, current), Leadership { since, fence })) = current.zip(self.leadership()) else {
             return self.withdraw();
         };
@@ -225,6 +228,7 @@ impl<'a> Rollout<'a> {
             grant: grant.clone(),
             metrics: self.metrics.clone(),
             deletions: self.deletions.clone(),
+            credential_files: manager.options.credential_files.clone(),
             keys: identity.signing_keys.clone(),
             failures: self.manager.runtime.failures.clone(),
             shadow: mode == Mode::Shadow,
@@ -259,6 +263,9 @@ impl<'a> Rollout<'a> {
         }
         let Some(awaited) = &self.awaited else { return (Phase::Paused, "it is paused".to_owned()) };
         if self.versions.next.is_none() && self.is_running() {
+            if let Some(cause) = self.manager.webhooks.why_unregistered(&self.name) {
+                return (Phase::WaitingForWebhooks, cause);
+            }
             return match self.mode {
                 Some(Mode::Shadow) => (Phase::Shadowing, "it runs in shadow mode, and writes nothing".to_owned()),
                 _ => match &self.manager.runtime.state.lock().failing_kinds(&self.name)[..] {
@@ -290,5 +297,6 @@ impl Drop for Rollout<'_> {
     fn drop(&mut self) {
         self.withdraw();
         self.metrics.retire();
+        self.manager.webhooks.remove(&self.name);
     }
 }

@@ -13,6 +13,7 @@ use trimtab_core::validate::{DeletionBudget, ExtensionCall};
 
 use super::locate::locate;
 use crate::informers::discover;
+use crate::outbound::Outbound;
 use crate::shared::SharedState;
 use crate::signing::SigningKeys;
 
@@ -25,6 +26,7 @@ pub(super) struct ExtensionRun<'a, P> {
     pub client: &'a ScopedClient,
     pub deletions: &'a Mutex<DeletionBudget>,
     pub keys: &'a SigningKeys,
+    pub outbound: &'a Outbound,
     pub state: &'a SharedState<P>,
     pub snapshot: &'a Snapshot,
     pub object: &'a ObjectRef,
@@ -42,11 +44,16 @@ fn with_all(request: ApiRequest, parameters: &[(impl AsRef<str>, String)]) -> Ap
 }
 
 impl<P: Clone> ExtensionRun<'_, P> {
-    pub async fn run(&self, extension: &ExtensionCall, body: Vec<u8>) -> Answer {
-        self.try_run(extension, body).await.unwrap_or_else(|error| (error.into(), Vec::new()))
+    pub async fn run(&self, extension: &ExtensionCall, body: Vec<u8>, idempotency_key: Option<String>) -> Answer {
+        self.try_run(extension, body, idempotency_key).await.unwrap_or_else(|error| (error.into(), Vec::new()))
     }
 
-    async fn try_run(&self, extension: &ExtensionCall, body: Vec<u8>) -> Result<Answer, ApiError> {
+    async fn try_run(
+        &self,
+        extension: &ExtensionCall,
+        body: Vec<u8>,
+        idempotency_key: Option<String>,
+    ) -> Result<Answer, ApiError> {
         let ObjectRef { kind, key } = self.object;
         let namespace = key.namespace.as_deref();
         let request = match extension {
@@ -76,6 +83,11 @@ impl<P: Clone> ExtensionRun<'_, P> {
             }
             ExtensionCall::SignCertificate(template) => {
                 return self.sign(|| self.keys.certificate(&key.name, template)).await;
+            }
+            ExtensionCall::Http(call) => {
+                let park = || self.state.update(|coordinator| coordinator.park(self.snapshot));
+                let rule = &self.snapshot.plugin.grant.http[call.rule];
+                return Ok((self.outbound.send(rule, call, idempotency_key, park).await, Vec::new()));
             }
             ExtensionCall::SignToken(claims) => return self.sign(|| self.keys.token(&key.name, claims)).await,
         };

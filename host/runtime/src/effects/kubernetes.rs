@@ -16,6 +16,7 @@ use trimtab_core::validate::{DeletionBudget, ValidatedPlan, is_deletion};
 use super::extensions::{Answer, ExtensionRun};
 use super::locate::locate;
 use crate::metrics::PluginMetrics;
+use crate::outbound::Outbound;
 use crate::shared::SharedState;
 use crate::signing::SigningKeys;
 
@@ -27,6 +28,7 @@ pub(crate) struct Executor {
     pub metrics: Arc<PluginMetrics>,
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
     pub keys: Arc<SigningKeys>,
+    pub outbound: Outbound,
 }
 
 impl Executor {
@@ -63,10 +65,10 @@ impl Executor {
 
     async fn answer(&self, planned: PlannedRequest, snapshot: &Snapshot, state: &SharedState<impl Clone>) -> Answer {
         let Some(extension) = &planned.extension else { return (self.send(planned).await, Vec::new()) };
-        let Self { client, deletions, keys, .. } = self;
-        let run = ExtensionRun { client, deletions, keys, state, snapshot, object: &planned.object };
+        let Self { client, deletions, keys, outbound, .. } = self;
+        let run = ExtensionRun { client, deletions, keys, outbound, state, snapshot, object: &planned.object };
         // Boxed, so that plain requests do not pay for its size.
-        let answer = Box::pin(run.run(extension, planned.body)).await;
+        let answer = Box::pin(run.run(extension, planned.body, planned.idempotency_key)).await;
         self.count(extension.name(), &answer.0);
         answer
     }

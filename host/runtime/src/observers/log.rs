@@ -21,7 +21,8 @@ use crate::record::{Executed, ReconcileRecord};
 const LINE_EVERY: Duration = Duration::from_millis(100);
 const BURST: u32 = 200;
 
-pub(crate) struct PluginLog {
+/// Writes a plugin's lines and problems to the log, within a rate.
+pub struct PluginLog {
     /// Apart, so that a chatty guest cannot drown the reports about it.
     guest: LineBudget,
     host: LineBudget,
@@ -43,7 +44,7 @@ impl Default for PluginLog {
 }
 
 impl PluginLog {
-    pub fn observe(&self, record: &ReconcileRecord) {
+    pub(crate) fn observe(&self, record: &ReconcileRecord) {
         let key = record.snapshot.key();
         if let Ok(Executed { events_dropped, report, is_leading, .. }) = &record.result {
             if *events_dropped > 0 {
@@ -58,6 +59,7 @@ impl PluginLog {
         record.problem().iter().for_each(|problem| self.problem(key, problem));
     }
 
+    /// Logs what a guest has written.
     pub fn guest_lines(&self, lines: &[LogLine]) {
         for LogLine { level, message } in lines {
             match level {
@@ -73,13 +75,14 @@ impl PluginLog {
     }
 
     /// Reports a limit that costs the key something, but does not fail it. Each is logged once in a while.
-    pub fn overrun(&self, key: &Key, limit: Overrun, message: &str) {
+    pub(crate) fn overrun(&self, key: &Key, limit: Overrun, message: &str) {
         if self.dedup.is_new(limit.name().to_owned()) {
             self.problem(key, message);
         }
     }
 
-    fn problem(&self, key: &Key, message: &str) {
+    /// Logs a problem of a key or a webhook, and keeps it as the latest.
+    pub fn problem(&self, key: &dyn std::fmt::Display, message: &str) {
         let message = one_line(message);
         if self.host.allows() {
             warn!("{message}");
@@ -87,17 +90,18 @@ impl PluginLog {
         *self.last_problem.lock() = Some(format!("{key}: {message}"));
     }
 
+    /// The latest problem.
     pub fn last_problem(&self) -> Option<String> {
         self.last_problem.lock().clone()
     }
 
-    pub fn slowed(&self, Slowed { controller, key, cause, .. }: &Slowed) {
+    pub(crate) fn slowed(&self, Slowed { controller, key, cause, .. }: &Slowed) {
         if self.dedup.is_new(format!("slowed {controller} {key}")) {
             self.problem(key, &format!("slowed, because it does not converge: {cause}"));
         }
     }
 
-    /// Reports the writes that shadow mode held back.
+    /// Reports what shadow mode held back.
     pub fn would(&self, writes: &str) {
         if !writes.is_empty() && self.guest.allows() {
             info!("shadow mode; it would {}", one_line(writes));

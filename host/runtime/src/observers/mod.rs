@@ -9,7 +9,6 @@ mod shadow;
 pub(crate) use self::candidate::Candidate;
 pub use self::candidate::Comparison;
 pub use self::failures::{FailedReconcile, RecentFailures};
-pub(crate) use self::log::PluginLog;
+pub use self::log::PluginLog;
 pub(crate) use self::rollback::Rollback;
-pub(crate) use self::shadow::only_reads;
 pub use self::shadow::{Pending, Shadowed};

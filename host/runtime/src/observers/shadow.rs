@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trimtab_core::api::Inputs;
-use trimtab_core::api::{Effect, Key, Plan, Verb, abridge};
+use trimtab_core::api::{Effect, Key, abridge};
 
 use trimtab_core::cache::ResourceVersion;
 
@@ -37,26 +37,12 @@ pub struct Pending {
     pub status_of: Option<ResourceVersion>,
 }
 
-/// An extension that is not known to be a read counts as a write.
-fn is_write(effect: &Effect) -> bool {
-    match effect {
-        Effect::Request(request) => request.verb != Verb::Get,
-        Effect::Extension(name, _) => !matches!(name.as_str(), "list" | "query" | "review" | "confirm-gone" | "sync"),
-        _ => false,
-    }
-}
-
-/// Whether sending this plan's requests would change nothing.
-pub(crate) fn only_reads(plan: &Plan) -> bool {
-    !plan.actions.iter().any(|action| is_write(&action.effect))
-}
-
 impl Shadowed {
     /// Counts a valid plan, and returns its writes in a few words.
     pub(crate) fn observe(&mut self, record: &ReconcileRecord, keeps_pending: bool) -> Option<String> {
         let plan = record.plan.as_ref().filter(|_| record.result.is_ok());
         let effects = plan.iter().flat_map(|plan| &plan.actions).map(|action| &action.effect);
-        let writes: Vec<_> = effects.filter(|effect| is_write(effect)).collect();
+        let writes: Vec<_> = effects.filter(|effect| effect.is_write()).collect();
         let summary = abridge(&Vec::from_iter(writes.iter().copied().map(Effect::summary))).join(", ");
         if keeps_pending {
             let key = format!("{} {}", record.snapshot.controller_spec().name, record.snapshot.key());

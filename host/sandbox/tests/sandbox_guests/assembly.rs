@@ -36,11 +36,11 @@ impl<'a> Guest<'a> {
     }
 }
 
-/// Wraps a module in the one world of the last package.
+/// Wraps a module in the first world of the last package.
 pub fn component(module: &str, packages: &[&str]) -> Vec<u8> {
     let mut resolve = wit_parser::Resolve::default();
     let ids: Vec<_> = packages.iter().map(|package| resolve.push_source("test.wit", package).unwrap()).collect();
-    let world = resolve.select_world(&ids[ids.len() - 1..], None).unwrap();
+    let world = resolve.packages[ids[ids.len() - 1]].worlds[0];
     let mut module = wat::parse_str(module).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
     ComponentEncoder::default().module(&module).unwrap().encode().unwrap()

@@ -131,7 +131,9 @@ async fn a_guest_has_no_environment_files_or_network() {
         (call $resolve (call $network) (i32.const 1024) (i32.const 9) (i32.const 296))
         (call $remember (i32.const 256) (i32.const 48))";
     let items = r#"(data (i32.const 1024) "localhost")"#;
-    let answers = remembered(&Guest { imports, items, describe: "", reconcile }.run(roomy()).await);
+    let run = Guest { imports, items, describe: "", reconcile }.run(roomy()).await;
+    assert!(run.logs.iter().any(|line| line.message.contains("plan an `http` action instead")));
+    let answers = remembered(&run);
     let word = |index: usize| u32::from_le_bytes(answers.as_chunks().0[index]);
     assert_eq!([word(1), word(3), word(5)], [0; 3], "the lengths of the environment, arguments and directories");
     assert_eq!([word(6), word(8), word(10)], [1; 3], "TCP, UDP and DNS are refused");

@@ -10,28 +10,41 @@ use anyhow::{Context, Result, ensure};
 use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER;
 use wit_component::ComponentEncoder;
 
+use super::world::World;
 use crate::paths::remove;
 
 /// Paths and their contents.
 pub(super) type Files = &'static [(&'static str, &'static str)];
 
-pub(super) const C: Files = include!(concat!(env!("OUT_DIR"), "/c.rs"));
-pub(super) const GO: Files = include!(concat!(env!("OUT_DIR"), "/go.rs"));
-/// The custom section that says which world a module implements.
-const WORLD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/world.section"));
-
-/// Runs a compiler that writes `module`, and makes that a component.
-pub(super) fn compile(compiler: &mut Command, module: &Path) -> Result<Vec<u8>> {
-    let program = Path::new(compiler.get_program()).display().to_string();
-    let status = compiler.stdin(Stdio::null()).stdout(io::stderr()).status();
-    let status = status.with_context(|| format!("cannot run {program}"))?;
-    ensure!(status.success(), "{program} cannot compile the project ({status}); see its errors");
-    componentize(module).with_context(|| format!("cannot make a component of {}", module.display()))
+/// What is generated from one world.
+pub(super) struct Bindings {
+    pub c: Files,
+    pub go: Files,
+    /// The custom section that says which world a module implements.
+    section: &'static [u8],
 }
 
-fn componentize(module: &Path) -> Result<Vec<u8>> {
-    let module = [&fs::read(module)?, WORLD].concat();
-    ComponentEncoder::default().validate(true).module(&module)?.adapter("wasi_snapshot_preview1", ADAPTER)?.encode()
+pub(super) fn of(world: World) -> Bindings {
+    match world {
+        World::Reconciler => include!(concat!(env!("OUT_DIR"), "/reconciler.rs")),
+        World::WebhookServer => include!(concat!(env!("OUT_DIR"), "/webhook-server.rs")),
+    }
+}
+
+impl Bindings {
+    /// Runs a compiler that writes `module`, and makes that a component.
+    pub fn compile(&self, compiler: &mut Command, module: &Path) -> Result<Vec<u8>> {
+        let program = Path::new(compiler.get_program()).display().to_string();
+        let status = compiler.stdin(Stdio::null()).stdout(io::stderr()).status();
+        let status = status.with_context(|| format!("cannot run {program}"))?;
+        ensure!(status.success(), "{program} cannot compile the project ({status}); see its errors");
+        self.componentize(module).with_context(|| format!("cannot make a component of {}", module.display()))
+    }
+
+    fn componentize(&self, module: &Path) -> Result<Vec<u8>> {
+        let module = [&fs::read(module)?, self.section].concat();
+        ComponentEncoder::default().validate(true).module(&module)?.adapter("wasi_snapshot_preview1", ADAPTER)?.encode()
+    }
 }
 
 /// Makes these files all that is in `dir`.

@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::bindings;
+use super::world::World;
 use crate::paths::{find_in, find_on_path};
 use crate::tools::C_PACKAGES;
 
@@ -24,7 +25,7 @@ const FLAGS: [&str; 6] = [
 ];
 
 /// Compiles every `.c` file that is directly in `dir`.
-pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
+pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
     let mut compiler = clang()?;
     let is_source = |file: &Path| {
         let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
@@ -37,19 +38,22 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     sources.sort();
 
     let generated = dir.join("target/c");
-    bindings::write(bindings::C, &generated)?;
+    let bindings = bindings::of(world);
+    bindings::write(bindings.c, &generated)?;
     // The bindings insist on an object file with the WIT in it, but the WIT is added after linking.
+    let stem = world.name().replace('-', "_");
     let (anchor, module) = (generated.join("anchor.c"), generated.join("core.wasm"));
-    fs::write(&anchor, "void __component_type_object_force_link_reconciler(void) {}\n")
+    fs::write(&anchor, format!("void __component_type_object_force_link_{stem}(void) {{}}\n"))
         .with_context(|| format!("cannot write {}", anchor.display()))?;
 
     // So that `__FILE__`, and with it the component, is the same wherever the project is.
     compiler
         .current_dir(dir)
         .args(sources.iter().map(|file| Path::new(".").join(file.file_name().unwrap_or_default())));
-    compiler.arg("-I").arg(&generated).arg(generated.join("reconciler.c")).arg(anchor).arg("-o").arg(&module);
+    compiler.arg("-I").arg(&generated).arg(generated.join(format!("{stem}.c"))).arg(anchor).arg("-o").arg(&module);
     // The linker and the libraries are packaged apart from clang.
-    bindings::compile(&mut compiler, &module)
+    bindings
+        .compile(&mut compiler, &module)
         .with_context(|| format!("cannot build {}; if clang lacks a linker or a library, {}", dir.display(), remedy()))
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, json};
 
 use super::bindings;
+use super::world::World;
 use crate::paths::cache_dir;
 use crate::runtimes::find_go;
 use crate::tools::GO;
@@ -17,7 +18,7 @@ const HELPER: &str = "trimtab.dev/trimtab";
 /// Where in the helper the bindings belong.
 const GENERATED: &str = "internal/wit";
 
-pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
+pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
     let Some(program) = find_go() else {
         bail!(
             "cannot find Go 1.24 or newer: install it from https://go.dev/dl/, or run \
@@ -45,9 +46,10 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     let (overlay, module) = (scratch.join("overlay.json"), scratch.join("core.wasm"));
     // The leading underscore keeps `./...` from taking these for packages of the project.
     let generated = scratch.join("_bindings");
-    bindings::write(bindings::GO, &generated)?;
+    let bindings = bindings::of(world);
+    bindings::write(bindings.go, &generated)?;
     // An overlay shows them to the compiler as part of the helper, which stays as it is.
-    let replace: Map<_, _> = (bindings::GO.iter().map(|(file, _)| file).filter(|file| file.ends_with(".go")))
+    let replace: Map<_, _> = (bindings.go.iter().map(|(file, _)| file).filter(|file| file.ends_with(".go")))
         .map(|file| (text(&helper.join(GENERATED).join(file)), text(&generated.join(file)).into()))
         .collect();
     fs::write(&overlay, json!({"Replace": replace}).to_string())
@@ -57,7 +59,7 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     // The helper's allocator links to the runtime's own, which the linker refuses by default.
     compiler.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -checklinkname=0"]);
     compiler.arg("-overlay").arg(&overlay).arg("-o").arg(&module);
-    bindings::compile(&mut compiler, &module)
+    bindings.compile(&mut compiler, &module)
 }
 
 fn text(path: &Path) -> String {

@@ -7,6 +7,7 @@ mod lookup;
 mod python;
 mod rust;
 mod typescript;
+mod world;
 
 use std::fmt;
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result};
 
+pub use self::world::World;
 use crate::rust::WasmRust;
 use crate::{runtimes, tools};
 
@@ -49,14 +51,14 @@ impl Language {
 
     /// Builds the project called `name` in `dir` into a component, with scratch files under `dir/target` and the
     /// toolchain's output on stderr. If the toolchain is missing, the error has the command that installs it.
-    pub fn build(self, dir: &Path, name: &str) -> Result<Vec<u8>> {
+    pub fn build(self, dir: &Path, name: &str, world: World) -> Result<Vec<u8>> {
         let dir = dir.canonicalize().with_context(|| format!("cannot find {}", dir.display()))?;
         match self {
             Self::Rust => rust::build(&dir, name),
-            Self::Python => python::build(&dir, name),
-            Self::TypeScript => typescript::build(&dir, name),
-            Self::Go => go::build(&dir, name),
-            Self::C => c::build(&dir, name),
+            Self::Python => python::build(&dir, world),
+            Self::TypeScript => typescript::build(&dir, world),
+            Self::Go => go::build(&dir, world),
+            Self::C => c::build(&dir, world),
         }
     }
 

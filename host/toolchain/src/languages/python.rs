@@ -7,12 +7,13 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 
 use super::lookup::find_program;
+use super::world::World;
 use crate::paths::empty;
 use crate::process_guard::run_tool;
 use crate::tools::COMPONENTIZE_PY;
 
 /// Takes `src/plugin.py`, with what it imports from `src` and from the project's `.venv`.
-pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
+pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
     let program = find_program(&COMPONENTIZE_PY, dir, "componentize-py").with_context(|| {
         format!(
             "cannot find componentize-py: in {}, run `python3 -m venv .venv && .venv/bin/pip install {}`",
@@ -29,7 +30,7 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
         .with_context(|| format!("cannot copy {}/src to {}", dir.display(), sources.display()))?;
 
     let mut command = Command::new(program);
-    command.current_dir(dir).args(["--quiet", "--wit-path", "wit", "--world", "reconciler", "componentize", "plugin"]);
+    command.current_dir(dir).args(["--quiet", "--wit-path", "wit", "--world", world.name(), "componentize", "plugin"]);
     command.arg("--python-path").arg(&sources).arg("--output").arg(&component);
     // Without a virtual environment, it would take packages from whatever the machine has.
     let environment = Some(dir.join(".venv")).filter(|own| own.is_dir()).unwrap_or_else(|| scratch.join("bare"));

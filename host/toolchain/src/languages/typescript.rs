@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::lookup::find_program;
+use super::world::World;
 use crate::paths::{empty, path_with};
 use crate::process_guard::run_tool;
 use crate::runtimes::find_node;
@@ -16,7 +17,7 @@ use crate::tools::JCO;
 const BUNDLING: &str = "export default { external: [/^trimtab:/] };\n";
 
 /// Checks the project's types, then bundles `src/plugin.ts` with what it imports.
-pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
+pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
     let node = find_node().context(
         "cannot find Node.js 20.19, or 22.12 or newer: install it from https://nodejs.org, or run \
          `conda install --channel conda-forge nodejs`",
@@ -39,7 +40,7 @@ pub(super) fn build(dir: &Path, _name: &str) -> Result<Vec<u8>> {
     let (bundling, component) = (scratch.join("bundle.mjs"), scratch.join("plugin.wasm"));
     (empty(&scratch).and_then(|()| fs::write(&bundling, BUNDLING)))
         .with_context(|| format!("cannot write to {}", scratch.display()))?;
-    jco.args(["componentize", "src/plugin.ts", "--wit", "wit", "--world-name", "reconciler"]);
+    jco.args(["componentize", "src/plugin.ts", "--wit", "wit", "--world-name", world.name()]);
     jco.arg("--bundle-config").arg(&bundling);
     run_tool(jco.args(["--backend", "qjs", "--backend-qjs-disable-async", "--out"]).arg(&component), Stdio::null())?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))

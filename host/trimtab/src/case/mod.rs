@@ -4,8 +4,9 @@ mod file;
 mod redact;
 mod run;
 mod undeclared;
+mod webhook;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,12 @@ pub struct Case {
     /// By default, the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     controller: Option<String>,
+    /// Calls this webhook instead of a controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    webhook: Option<String>,
+    /// Further members of the webhook's request, such as `oldObject` or `desiredAPIVersion`.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    request: Map<String, Value>,
     /// By default, the first object of the target's kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
@@ -93,8 +100,26 @@ impl Case {
         }
     }
 
+    fn clock_and_seed(&self) -> Result<ClockAndSeed> {
+        let now = self.now.as_deref().unwrap_or(DEFAULT_NOW);
+        let now = now.parse::<jiff::Timestamp>().ok().and_then(|time| u64::try_from(time.as_millisecond()).ok());
+        let seed = self.seed.as_ref().map_or(Some([0; 32]), |text| STANDARD.decode(text).ok()?.try_into().ok());
+        Ok(ClockAndSeed {
+            now_ms: now.with_context(|| format!("`now` must be a time such as {DEFAULT_NOW}"))?,
+            monotonic_ms: self.monotonic_ms.unwrap_or_default(),
+            seed: seed.context("`seed` must be 32 bytes in base64")?,
+        })
+    }
+
+    /// The plugin that this manifest makes with the case's grant, configuration and limits.
+    fn resolve(&self, manifest: Manifest) -> Result<ResolvedPlugin> {
+        let (name, grant) = (manifest.name.clone(), self.grant.clone().unwrap_or_else(|| Grant::asked_by(&manifest)));
+        Ok(ResolvedPlugin::new(&name, manifest, grant, json!(self.config).to_string(), self.limits.limits())?)
+    }
+
     /// The input for a plugin with this manifest.
     fn recording(&self, manifest: &Manifest) -> Result<Recording> {
+        ensure!(self.request.is_empty(), "`request` needs a `webhook`");
         let mut controllers = manifest.controllers.iter();
         let controller = controllers.find(|entry| self.controller.as_ref().is_none_or(|name| *name == entry.name));
         let controller =
@@ -120,9 +145,6 @@ impl Case {
                 Key::new(metadata["namespace"].as_str(), metadata["name"].as_str().unwrap_or_default())
             }
         };
-        let now = self.now.as_deref().unwrap_or(DEFAULT_NOW);
-        let now = now.parse::<jiff::Timestamp>().ok().and_then(|time| u64::try_from(time.as_millisecond()).ok());
-        let seed = self.seed.as_ref().map_or(Some([0; 32]), |text| STANDARD.decode(text).ok()?.try_into().ok());
         let memo = match &self.memo {
             Value::Null => Vec::new(),
             Value::String(text) => text.clone().into_bytes(),
@@ -137,11 +159,7 @@ impl Case {
         Ok(Recording {
             controller: controller.name.clone(),
             key,
-            clock_and_seed: ClockAndSeed {
-                now_ms: now.with_context(|| format!("`now` must be a time such as {DEFAULT_NOW}"))?,
-                monotonic_ms: self.monotonic_ms.unwrap_or_default(),
-                seed: seed.context("`seed` must be 32 bytes in base64")?,
-            },
+            clock_and_seed: self.clock_and_seed()?,
             memo,
             outcomes: self.outcomes.iter().map(Value::to_string).collect(),
             objects: self.objects.iter().map(Value::to_string).collect(),

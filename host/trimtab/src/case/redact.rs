@@ -9,8 +9,8 @@ use super::Case;
 const PLACEHOLDER: &str = "cmVkYWN0ZWQ=";
 
 impl Case {
-    /// Removes the seed, Secrets' values and issued tokens. If the plugin handles Secrets, its memo
-    /// could hold some too. Work out `expect` only after this.
+    /// Removes the seed, Secrets' values, issued tokens and all but the status of HTTP answers.
+    /// If the plugin handles Secrets, its memo could hold some too. Work out `expect` only after this.
     pub fn redact(&mut self, plugin_handles_secrets: bool) {
         self.seed = None;
         let is_secret = |object: &&mut Value| {
@@ -33,6 +33,8 @@ impl Case {
                         .flat_map(|map| map.values_mut());
                     values.for_each(|value| *value = PLACEHOLDER.into());
                 }
+            } else if object["status"].is_u64() && object["headers"].is_object() {
+                *object = serde_json::json!({"status": object["status"], "headers": {}, "body": ""});
             } else {
                 let place = match object["kind"].as_str() {
                     // Its answer repeats the token that it was about.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trimtab_core::api::{Grant, Manifest};
-use trimtab_core::reconcile::{Recording, ResolvedPlugin};
+use trimtab_core::api::Manifest;
+use trimtab_core::reconcile::Recording;
 use trimtab_core::validate::{Constraints, validate};
 use trimtab_manager::describe;
 use trimtab_sandbox::{Component, LogLine, Run};
@@ -35,11 +35,8 @@ impl<'a> Trial<'a> {
 
     /// As if the plugin had given this manifest.
     pub(super) async fn run_with(&self, manifest: Manifest, checked: bool) -> Result<(Value, Vec<LogLine>)> {
-        let Case { grant, config, limits, .. } = self.case;
-        let grant = grant.clone().unwrap_or_else(|| Grant::asked_by(&manifest));
-        let plugin =
-            ResolvedPlugin::new(&manifest.name.clone(), manifest, grant, json!(config).to_string(), limits.limits());
-        let snapshot = self.recording.snapshot(Arc::new(plugin?))?;
+        let snapshot = self.recording.snapshot(Arc::new(self.case.resolve(manifest)?))?;
+        let limits = &self.case.limits;
         let Run { result, inputs: mut snapshot, logs, .. } = self.component.reconcile(snapshot, &limits.limits()).await;
         let plan = result.map_err(|fault| fault.to_string()).and_then(|plan| {
             if checked {
@@ -55,7 +52,7 @@ impl<'a> Trial<'a> {
 pub fn is_met(expected: &Value, result: &Value) -> bool {
     match (expected["failure"].as_str(), result["failure"].as_str()) {
         (Some(words), Some(message)) => message.contains(words),
-        _ if expected.is_object() && expected["actions"].is_null() => {
+        _ if expected.is_object() && expected["actions"].is_null() && result["actions"].is_array() => {
             let mut spelt_out = expected.clone();
             spelt_out["actions"] = json!([]);
             spelt_out == *result

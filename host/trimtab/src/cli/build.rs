@@ -35,8 +35,8 @@ pub async fn run(args: Args) -> Result<()> {
 
 /// Builds and checks a project's component. Only one that passes replaces the project's file, and is returned.
 pub(super) async fn build(project: &Project, config: &Map<String, Value>, sandbox: &Sandbox) -> Result<Vec<u8>> {
-    let (language, dir, name) = (project.language, project.dir.clone(), project.name.clone());
-    let bytes = tokio::task::spawn_blocking(move || language.build(&dir, &name)).await??;
+    let (language, world, dir, name) = (project.language, project.world, project.dir.clone(), project.name.clone());
+    let bytes = tokio::task::spawn_blocking(move || language.build(&dir, &name, world)).await??;
 
     eprintln!("Compiling it to machine code, and checking its manifest");
     let checked = async {

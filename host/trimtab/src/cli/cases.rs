@@ -101,7 +101,10 @@ pub async fn test(args: Test) -> Result<()> {
 pub async fn replay(Replay { file, plugin, cache }: Replay) -> Result<()> {
     let case = Case::read(&file)?.with_context(|| format!("{} holds no Case", file.display()))?;
     let component = load(&plugin, &cache).await?;
-    let (result, logs) = Trial::new(&component, &case).await?.run().await?;
+    let (result, logs) = match case.call_webhook(&component).await? {
+        Some(called) => called,
+        None => Trial::new(&component, &case).await?.run().await?,
+    };
     eprint!("{}", log_text(&logs));
     say(yaml::write(std::slice::from_ref(&result))?.trim_end());
     match case.expect {
@@ -121,12 +124,17 @@ async fn load(plugin: &Path, cache: &CacheArgs) -> Result<Component> {
 /// Returns a word for how it passed, or nothing if the file holds only objects.
 async fn try_case(component: &Component, file: &Path, update: bool) -> Result<Option<&'static str>> {
     let Some(case) = Case::read(file)? else { return Ok(None) };
-    let trial = Trial::new(component, &case).await?;
-    // First, since it explains many a wrong plan, and no update can mend it.
-    if let Some(report) = trial.undeclared_field().await? {
-        bail!(report);
-    }
-    let (result, logs) = trial.run().await?;
+    let (result, logs) = match case.call_webhook(component).await? {
+        Some(called) => called,
+        None => {
+            let trial = Trial::new(component, &case).await?;
+            // First, since it explains many a wrong plan, and no update can mend it.
+            if let Some(report) = trial.undeclared_field().await? {
+                bail!(report);
+            }
+            trial.run().await?
+        }
+    };
     match &case.expect {
         Some(expected) if is_met(expected, &result) => Ok(Some("ok")),
         _ if update => {

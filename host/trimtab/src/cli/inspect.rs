@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use trimtab_client::{Client, Login};
-use trimtab_core::api::{Grant, Key, Limits, Manifest, Permission, Read, Rule, validate_label};
+use trimtab_core::api::{Grant, Limits, Manifest, Permission, Read, Rule, WebhookType, validate_label};
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_core::text::one_line;
 use trimtab_core::validate::DiscoveryError;
@@ -43,10 +43,10 @@ pub struct Args {
     #[arg(long, short, value_name = "NAME", value_parser = super::parse::label)]
     namespace: Vec<String>,
     /// Run it as this account, and bind the roles to it.
-    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_reference)]
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = super::parse::reference)]
     service_account: Option<Reference>,
     /// Have the document load it from this ConfigMap.
-    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_reference, group = "source")]
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = super::parse::reference, group = "source")]
     config_map: Option<Reference>,
     /// Have the document load it from this registry reference.
     #[arg(long, value_name = "REFERENCE", group = "source")]
@@ -154,10 +154,20 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
     }
     lines.extend(manifest.reads.iter().map(describe_read));
     let mut requests = Grant::asked_by(manifest).rules;
-    requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch));
+    requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch && !verb.is_for_webhook()));
     lines.extend(requests.iter().filter(|rule| !rule.verbs.is_empty()).map(describe_requests));
     lines.extend(manifest.extra_rules.iter().map(|rule| format!("needs  {rule}")));
     lines.extend(manifest.signing_keys.iter().map(|key| format!("signs  ANY certificate or token with the key {key}")));
+    lines.extend(manifest.http.iter().map(|http| format!("calls  {http}")));
+    lines.extend(manifest.webhooks.iter().map(|webhook| {
+        let what = match webhook.r#type {
+            WebhookType::Validating => "sees and may deny the requests about each",
+            WebhookType::Mutating => "sees, and may deny or CHANGE, the requests about each",
+            WebhookType::Conversion => "converts, and so sees and may CHANGE, each",
+        };
+        format!("serves {}, which {what} {}", webhook.name, webhook.target())
+    }));
+    lines.extend(manifest.metrics.iter().map(|metric| format!("counts {}: {}", metric.name, metric.help)));
     lines
 }
 
@@ -187,11 +197,4 @@ fn describe_requests(rule: &Rule) -> String {
         _ => "",
     };
     format!("sends  {rule}{reach}")
-}
-
-fn parse_reference(text: &str) -> Result<Reference> {
-    let Key { namespace, name } = Key::parse(text);
-    let reference = Reference { namespace: namespace.ok_or_else(|| anyhow!("write it as NAMESPACE/NAME"))?, name };
-    reference.key()?;
-    Ok(reference)
 }

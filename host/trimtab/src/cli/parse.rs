@@ -5,10 +5,16 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value};
 use trimtab_core::api::{InvalidName, validate_label};
+use trimtab_manager::Reference;
 use trimtab_yaml as yaml;
 
 /// Reads a plugin's configuration, as YAML or JSON.
 pub fn parse_config(text: &str) -> Result<Map<String, Value>> {
+    parse_document(text)
+}
+
+/// Reads any value in that way.
+pub fn parse_document<T: serde::de::DeserializeOwned + Default>(text: &str) -> Result<T> {
     let mut documents = yaml::parse(text, yaml::Limit::DOCUMENT)?;
     ensure!(documents.len() <= 1, "it holds several documents; make them one");
     Ok(documents.pop().map(yaml::Node::into_typed).transpose()?.unwrap_or_default())
@@ -30,4 +36,12 @@ pub fn long_duration(text: &str) -> Result<Duration> {
     let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
     let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 2_000_000).and_then(|parsed| parsed.try_into().ok());
     fitting.ok_or_else(|| anyhow!("write a duration such as 500ms, 1m30s or 8760h"))
+}
+
+/// An object in a namespace.
+pub fn reference(text: &str) -> Result<Reference> {
+    let (namespace, name) = text.split_once('/').ok_or_else(|| anyhow!("write it as NAMESPACE/NAME"))?;
+    let reference = Reference { namespace: namespace.to_owned(), name: name.to_owned() };
+    reference.key()?;
+    Ok(reference)
 }

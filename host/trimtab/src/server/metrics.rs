@@ -5,6 +5,7 @@ use std::time::Instant;
 use prometheus::TextEncoder;
 use trimtab_manager::{Manager, Phase};
 
+use super::plugin_metrics;
 use super::process::sample_process;
 use super::samples::Samples;
 
@@ -77,6 +78,7 @@ pub(super) fn scrape(manager: &Manager) -> String {
             );
         }
     }
-    let families = [manager.runtime.metrics.gather(), samples.0.gather()].concat();
+    let series = manager.runtime.state.lock().series();
+    let families = [manager.runtime.metrics.gather(), samples.0.gather(), plugin_metrics::families(series)].concat();
     TextEncoder::new().encode_to_string(&families).unwrap_or_default()
 }

@@ -3,9 +3,11 @@
 mod debug;
 mod delegated;
 mod metrics;
+mod plugin_metrics;
 mod process;
 mod samples;
 mod secure;
+mod webhooks;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -28,6 +30,7 @@ pub use self::debug::Overview;
 use self::debug::{HttpError, debug_routes, not_found};
 use self::metrics::scrape;
 pub use self::secure::SecureServing;
+pub use self::webhooks::WebhookPort;
 
 /// Where the host listens unless it is told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:10273";

@@ -4,6 +4,8 @@ mod clear_messages;
 mod files;
 mod hostile;
 mod hot_load;
+mod huge_pages;
 mod leader_election;
+mod operators;
 mod outages;
 mod replacement;

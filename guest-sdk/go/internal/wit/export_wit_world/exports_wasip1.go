@@ -10,4 +10,5 @@ import (
 var (
 	Describe  func(config string) types.Result[string, string]
 	Reconcile func() wit.Plan
+	Webhook   func(name, config, request string) types.Result[string, string]
 )

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::display::memo_to_value;
 use super::names::ObjectRef;
+use super::url_prefix::url_for_messages;
 use crate::json::FieldPath;
 use crate::text::clip;
 
@@ -204,7 +205,31 @@ impl Plan {
     }
 }
 
+fn member(argument: &str, name: &str) -> Option<String> {
+    FieldPath::of_members([name]).values(argument).first().map(ToString::to_string)
+}
+
 impl Effect {
+    /// Whether it could change something. An extension that is not known to change nothing could.
+    pub fn is_write(&self) -> bool {
+        const READS: [&str; 7] = ["list", "query", "review", "confirm-gone", "sync", "continue", "metric"];
+        match self {
+            Effect::Request(request) => request.verb != Verb::Get,
+            Effect::Extension(_, argument) if self.is_http() => {
+                // The parser takes a repeated member's last value.
+                let argument = serde_json::from_str::<serde_json::Value>(argument).unwrap_or_default();
+                !matches!(argument["method"].as_str(), Some("GET" | "HEAD"))
+            }
+            Effect::Extension(name, _) => !READS.contains(&name.as_str()),
+            _ => false,
+        }
+    }
+
+    /// Whether it is an HTTP request.
+    pub fn is_http(&self) -> bool {
+        matches!(self, Effect::Extension(name, _) if name == "http")
+    }
+
     /// A few words for messages. They never hold a body, which may be a secret.
     pub fn summary(&self) -> String {
         let summary = match self {
@@ -215,9 +240,16 @@ impl Effect {
             Effect::Confirm(object, _) => format!("confirm {object}"),
             Effect::Event(event) => format!("event {}", event.reason),
             Effect::Remember(memo) => format!("remember {} bytes", memo.len()),
-            Effect::Extension(name, argument) => match FieldPath::of_members(["kind"]).values(argument).first() {
-                Some(kind) => format!("extension {name} {kind}"),
-                None => format!("extension {name}"),
+            Effect::Extension(name, argument) => match &**name {
+                "http" => {
+                    let url = url_for_messages(&member(argument, "url").unwrap_or_default());
+                    format!("http {} {url}", member(argument, "method").unwrap_or_default())
+                }
+                "metric" => format!("metric {}", member(argument, "name").unwrap_or_default()),
+                _ => match member(argument, "kind") {
+                    Some(kind) => format!("extension {name} {kind}"),
+                    None => format!("extension {name}"),
+                },
             },
         };
         clip(&summary, 400).to_owned()

@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
+use trimtab_core::api::Grant;
 use trimtab_local::kinds::{CRD, SERVICE_ACCOUNT};
 use trimtab_local::{ADMIN, Behaviour, Cluster, ClusterBinaries, Collection, Host, Node, Options, User};
 use trimtab_manager::crd;
@@ -30,6 +31,9 @@ pub struct Args {
     /// That project's configuration, as YAML or JSON text.
     #[arg(long, value_name = "TEXT", value_parser = parse_config, requires = "dir")]
     config: Option<Map<String, Value>>,
+    /// Its grant, likewise, if it needs credentials or is to have less than it asks for.
+    #[arg(long, value_name = "TEXT", value_parser = super::parse::parse_document::<Grant>, requires = "dir")]
+    grant: Option<Grant>,
 }
 
 /// Runs the cluster until it is interrupted or one of its programs ends.
@@ -40,7 +44,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn serve(args: Args, binaries: &ClusterBinaries) -> Result<()> {
     let mut dev = match &args.dir {
-        Some(dir) => Some(DevProject::open(dir, args.config.unwrap_or_default()).await?),
+        Some(dir) => Some(DevProject::open(dir, args.config.unwrap_or_default(), args.grant).await?),
         None => None,
     };
     // A project that is named as a built-in plugin takes its place.
@@ -114,6 +118,7 @@ impl LocalCluster {
 
         let mut flags = vec![format!("--controllers={}", builtins.join(","))];
         flags.extend(cluster.controller_flags());
+        flags.push("--webhook-listen=127.0.0.1:0".to_owned());
         if let Some(dev) = dev {
             let folder = dev.deploy(&cluster).await?;
             flags.extend([format!("--plugin-dir={}", folder.display()), "--trust-plugin-dir".to_owned()]);

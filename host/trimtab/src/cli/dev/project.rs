@@ -10,7 +10,7 @@ use trimtab_sandbox::Sandbox;
 
 use super::manifests;
 use trimtab_client::{Client, Login};
-use trimtab_core::api::{Key, Kind};
+use trimtab_core::api::{Grant, Key, Kind};
 use trimtab_manager::{Document, Origin, Spec, StateStore};
 
 use super::saves::Saves;
@@ -25,6 +25,7 @@ pub struct DevProject {
     /// The last object of the manifests.
     pub sample: Option<(Kind, Key)>,
     config: Map<String, Value>,
+    grant: Option<Grant>,
     sandbox: Sandbox,
     component: Vec<u8>,
     sources: Saves,
@@ -35,14 +36,14 @@ pub struct DevProject {
 
 impl DevProject {
     /// Opens the project and builds it.
-    pub async fn open(dir: &Path, config: Map<String, Value>) -> Result<Self> {
+    pub async fn open(dir: &Path, config: Map<String, Value>, grant: Option<Grant>) -> Result<Self> {
         let project = Project::open(dir)?;
         let not_source = project.manifests.iter().chain([&project.cases]).cloned().collect();
         let sources = Saves::watch(vec![project.dir.clone()], not_source);
         let manifests = Saves::watch(project.manifests.clone(), Vec::new());
         let sandbox = CacheArgs::default().sandbox()?;
         let component = build(&project, &config, &sandbox).await?;
-        Ok(Self { project, sample: None, config, sandbox, component, sources, manifests, deployed_to: None })
+        Ok(Self { project, sample: None, config, grant, sandbox, component, sources, manifests, deployed_to: None })
     }
 
     /// Applies the manifests, and fills a plugin folder for the host that is about to start. Returns that folder.
@@ -50,7 +51,8 @@ impl DevProject {
         self.apply(cluster).await?;
         let (name, folder) = (&self.project.name, cluster.dir().join("plugins"));
         fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let document = Document::new(name, Spec { config: self.config.clone(), ..Spec::default() });
+        let document =
+            Document::new(name, Spec { config: self.config.clone(), grant: self.grant.clone(), ..Spec::default() });
         write_atomically(&folder.join(format!("{name}.json")), json!(document).to_string().as_bytes(), 0o600)?;
         self.publish(&folder)?;
         Ok(self.deployed_to.insert(folder))

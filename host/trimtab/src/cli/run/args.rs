@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::ArgAction;
 use tracing::info;
 
-use super::{files, upstream};
+use super::{files, upstream, webhooks};
 use crate::builtins::{self, Builtin};
 use crate::cli::compiled::CacheArgs;
 use crate::cli::parse;
@@ -62,6 +62,8 @@ pub struct Args {
     #[command(flatten)]
     pub(super) files: files::Files,
     #[command(flatten)]
+    pub(super) webhooks: webhooks::WebhookFlags,
+    #[command(flatten)]
     pub(super) election: upstream::Election,
     #[command(flatten)]
     pub(super) tuning: upstream::Tuning,
@@ -92,6 +94,7 @@ impl Args {
     pub(super) fn for_shadow_run(mut self, kubeconfig: Option<PathBuf>, cache: CacheArgs) -> Self {
         self.tuning.take_service_account_credentials();
         self.tuning.drop_missing_config_files();
+        self.webhooks.webhook_listen = None;
         let (master, plugin_dir, plugin_objects) = (None, None, Some(false));
         Self { kubeconfig, master, plugin_dir, plugin_objects, cache, is_shadow_run: true, ..self }
     }

@@ -1,4 +1,4 @@
-//! The flags for the files that the host holds on behalf of plugins: signing keys, and configuration values.
+//! The flags for the files that the host holds on behalf of plugins: signing keys, credentials and configuration values.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use trimtab_client::Login;
 use trimtab_manager::{ConfigFile, ConfigFiles};
-use trimtab_runtime::{KeyFiles, SigningKeys};
+use trimtab_runtime::{CredentialFiles, KeyFiles, SigningKeys};
 use trimtab_toolchain::SpecField;
 use x509_cert::der::pem::{LineEnding, encode_string};
 
@@ -31,6 +31,9 @@ pub struct Files {
     /// A text file that any plugin's configFrom may name; may be repeated.
     #[arg(long, value_name = "NAME=FILE", value_parser = named)]
     config_file: Vec<Named>,
+    /// A password, token or certificate that any plugin's grant may name for its HTTP requests; may be repeated.
+    #[arg(long, value_name = "NAME=FILE", value_parser = named)]
+    credential_file: Vec<Named>,
 }
 
 impl Files {
@@ -45,6 +48,11 @@ impl Files {
             }
         }
         pair(keys, certificates)
+    }
+
+    /// The files for HTTP requests.
+    pub fn credential_files(&self) -> Result<CredentialFiles> {
+        CredentialFiles::new(by_name(self.credential_file.clone())?)
     }
 
     /// These keys alone.

@@ -51,6 +51,7 @@ impl Host {
         let keys = args.files.signing_keys(&args.tuning)?;
         let keys = if args.is_shadow_run { keys } else { keys.checked()? };
         let client = Arc::new(Client::new(login)?);
+        let webhook_port = args.webhooks.webhook_listen.map(server::WebhookPort::bind).transpose()?;
         let options = ManagerOptions {
             rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
             namespaces: args.namespace.clone(),
@@ -58,6 +59,12 @@ impl Host {
             builtins: |name| Ok(builtins::find(name)?.wasm),
             builtin_config: builtins::implied_config,
             config_files,
+            credential_files: Arc::new(if args.is_shadow_run {
+                Default::default()
+            } else {
+                args.files.credential_files()?
+            }),
+            webhooks: webhook_port.as_ref().map(|port| args.webhooks.options(port.address)).transpose()?,
             identities: identities(&client, Arc::new(keys)),
             reads_in_shadow: args.is_shadow_run,
         };
@@ -67,6 +74,9 @@ impl Host {
         tasks.spawn(async move { running.runtime.run().await });
         tasks.spawn(supervise_all(manager.clone()));
         tasks.spawn(heap::trim_regularly());
+        if let Some(port) = webhook_port {
+            tasks.spawn(port.serve(manager.clone())?);
+        }
         Ok(Self { manager, tasks, builtins, folder, flags, signals })
     }
 
@@ -107,6 +117,9 @@ impl Host {
             let (client, publisher) = (manager.runtime.client.clone(), manager.publisher());
             tasks.spawn(async move { follow_objects(&client, publisher).await });
         }
+        // Only now is every origin known, and with them the configurations that are left over.
+        let registering = manager.clone();
+        tasks.spawn(async move { registering.register_webhooks().await });
         let mode = if args.is_shadow_run { Mode::Shadow } else { Mode::Active };
         self.flags.publish(self.builtins.iter().map(|Builtin { name, .. }| {
             let (origin, spec) = (Origin::Flag, Ok(Spec { mode, ..args.tuning.spec(name) }));

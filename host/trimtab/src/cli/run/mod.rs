@@ -5,6 +5,7 @@ pub mod controller_manager;
 mod files;
 mod host;
 mod upstream;
+mod webhooks;
 
 use anyhow::Result;
 use trimtab_manager::Identities;

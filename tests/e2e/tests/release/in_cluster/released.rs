@@ -5,10 +5,12 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::ensure;
+use base64::prelude::*;
 use serde_json::{Value, json};
 use trimtab_harness::checkout;
-use trimtab_harness::kinds::{CLUSTER_ROLE, NAMESPACE as NAMESPACES, POD, REPLICA_SET};
-use trimtab_harness::plugins::{PLUGIN, complaint, stdout, trimtab};
+use trimtab_harness::kinds::{CLUSTER_ROLE, CONFIG_MAP, NAMESPACE as NAMESPACES, POD, REPLICA_SET};
+use trimtab_harness::plugins::{self, PLUGIN, complaint, stdout, trimtab};
+use trimtab_harness::webhooks::VALIDATING;
 use trimtab_harness::workloads::{self, with};
 use trimtab_harness::{RESTRICTED_USER, TestCluster, eventually};
 use trimtab_local::{ClusterBinaries, Port};
@@ -111,8 +113,35 @@ async fn the_image_runs_as_the_chart_says_and_outlives_its_token() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_roles_for_webhooks_suffice() {
+    let (image, port, webhooks) = (Image::unpack(), Port::reserve().unwrap(), Port::reserve().unwrap());
+    let (cluster, _node) = cluster().await;
+    let webhooks = json!({"enabled": true, "port": webhooks.address().port()});
+    let sources = json!({"configMapNamespaces": ["default"]});
+    install(&cluster, &port, json!({"controllers": [], "webhooks": webhooks, "pluginObjects": sources}));
+    let _running = start(&cluster, &image).await;
+    let component = BASE64_STANDARD.encode(plugins::build("trimtab-caller-plugin"));
+    cluster.create(CONFIG_MAP, json!({"metadata": {"name": "caller"}, "binaryData": {"plugin.wasm": component}})).await;
+    // No kube-proxy runs, so this is a kind that the API server will not ask about.
+    let spec = json!({
+        "source": {"configMap": {"namespace": "default", "name": "caller"}},
+        "config": {"validates": ["LimitRange"], "stamp": "1"},
+        "grant": {"rules": [{"kind": "LimitRange", "verbs": ["validate"]}]},
+    });
+    cluster.create(PLUGIN, plugins::document("caller", spec)).await;
+    cluster.wait_for(PLUGIN, "caller", "/status/conditions/0/reason", "Active").await;
+    let webhook = &cluster.wait_for_count(VALIDATING, "", 1).await[0]["webhooks"][0];
+    assert_eq!(webhook["namespaceSelector"]["matchExpressions"][0]["values"], json!([NAMESPACE, "kube-system"]));
+    let service = format!("service/{}", text(&webhook["clientConfig"]["service"]["name"]));
+    stdout(&mut cluster.kubectl(&["get", "--namespace", NAMESPACE, &service]));
+    cluster.delete(PLUGIN, "caller").await;
+    cluster.wait_for_count(VALIDATING, "", 0).await;
+    assert!(cluster.requests().iter().all(|request| request.code != 403));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_roles_of_the_controllers_of_every_kind_suffice() {
-    use trimtab_harness::kinds::{CONFIG_MAP, RESOURCE_QUOTA};
+    use trimtab_harness::kinds::RESOURCE_QUOTA;
     let (image, port) = (Image::unpack(), Port::reserve().unwrap());
     let (cluster, _node) = cluster().await;
     let controllers = ["garbage-collector", "namespace", "resourcequota"];
