@@ -32,16 +32,16 @@ expect:
       namespace: default
       name: blog-token
     body:
+      stringData:
+        TOKEN: 76b8e0ada0f13d90405d6ae55386bd28
       metadata:
         ownerReferences:
         - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
           kind: Website
           name: blog
           uid: site-1
-      stringData:
-        TOKEN: 76b8e0ada0f13d90405d6ae55386bd28
+          controller: true
+          blockOwnerDeletion: true
     options:
       tolerate:
       - NamespaceTerminating
@@ -56,11 +56,11 @@ expect:
           example.com/revision: 1-0c649b5f
         ownerReferences:
         - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
           kind: Website
           name: blog
           uid: site-1
+          controller: true
+          blockOwnerDeletion: true
       spec:
         replicas: 2
         selector:
@@ -68,26 +68,26 @@ expect:
             example.com/website: blog
         template:
           metadata:
-            annotations:
-              example.com/content: 0c649b5f
             labels:
               example.com/website: blog
+            annotations:
+              example.com/content: 0c649b5f
           spec:
             containers:
-            - envFrom:
-              - secretRef:
-                  name: blog-token
+            - name: web
               image: nginx:1.29
-              name: web
               ports:
               - containerPort: 80
+              envFrom:
+              - secretRef:
+                  name: blog-token
               volumeMounts:
-              - mountPath: /usr/share/nginx/html
-                name: content
+              - name: content
+                mountPath: /usr/share/nginx/html
             volumes:
-            - configMap:
+            - name: content
+              configMap:
                 name: blog-pages
-              name: content
     options:
       force: true
       tolerate:
@@ -98,20 +98,20 @@ expect:
       namespace: default
       name: blog
     body:
-      metadata:
-        ownerReferences:
-        - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
-          kind: Website
-          name: blog
-          uid: site-1
       spec:
+        selector:
+          example.com/website: blog
         ports:
         - port: 80
           targetPort: 80
-        selector:
-          example.com/website: blog
+      metadata:
+        ownerReferences:
+        - apiVersion: example.com/v1
+          kind: Website
+          name: blog
+          uid: site-1
+          controller: true
+          blockOwnerDeletion: true
     options:
       force: true
       tolerate:
@@ -136,10 +136,16 @@ expect:
     subresource: status
     body:
       status:
-        conditions:
-        - lastTransitionTime: "2025-06-01T12:00:00Z"
-          message: Deployment blog is rolling out
-          reason: Progressing
-          status: "False"
-          type: Ready
         observedGeneration: 1
+        conditions:
+        - type: Ready
+          status: "False"
+          reason: Progressing
+          message: Deployment blog is rolling out
+          lastTransitionTime: "2025-06-01T12:00:00Z"
+    after:
+    - 0
+    - 1
+    - 2
+    - 3
+    - 4

@@ -59,11 +59,11 @@ expect:
           example.com/revision: 1-0c649b5f
         ownerReferences:
         - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
           kind: Website
           name: blog
           uid: site-1
+          controller: true
+          blockOwnerDeletion: true
       spec:
         replicas: 2
         selector:
@@ -71,26 +71,26 @@ expect:
             example.com/website: blog
         template:
           metadata:
-            annotations:
-              example.com/content: 0c649b5f
             labels:
               example.com/website: blog
+            annotations:
+              example.com/content: 0c649b5f
           spec:
             containers:
-            - envFrom:
-              - secretRef:
-                  name: blog-token
+            - name: web
               image: nginx:1.29
-              name: web
               ports:
               - containerPort: 80
+              envFrom:
+              - secretRef:
+                  name: blog-token
               volumeMounts:
-              - mountPath: /usr/share/nginx/html
-                name: content
+              - name: content
+                mountPath: /usr/share/nginx/html
             volumes:
-            - configMap:
+            - name: content
+              configMap:
                 name: blog-pages
-              name: content
     options:
       force: true
       tolerate:
@@ -101,20 +101,20 @@ expect:
       namespace: default
       name: blog
     body:
-      metadata:
-        ownerReferences:
-        - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
-          kind: Website
-          name: blog
-          uid: site-1
       spec:
+        selector:
+          example.com/website: blog
         ports:
         - port: 80
           targetPort: 80
-        selector:
-          example.com/website: blog
+      metadata:
+        ownerReferences:
+        - apiVersion: example.com/v1
+          kind: Website
+          name: blog
+          uid: site-1
+          controller: true
+          blockOwnerDeletion: true
     options:
       force: true
       tolerate:
@@ -138,13 +138,17 @@ expect:
     body:
       status:
         conditions:
-        - lastTransitionTime: "2025-01-01T00:00:00Z"
-          message: Set by another controller
+        - type: Audited
+          status: "True"
           reason: Passed
+          message: Set by another controller
+          lastTransitionTime: "2025-01-01T00:00:00Z"
+        - type: Ready
           status: "True"
-          type: Audited
-        - lastTransitionTime: "2025-06-01T12:00:00Z"
-          message: Every replica serves the current content
           reason: Available
-          status: "True"
-          type: Ready
+          message: Every replica serves the current content
+          lastTransitionTime: "2025-06-01T12:00:00Z"
+    after:
+    - 0
+    - 1
+    - 2

@@ -61,11 +61,11 @@ expect:
           example.com/revision: 2-0c649b5f
         ownerReferences:
         - apiVersion: example.com/v1
-          blockOwnerDeletion: true
-          controller: true
           kind: Website
           name: blog
           uid: site-1
+          controller: true
+          blockOwnerDeletion: true
       spec:
         replicas: 2
         selector:
@@ -73,26 +73,26 @@ expect:
             example.com/website: blog
         template:
           metadata:
-            annotations:
-              example.com/content: 0c649b5f
             labels:
               example.com/website: blog
+            annotations:
+              example.com/content: 0c649b5f
           spec:
             containers:
-            - envFrom:
-              - secretRef:
-                  name: blog-token
+            - name: web
               image: nginx:1.29
-              name: web
               ports:
               - containerPort: 80
+              envFrom:
+              - secretRef:
+                  name: blog-token
               volumeMounts:
-              - mountPath: /usr/share/nginx/html
-                name: content
+              - name: content
+                mountPath: /usr/share/nginx/html
             volumes:
-            - configMap:
+            - name: content
+              configMap:
                 name: blog-pages
-              name: content
     options:
       force: true
       tolerate:
@@ -121,10 +121,14 @@ expect:
     subresource: status
     body:
       status:
-        conditions:
-        - lastTransitionTime: "2025-06-01T12:00:00Z"
-          message: Deployment blog is rolling out
-          reason: Progressing
-          status: "False"
-          type: Ready
         observedGeneration: 2
+        conditions:
+        - type: Ready
+          status: "False"
+          reason: Progressing
+          message: Deployment blog is rolling out
+          lastTransitionTime: "2025-06-01T12:00:00Z"
+    after:
+    - 0
+    - 1
+    - 2

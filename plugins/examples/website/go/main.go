@@ -63,6 +63,13 @@ func (*Operator) Reconcile(snapshot *trimtab.Snapshot, plan *trimtab.Plan) error
 			return err
 		}
 	}
+	refusal, err := plan.CheckWrites(snapshot)
+	if err != nil {
+		return err
+	}
+	if refusal != nil {
+		ready = trimtab.NewCondition("Ready", false, "WriteFailed", refusal.Message)
+	}
 
 	status := site.Status
 	status.ObservedGeneration = site.Metadata.Generation

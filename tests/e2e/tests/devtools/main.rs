@@ -2,4 +2,5 @@
 
 mod cases_and_explain;
 mod dev_and_demo;
+mod examples;
 mod languages;

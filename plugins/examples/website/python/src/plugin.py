@@ -43,6 +43,8 @@ def reconcile(snapshot: Snapshot, plan: Plan) -> None:
     ready = serve(site, held, snapshot, plan)
     if not site["spec"]["expose"]:
         withdraw(site, snapshot, plan)
+    if (failure := plan.check_writes(snapshot)) is not None:
+        ready = not_ready("WriteFailed", failure)
 
     conditions = with_condition(site.get("status", {}).get("conditions"), ready, snapshot.now)
     plan.set_status(site, {"observedGeneration": site.generation, "conditions": conditions})

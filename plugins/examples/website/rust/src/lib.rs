@@ -43,9 +43,12 @@ impl Plugin for Operator {
         }
 
         let held = plan.add_finalizer(&site, FINALIZER).map(|step| step.handle());
-        let ready = serve(&site, held, snapshot, plan)?;
+        let mut ready = serve(&site, held, snapshot, plan)?;
         if !site.spec.expose {
             withdraw(&site, snapshot, plan)?;
+        }
+        if let Some(refusal) = plan.check_writes(snapshot)? {
+            ready = Condition::new("Ready", false, "WriteFailed", &refusal.message);
         }
 
         let mut status = site.status.clone();

@@ -36,8 +36,10 @@ export const { describe, reconcile } = plugin({
     }
 
     const held = plan.addFinalizer(site, FINALIZER);
-    const ready = serve(site, held, snapshot, plan);
+    let ready = serve(site, held, snapshot, plan);
     if (!site.spec.expose) withdraw(site, snapshot, plan);
+    const failure = plan.checkWrites(snapshot);
+    if (failure !== undefined) ready = notReady("WriteFailed", failure);
 
     const conditions = withCondition(site.status?.conditions, ready, snapshot.now);
     plan.setStatus(site, { observedGeneration: site.metadata.generation, conditions });

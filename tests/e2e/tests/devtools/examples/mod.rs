@@ -1,0 +1,7 @@
+//! The example operators, each against the real program on its other side.
+
+mod database;
+mod image_import;
+mod load_balancer;
+mod routes;
+mod support;
