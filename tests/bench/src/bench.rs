@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tokio::time::sleep;
-use trimtab_harness::{Harness, Manager, host_binary, target_dir, usage};
+use trimtab_harness::{Harness, Manager, checkout, host_binary, target_dir, usage};
 use trimtab_local::{Cluster, ClusterBinaries, Options};
+use trimtab_toolchain::WasmRust;
 
 use crate::driver::Driver;
 
@@ -37,6 +38,12 @@ impl Programs {
     /// The compile cache that stays warm.
     pub fn warm_cache(&self) -> PathBuf {
         self.target.join("bench-cache")
+    }
+
+    /// The component of another of the workspace's plugins, built as for a release.
+    pub fn build(&self, package: &str) -> Result<Vec<u8>> {
+        let built = WasmRust::ensure()?.build(&checkout(""), &[package.to_owned()], &self.target.join("wasm"))?;
+        Ok(built.into_iter().next().context("nothing was built")?.bytes)
     }
 
     /// The component of a built-in plugin.

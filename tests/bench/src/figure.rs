@@ -31,6 +31,11 @@ figures! {
     RESTART = "Restart to first new reconcile" in "s";
     CASCADE = "Cascade of 10,000 objects" in "s";
     RENEWALS = "Time for 30,000 renewals" in "s";
+    WEBHOOK_MEDIAN = "Time in the host, median" in "ms";
+    WEBHOOK_MEAN = "Time in the host, mean" in "ms";
+    WEBHOOK_WAIT = "Time that the API server waits, mean" in "ms";
+    SWAP_CALLS = "Calls during 50 swaps and rotations" in "";
+    FAILED_CALLS = "Failed calls" in "";
     PER_PLUGIN = "Memory for each further plugin" in "MiB";
     FURTHER_WATCHES = "Further watches" in "";
 }

@@ -6,6 +6,7 @@ mod jobs;
 mod large;
 mod nodes;
 mod owned;
+mod webhook;
 
 use anyhow::Result;
 use trimtab_harness::Manager;
@@ -35,6 +36,8 @@ pub enum Load {
     Owned,
     /// 5,000 Nodes that renew their Leases.
     Nodes,
+    /// A validating webhook for the Pods of the main load.
+    Webhook,
     /// 100 further plugins in the host.
     Plugins,
     /// Single reconciles, with no cluster.
@@ -55,6 +58,7 @@ impl Load {
             Self::Large => "Restart among 50,000 Pods",
             Self::Owned => "50,000 owned objects of 100 kinds",
             Self::Nodes => "5,000 Nodes renewing their Leases",
+            Self::Webhook => "A webhook for 10,000 Pods",
             Self::Plugins => "100 further plugins",
             Self::Reconcile => "One reconcile",
         }
@@ -71,6 +75,7 @@ impl Load {
             Self::Large => return large::run(programs, &App::many(2500, 20, 250), turns).await,
             Self::Owned => return owned::run(programs, turns).await,
             Self::Nodes => return nodes::run(programs, turns).await,
+            Self::Webhook => return webhook::run(programs, &App::many(500, 20, 50), repeats).await,
             Self::Plugins => return crowd::run(programs, repeats).await,
             Self::Reconcile => return reconcile::run(programs, repeats).await,
         };

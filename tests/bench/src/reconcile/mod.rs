@@ -11,7 +11,7 @@ use serde_json::Value;
 use trimtab_harness::Manager;
 use trimtab_local::kinds::{POD, REPLICA_SET};
 use trimtab_sandbox::{Component, Sandbox, SandboxOptions};
-use trimtab_toolchain::{Language, WasmRust};
+use trimtab_toolchain::Language;
 
 use self::offline_host::OfflineHost;
 use crate::bench::{Bench, Programs};
@@ -89,13 +89,7 @@ fn examples() -> PathBuf {
 
 fn build(programs: &Programs, language: Language, project: &str) -> Result<Vec<u8>> {
     if language == Language::Rust {
-        let packages = ["trimtab-plugin-website".to_owned()];
-        let built = WasmRust::ensure()?.build(
-            &examples().join("../..").canonicalize()?,
-            &packages,
-            &programs.target.join("wasm"),
-        )?;
-        return Ok(built.into_iter().next().context("nothing was built")?.bytes);
+        return programs.build("trimtab-plugin-website");
     }
     language.install()?;
     let output = Command::new(&programs.host).arg("build").arg(examples().join(project)).output()?;
