@@ -357,8 +357,10 @@ fn create_refused() -> Scenario {
         .differs(DESPITE_REFUSALS, (DEPLOYMENT, "web", "/status/observedGeneration"), 1, 2)
         .delete(RESOURCE_QUOTA, "quota")
         .once_admission_knows()
-        .change(json!({ "replicas": 2 }))
-        .expect_sizes([0, 2])
+        // This only ends the back-off. With Pods, the condition would depend on whether a retry had come first.
+        .change(json!({ "revisionHistoryLimit": 5 }))
+        .expect_sizes([0, 0])
+        .expect_progress("True", "NewReplicaSetAvailable")
 }
 
 fn update_refused() -> Scenario {
