@@ -45,6 +45,9 @@ image:
 
 replicas: 2
 
+# The `rules` and `allowUnsigned` of a signature policy. With one, the host compiles only signed components.
+signaturePolicy: {}
+
 # Further flags for `trimtab run`, such as --concurrent-job-syncs=10.
 extraArgs: []
 extraEnv: []

@@ -41,8 +41,7 @@ func withOwner(body any, owner Object) (owned Map, namespace string, err error) 
 		reference, _ := other.(Map)
 		return reference["uid"] == owner.Metadata.UID
 	})
-	reference := OwnerReference{owner.APIVersion, owner.Kind, owner.Metadata.Name, owner.Metadata.UID, true, true}
-	metadata["ownerReferences"] = append(owners, reference)
+	metadata["ownerReferences"] = append(owners, referenceTo(owner))
 	owned["metadata"] = metadata
 	namespace, _ = metadata["namespace"].(string)
 	return owned, namespace, nil

@@ -101,6 +101,9 @@ fn list_templates(root: &Path, dir: &Path, files: &mut String) -> Result<()> {
     let entries: BTreeSet<PathBuf> = entries.with_context(|| format!("cannot read {}", dir.display()))?;
     for path in entries {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with("_test.go") {
+            continue;
+        }
         if !fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
             writeln!(files, "    ({:?}, include_bytes!({path:?})),", path.strip_prefix(root)?)?;
         } else if !name.starts_with('.') && !LITTER.contains(&&*name) {

@@ -51,10 +51,12 @@ pub fn for_tests(all: bool) -> Result<()> {
     runtimes::ensure_node()?;
     for tool in [
         tools::COMPONENTIZE_PY,
-        tools::JCO,
+        tools::TYPESCRIPT,
         tools::RELEASE,
         tools::DEPLOY,
+        tools::WHEEL,
         tools::REGISTRY,
+        tools::COSIGN,
         tools::CADDY,
         tools::MOTO,
         tools::OPENSSL,

@@ -23,6 +23,10 @@ const ONLY_WITH_ALL: &[&str] = &[
     "a_new_typescript_project",
     "the_manuals_commands_work",
     "webhooks_in_typescript",
+    "the_first_releases_project",
+    "the_same_source_gives",
+    "dev_runs_several_projects",
+    "what_is_not_rightly_signed",
     // Large numbers of objects.
     "among_a_thousand_nodes",
     "scaling_from_0_to_600",

@@ -81,7 +81,9 @@ spec:
                         description: The ConfigMap's name.
                       key:
                         type: string
-                        description: The entry. It may be left out if there is only one.
+                        description: >-
+                          The entry. It may be left out if there is only one. If its name ends in .gz, it
+                          is compressed with gzip.
                     required:
                     - namespace
                     - name
@@ -145,7 +147,9 @@ spec:
                         description: The ConfigMap's name.
                       key:
                         type: string
-                        description: The entry. It may be left out if there is only one.
+                        description: >-
+                          The entry. It may be left out if there is only one. If its name ends in .gz, it
+                          is compressed with gzip.
                     required:
                     - namespace
                     - name
@@ -771,6 +775,13 @@ spec:
                 required:
                 - namespace
                 - name
+              replacesFieldManagers:
+                type: array
+                items:
+                  type: string
+                description: >-
+                  Field managers of an earlier operator. Before each apply that it sends, the
+                  plugin takes over their fields.
               limits:
                 type: object
                 description: What the plugin may use.
@@ -785,7 +796,9 @@ spec:
                     type: integer
                     format: int64
                     minimum: 1
-                    description: Memory of one reconcile, in MiB.
+                    description: >-
+                      Memory of one reconcile, in MiB. Above 256, it also raises the size of a plan,
+                      to an eighth of itself.
                     maximum: 4096
                   reads:
                     type: integer
@@ -966,7 +979,9 @@ spec:
                             description: The ConfigMap's name.
                           key:
                             type: string
-                            description: The entry. It may be left out if there is only one.
+                            description: >-
+                              The entry. It may be left out if there is only one. If its name ends in .gz, it
+                              is compressed with gzip.
                         required:
                         - namespace
                         - name
@@ -1035,7 +1050,9 @@ spec:
                             description: The ConfigMap's name.
                           key:
                             type: string
-                            description: The entry. It may be left out if there is only one.
+                            description: >-
+                              The entry. It may be left out if there is only one. If its name ends in .gz, it
+                              is compressed with gzip.
                         required:
                         - namespace
                         - name

@@ -18,7 +18,13 @@ spec:
     metadata:
       labels:
         {{- merge (include "trimtab.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- with .Values.signaturePolicy }}
+      {{- /* In the Pod itself, so that a change restarts the host, and no ConfigMap can weaken it. */}}
+      {{- $policy := merge (dict "apiVersion" "trimtab.dev/v1alpha1" "kind" "SignaturePolicy") . }}
+      {{- $_ := set $annotations "trimtab.dev/signature-policy" (toJson $policy) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -78,6 +84,9 @@ spec:
             - --webhook-cert-dir=/etc/trimtab/webhooks
             {{- end }}
             {{- end }}
+            {{- if .Values.signaturePolicy }}
+            - --signature-policy=/etc/trimtab/signatures/policy.json
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -113,11 +122,19 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: cache, mountPath: /var/cache/trimtab}
+            {{- if .Values.signaturePolicy }}
+            - {name: signatures, mountPath: /etc/trimtab/signatures, readOnly: true}
+            {{- end }}
             {{- if and $webhooks.enabled $webhooks.certificateSecret }}
             - {name: webhooks, mountPath: /etc/trimtab/webhooks, readOnly: true}
             {{- end }}
       volumes:
         - {name: cache, emptyDir: {}}
+        {{- if .Values.signaturePolicy }}
+        - name: signatures
+          downwardAPI:
+            items: [{path: policy.json, fieldRef: {fieldPath: "metadata.annotations['trimtab.dev/signature-policy']"}}]
+        {{- end }}
         {{- if and $webhooks.enabled $webhooks.certificateSecret }}
         - {name: webhooks, secret: {secretName: {{ quote $webhooks.certificateSecret }}}}
         {{- end }}

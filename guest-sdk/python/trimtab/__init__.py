@@ -14,13 +14,17 @@ from typing import Any
 from ._discovery import API_GROUP_VERSION, API_RESOURCE, served_kind
 from ._http import HttpRequest, HttpResponse
 from ._manifest import Manifest, Permission, WakeBy
+from ._models import as_json
 from ._objects import Key, Kind, Object, Ref, any_kind
 from ._options import ExtensionOptions, Notice, Options, Order, Step
 from ._plan import Plan
 from ._plugin import Plugin as _Plugin
 from ._query import Requirement, field, label, matching
+from ._selector_text import parse_selector, selector_text
 from ._snapshot import Retry, Snapshot, Terminal
 from ._status import Condition, with_condition
+from ._typed import TypedKind
+from ._values import Quantity, content_hash
 from ._webhook import Admission
 
 if sys.platform == "wasi":
@@ -48,19 +52,25 @@ __all__ = [
     "Order",
     "Permission",
     "Plan",
+    "Quantity",
     "Ref",
     "Requirement",
     "Retry",
     "Snapshot",
     "Step",
     "Terminal",
+    "TypedKind",
     "WakeBy",
     "any_kind",
+    "as_json",
+    "content_hash",
     "export",
     "export_with_webhooks",
     "field",
     "label",
     "matching",
+    "parse_selector",
+    "selector_text",
     "served_kind",
     "with_condition",
 ]

@@ -7,8 +7,10 @@ from typing import Any, Literal, Self, TypedDict
 
 from ._discovery import API_RESOURCE
 from ._http import Method
+from ._models import schema_of
 from ._objects import Kind, kind_json, millis
 from ._query import Requirement, filter_json
+from ._typed import TypedKind
 
 Permission = Literal["get", "create", "update", "patch", "delete"]
 
@@ -167,6 +169,18 @@ class Manifest:
         """Have the API server ask the plugin about a kind: for admission, by default, about creates and updates."""
         options = {"operations": list(operations), "ignoreFailure": ignore_failure, "timeoutSeconds": timeout_seconds}
         return self._add("webhooks", {"name": name, "type": webhook_type, **kind_json(kind), **options})
+
+    def defines(self, kind: TypedKind[Any], *, plural: str | None = None, cluster_scoped: bool = False) -> Self:
+        """Add a custom resource with the schema of its class. Of several versions, the first is stored and read.
+
+        `Annotated` takes a description, or further keywords: `Annotated[int, "How many.", {"minimum": 1}]`.
+        """
+        schema = schema_of(kind.model)
+        if all(other["kind"] != kind.kind for other in self._head.get("defines", ())):
+            self._read(kind, [name for name in schema["properties"] if name != "metadata"])
+        return self._add(
+            "defines", {**kind_json(kind), "plural": plural, "clusterScoped": cluster_scoped, "schema": schema}
+        )
 
     def deletes_collections(self, kind: Kind) -> Self:
         """Allow `Plan.delete_collection` and `Plan.delete_from_collection`. The plugin must read Namespaces too."""

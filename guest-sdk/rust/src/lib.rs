@@ -68,10 +68,13 @@ mod arena;
 #[doc(hidden)]
 pub mod component;
 mod conditions;
+#[cfg(feature = "crd")]
+mod custom_resource;
 mod discovery;
 mod error;
 mod exchange;
 mod extensions;
+mod hash;
 mod http;
 pub mod log;
 mod manifest;
@@ -87,12 +90,14 @@ mod plan;
 mod plugin;
 mod quantity;
 mod query;
+mod selector_text;
 mod snapshot;
 mod status;
 mod step;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod time;
+mod typed;
 mod webhook;
 
 #[cfg(feature = "k8s-openapi")]
@@ -100,9 +105,12 @@ pub use k8s_openapi;
 
 pub use self::any_object::AnyObject;
 pub use self::conditions::{Condition, Conditions};
+#[cfg(feature = "crd")]
+pub use self::custom_resource::CustomResource;
 pub use self::discovery::{ApiGroupVersion, ApiResource};
 pub use self::error::{Error, Result};
 pub use self::extensions::{CertificateTemplate, ListOptions, Page, Signed};
+pub use self::hash::content_hash;
 pub use self::http::{HttpRequest, HttpResponse, url_encode};
 pub use self::manifest::{Controller, Manifest, Permission, WakeBy};
 pub use self::names::{Key, Kind, ObjectRef};
@@ -117,6 +125,7 @@ pub use self::snapshot::Snapshot;
 pub use self::status::merge_diff;
 pub use self::step::{Handle, Notice, Propagation, Step};
 pub use self::time::Time;
+pub use self::typed::FieldsOf;
 pub use self::webhook::{Admission, Webhook};
 
 /// What most plugins use.
@@ -125,9 +134,11 @@ pub mod prelude {
 
     pub use serde_json::json;
 
+    #[cfg(feature = "crd")]
+    pub use crate::CustomResource;
     pub use crate::{
         Claim, Condition, Conditions, Controller, Error, Fields, Filter, Handle, Is, Kind, Labels, Manifest, Meta,
         Metadata, Notice, Object, ObjectRef, OwnerReference, Permission, Plan, Plugin, Query, Result, Selector,
-        Snapshot, Time, WakeBy, log, object,
+        Snapshot, Time, WakeBy, log, object, typed_object,
     };
 }

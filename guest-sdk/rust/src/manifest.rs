@@ -33,6 +33,8 @@ pub struct Manifest {
     pub(crate) metrics: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     webhooks: Vec<Webhook>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) defines: Vec<serde_json::Value>,
     #[serde(skip)]
     narrowed: Vec<Kind>,
 }
@@ -107,6 +109,7 @@ impl Manifest {
             http: Vec::new(),
             metrics: Vec::new(),
             webhooks: Vec::new(),
+            defines: Vec::new(),
             narrowed: Vec::new(),
         }
     }
@@ -149,6 +152,10 @@ impl Manifest {
             Fields::All if self.narrowed.contains(&kind) => self,
             Fields::All => self.read(kind, None),
             Fields::Only(paths) => self.read(kind, Some(paths)),
+            Fields::Typed(fields) => match fields.paths() {
+                Some(paths) => self.read(kind, Some(&Vec::from_iter(paths.iter().map(String::as_str)))),
+                None => self.reads_kind(kind, Fields::All),
+            },
         }
     }
 
@@ -248,7 +255,7 @@ impl Manifest {
         self
     }
 
-    fn read(mut self, kind: Kind, paths: Option<&[&str]>) -> Self {
+    pub(crate) fn read(mut self, kind: Kind, paths: Option<&[&str]>) -> Self {
         let same = |read: &Read| read.kind == kind && read.fields.is_some() == paths.is_some();
         let at = self.reads.iter().position(same).unwrap_or_else(|| {
             self.reads.push(Read::new(kind, paths.map(|_| Vec::new())));

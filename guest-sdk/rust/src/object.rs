@@ -133,6 +133,8 @@ pub enum Fields {
     /// (in every element of a list), `status.conditions[type=Ready]` and
     /// `metadata.annotations["example.com/key"]`.
     Only(&'static [&'static str]),
+    /// Those that a type has; see [`typed_object!`](crate::typed_object!).
+    Typed(crate::FieldsOf),
 }
 
 /// An object's `metadata`. The name, namespace, uid, labels, owners and deletion timestamp are

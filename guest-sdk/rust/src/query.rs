@@ -59,7 +59,7 @@ pub(crate) struct Requirement {
 /// map such as a Service's. An empty one matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WrittenSelector")]
-pub struct Selector(Vec<Requirement>);
+pub struct Selector(pub(crate) Vec<Requirement>);
 
 impl Selector {
     /// Whether an object with these labels is selected.

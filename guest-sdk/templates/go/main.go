@@ -11,7 +11,7 @@ var (
 type Greeting struct {
 	trimtab.Object
 	Spec struct {
-		Who string `json:"who"`
+		Who string `json:"who" doc:"Whom to greet."`
 	} `json:"spec"`
 }
 
@@ -24,10 +24,10 @@ func init() { trimtab.Export(&Greeter{}) }
 func main() {}
 
 func (*Greeter) Describe() (*trimtab.Manifest, error) {
-	// The plugin sees only the fields that are listed here, and only a change to those wakes it.
+	// The plugin sees only the fields of the struct, or those that are listed, and only a change to those wakes it.
 	return trimtab.NewManifest("__name__", "0.1.0").
 		Controller(trimtab.Controller{Name: "greeting", Target: greetings}).
-		Reads(greetings, "spec").
+		Defines(trimtab.CustomResource{Kind: greetings, Type: Greeting{}}).
 		Reads(configMaps, "data").
 		Applies(configMaps), nil
 }

@@ -1,5 +1,6 @@
 /** Joins a plugin to the component interface. */
 
+/// <reference path="./globals.d.ts" />
 /// <reference path="./host.d.ts" />
 
 import { log as write } from "trimtab:plugin/log@0.1.0";

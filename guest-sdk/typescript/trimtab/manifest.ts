@@ -4,6 +4,7 @@ import { ApiResource } from "./discovery.js";
 import type { Method } from "./http.js";
 import { type Kind, millis, wireKind } from "./objects.js";
 import { type Requirement, wireFilter } from "./query.js";
+import type { CustomResource } from "./typed.js";
 import type { WebhookOptions } from "./webhook.js";
 import type { ResourceKind } from "./wire.js";
 
@@ -42,7 +43,7 @@ export interface ControllerOptions {
 export class Manifest {
   readonly #head: object;
   readonly #optional: { signingKeys?: string[]; extraRules?: object[]; memoVersion?: number } = {};
-  readonly #lists: { http?: object[]; metrics?: object[]; webhooks?: object[] } = {};
+  readonly #lists: { http?: object[]; metrics?: object[]; webhooks?: object[]; defines?: object[] } = {};
   readonly #reads = new Map<string, ResourceKind & { fields: string[] | undefined }>();
   readonly #narrowings: object[] = [];
   readonly #writes = new Map<string, ResourceKind & { subresource: string | undefined; verbs: string[] }>();
@@ -166,6 +167,11 @@ export class Manifest {
     return this.#add("webhooks", { name, type, ...wireKind(kind), ...options });
   }
 
+  /** Adds a custom resource, for `trimtab crd`, `dev` and `install`. Of several versions, the first is stored. */
+  defines(resource: CustomResource): this {
+    return this.#add("defines", { ...wireKind(resource), ...resource.definition });
+  }
+
   /** For `Plan.deleteCollection` and `Plan.deleteFromCollection`. The plugin must read Namespaces too. */
   deletesCollections(kind: Kind): this {
     return this.#write(kind, ["deletecollection"]).#write({ apiVersion: "v1", kind: "Namespace" }, ["get"]);
@@ -199,7 +205,7 @@ export class Manifest {
     return { ...this.#head, ...this.#optional, ...this.#lists, reads, writes, controllers: this.#controllers };
   }
 
-  #add(member: "http" | "metrics" | "webhooks", entry: object): this {
+  #add(member: "http" | "metrics" | "webhooks" | "defines", entry: object): this {
     this.#lists[member] = [...(this.#lists[member] ?? []), entry];
     return this;
   }

@@ -154,7 +154,7 @@ export class Plan {
 
   /** Replaces this key's memo with a JSON value. */
   remember(memo: unknown, order?: Order): Step {
-    // QuickJS has no TextEncoder, and JSON can spell everything in ASCII.
+    // In ASCII, which every version of the plugin can read after a swap.
     const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
     const ascii = toJson(memo).replace(/[^ -~]/g, escaped);
     return this.#push({ tag: "remember", val: Uint8Array.from(ascii, (unit) => unit.charCodeAt(0)) }, order);

@@ -4,36 +4,41 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::port::Port;
 use crate::process::Process;
 
-/// A running host, with its HTTP routes on a loopback port of its own. It holds no election unless a flag is about that.
+/// A running host, with its HTTP routes on a loopback port of its own or at a `--listen` address.
+/// It holds no election unless a flag is about that.
 #[derive(Debug)]
 pub struct Host {
     /// Its process.
     pub process: Process,
-    port: Port,
+    address: SocketAddr,
+    _port: Port,
 }
 
 impl Host {
     /// Starts the `trimtab` binary at `program` with further `flags`, logging to a file or else to stderr.
     pub fn spawn(program: &Path, kubeconfig: &Path, flags: &[&str], log: Option<&Path>) -> Result<Self> {
         let port = Port::reserve()?;
+        let chosen = flags.iter().find_map(|flag| flag.strip_prefix("--listen=")?.parse::<SocketAddr>().ok());
+        ensure!(chosen.is_none_or(|address| address.port() != 0), "--listen needs a port other than 0");
         let mut command = Command::new(program);
         command
             .arg("run")
             .arg(format!("--kubeconfig={}", kubeconfig.display()))
-            .arg(format!("--listen={}", port.address()))
+            .args(chosen.is_none().then(|| format!("--listen={}", port.address())))
             .args(Some("--leader-elect=false").filter(|_| !flags.iter().any(|flag| flag.starts_with("--leader-elect"))))
-            .args(flags)
-            // The API server is on loopback.
-            .env_remove("HTTPS_PROXY")
-            .env_remove("https_proxy");
-        Ok(Self { process: Process::spawn(&mut command, log)?, port })
+            .args(flags);
+        let mut address = chosen.unwrap_or(port.address());
+        if address.ip().is_unspecified() {
+            address.set_ip(port.address().ip());
+        }
+        Ok(Self { process: Process::spawn(&mut command, log)?, address, _port: port })
     }
 
     /// Waits until all its plugins have synced.
@@ -44,7 +49,7 @@ impl Host {
 
     /// Where it serves its HTTP routes.
     pub fn address(&self) -> SocketAddr {
-        self.port.address()
+        self.address
     }
 
     /// The status code and body of one of its HTTP routes.

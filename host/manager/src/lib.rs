@@ -4,8 +4,10 @@
 
 mod access;
 mod catalog;
+mod custom_resources;
 mod identity;
 mod manager;
+mod signatures;
 mod source;
 mod spec;
 mod supervisor;
@@ -14,8 +16,10 @@ mod webhooks;
 
 pub use self::access::{guess_resource, named_kinds, rbac_objects};
 pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
+pub use self::custom_resources::defined_crds;
 pub use self::identity::{Identities, Identity};
 pub use self::manager::{Manager, ManagerOptions, PluginState};
+pub use self::signatures::{Proof, SignaturePolicy};
 pub use self::source::{Access, ConfigFile, ConfigFiles, Credentials, FindBuiltin, Located, Registry, StateStore};
 pub use self::spec::{
     API_VERSION, Artifact, Condition, ConfigMapEntry, Document, History, LimitOutOfRange, LimitsSpec, Mode, Phase,

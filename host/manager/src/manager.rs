@@ -15,6 +15,7 @@ use trimtab_sandbox::Sandbox;
 
 use crate::catalog::{Catalog, Origin, Publisher};
 use crate::identity::Identities;
+use crate::signatures::SignaturePolicy;
 use crate::source::{ConfigFiles, FindBuiltin};
 use crate::spec::{Phase, Status};
 use crate::webhooks::{WebhookOptions, Webhooks};
@@ -29,6 +30,10 @@ pub struct ManagerOptions {
     pub namespaces: Vec<String>,
     /// The components that come with the host.
     pub builtins: FindBuiltin,
+    /// Who must have signed the others.
+    pub signature_policy: Option<SignaturePolicy>,
+    /// A Docker configuration with the logins for artifacts that name no pull secret.
+    pub registry_config: Option<PathBuf>,
     /// The configuration that the name of a built-in plugin implies.
     pub builtin_config: fn(&str) -> Map<String, Value>,
     /// What a spec's `configFrom` may name.

@@ -21,7 +21,9 @@ pub use self::clock::{clock_and_seed, now_ms};
 pub use self::effects::Recorder;
 pub use self::informers::discovery_sources;
 pub use self::metrics::PluginMetrics;
-pub use self::observers::{Comparison, FailedReconcile, Pending, PluginLog, RecentFailures, Shadowed};
+pub use self::observers::{
+    Comparison, FailedReconcile, PastPlan, Pending, PlanHistory, PluginLog, RecentFailures, Shadowed,
+};
 pub use self::outbound::CredentialFiles;
 pub use self::reconciler::{Reconciler, ReconcilerSetup};
 pub use self::runtime::Runtime;

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use tracing::{Instrument, debug};
 use trimtab_core::api::Inputs;
-use trimtab_core::api::{Effect, Plan};
+use trimtab_core::api::{Effect, Plan, abridge};
 use trimtab_core::controller::LastRun;
 use trimtab_core::coordinator::{Coordinator, InFlight, ReconcileResult, WorkItem};
-use trimtab_core::execute::KeyState;
-use trimtab_core::reconcile::Snapshot;
+use trimtab_core::execute::{KeyState, WriteState};
+use trimtab_core::reconcile::{EventRecord, Snapshot};
 use trimtab_core::validate::{Constraints, Denial, ValidatedPlan, written_kinds};
-use trimtab_sandbox::Run;
+use trimtab_sandbox::{Fault, Run};
 
 use crate::metrics::Overrun;
 use crate::observers::FailedReconcile;
@@ -160,6 +160,9 @@ async fn observe(
     let Reconciler { component, metrics, log, failures, shadow, candidate, rollback, .. } = reconciler;
     metrics.observe(record);
     log.observe(record);
+    if let (Err(ReconcileError::Fault(fault)), None) = (&record.result, shadow) {
+        reconciler.events.record(Vec::from_iter(failure_event(record.snapshot, fault)));
+    }
     if record.result.is_err() {
         let failure = FailedReconcile::new(component.clone(), record.snapshot);
         failures.lock().add(failure);
@@ -175,6 +178,15 @@ async fn observe(
     }
 }
 
+/// More people can read Events than the host's log, so words that could hold a secret stay out.
+fn failure_event(snapshot: &Snapshot, fault: &Fault) -> Option<EventRecord> {
+    let cause = match snapshot.plugin.handles_secrets() {
+        true => format!("{}; `trimtab explain` has the details", fault.kind.name()),
+        false => fault.to_string(),
+    };
+    EventRecord::of_host(snapshot, "PluginFailed", &format!("The plugin {} failed: {cause}", snapshot.plugin.name))
+}
+
 /// Hands the key back. Without subscriptions nothing would wake it, so it is retried.
 fn finish(
     reconciler: &Reconciler,
@@ -186,9 +198,13 @@ fn finish(
 ) {
     let (retry, problem) = (record.must_retry() || !is_subscribed, record.problem());
     let ReconcileRecord { snapshot, result, in_guest: cost, .. } = record;
-    let (requeue_after_ms, report) = result.map(|done| (done.requeue_after_ms, done.report)).unwrap_or_default();
+    let (requeue_after_ms, mut report) = result.map(|done| (done.requeue_after_ms, done.report)).unwrap_or_default();
     let (at_ms, digest, failed) = (snapshot.now_ms(), reconciler.digest.clone(), report.failures.len());
-    let last_run = LastRun { at_ms, digest, actions, failed, problem };
+    let ineffective = report.writes.iter().filter(|write| write.state != WriteState::Sent);
+    let mut writes = abridge(&Vec::from_iter(ineffective.map(|write| format!("{write}: {}", write.state))));
+    writes.extend((reconciler.shadow.is_some() && !actions.is_empty()).then(|| "not sent, in shadow mode".to_owned()));
+    reconciler.history.add(snapshot, &digest, std::mem::take(&mut report.writes));
+    let last_run = LastRun { at_ms, digest, actions, writes, failed, problem };
     debug!(elapsed = ?cost, "reconciled");
     let result = ReconcileResult { retry, requeue_after_ms, cost, report, last_run };
     if !state.update(|coordinator| coordinator.finish(snapshot, in_flight, result, Instant::now())) {

@@ -14,7 +14,7 @@ use trimtab_sandbox::Component;
 
 use crate::effects::{Executor, Recorder};
 use crate::metrics::{Overrun, PluginMetrics};
-use crate::observers::{Candidate, Comparison, PluginLog, RecentFailures, Rollback, Shadowed};
+use crate::observers::{Candidate, Comparison, PlanHistory, PluginLog, RecentFailures, Rollback, Shadowed};
 use crate::outbound::{CredentialFiles, Outbound};
 use crate::signing::SigningKeys;
 use crate::standby::StandbyVersion;
@@ -45,6 +45,10 @@ pub struct ReconcilerSetup {
     pub credential_files: Arc<CredentialFiles>,
     /// Where its failed reconciles are kept.
     pub failures: Arc<Mutex<RecentFailures>>,
+    /// Where its plans that wrote are kept.
+    pub history: Arc<PlanHistory>,
+    /// The field managers whose fields its applies take over.
+    pub earlier_managers: Vec<String>,
     /// Whether it is only to report what it would do.
     pub shadow: bool,
     /// Whether, if so, the plans that write nothing are carried out, so that their next steps show.
@@ -63,6 +67,7 @@ pub struct Reconciler {
     pub(crate) metrics: Arc<PluginMetrics>,
     pub(crate) log: PluginLog,
     pub(crate) failures: Arc<Mutex<RecentFailures>>,
+    pub(crate) history: Arc<PlanHistory>,
     pub(crate) shadow: Option<Mutex<Shadowed>>,
     pub(crate) reads_in_shadow: bool,
     pub(crate) candidate: Option<Arc<Candidate>>,
@@ -85,11 +90,19 @@ impl Reconciler {
         Self {
             digest: component.digest().into(),
             component,
-            executor: Executor { client: scoped(), metrics: metrics.clone(), deletions, keys: setup.keys, outbound },
+            executor: Executor {
+                client: scoped(),
+                metrics: metrics.clone(),
+                deletions,
+                keys: setup.keys,
+                outbound,
+                earlier_managers: setup.earlier_managers,
+            },
             events: Recorder::new(scoped()),
             metrics,
             log: PluginLog::default(),
             failures: setup.failures,
+            history: setup.history,
             shadow: setup.shadow.then(Mutex::default),
             reads_in_shadow: setup.reads_in_shadow,
             candidate: setup.candidate.map(|version| Arc::new(Candidate::new(version, observed.clone()))),

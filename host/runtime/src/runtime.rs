@@ -8,7 +8,7 @@ use trimtab_client::Client;
 
 use crate::dispatcher::dispatch;
 use crate::informers::run_informers;
-use crate::observers::RecentFailures;
+use crate::observers::{PlanHistory, RecentFailures};
 use crate::reconciler::Reconciler;
 use crate::shared::SharedState;
 
@@ -22,15 +22,17 @@ pub struct Runtime {
     pub metrics: Registry,
     /// The inputs of its recent failed reconciles.
     pub failures: Arc<Mutex<RecentFailures>>,
+    /// Its latest plans that wrote.
+    pub history: Arc<PlanHistory>,
 }
 
 impl Runtime {
     /// A runtime with no plugin.
-    pub fn new(client: Arc<Client>) -> prometheus::Result<Self> {
+    pub fn new(client: Arc<Client>, history: Arc<PlanHistory>) -> prometheus::Result<Self> {
         let metrics = Registry::new();
         metrics.register(Box::new(client.requests.clone()))?;
         metrics.register(Box::new(client.durations.clone()))?;
-        Ok(Self { client, state: Arc::default(), metrics, failures: Arc::default() })
+        Ok(Self { client, state: Arc::default(), metrics, failures: Arc::default(), history })
     }
 
     /// Keeps the cache current and runs the keys that are due, for as long as the host runs.

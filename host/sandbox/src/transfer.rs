@@ -5,6 +5,9 @@ use trimtab_core::api::{Effect, Limits, Plan};
 use crate::bindings::wit;
 use crate::fault::{Fault, FaultKind};
 
+const MORE_OUTPUT: &str =
+    "plan less at once, or raise limits.memoryMiB, which above 256 makes this limit an eighth of itself";
+
 /// The most that wasmtime may copy out of the guest at once. Lists can point at the same bytes
 /// many times, so this is checked while copying; the exact limits are checked afterwards.
 pub(crate) fn transfer_limit(limits: &Limits) -> usize {
@@ -19,16 +22,19 @@ pub(crate) fn transfer_fault(error: &wasmtime::Error, limits: &Limits) -> Option
     let exhausted = error.root_cause().to_string().contains("fuel allocated for hostcalls");
     exhausted.then(|| {
         let Limits { output_bytes, actions, .. } = limits;
-        let message =
-            format!("the plugin handed over more than its output limit of {output_bytes} bytes and {actions} actions");
+        let message = format!(
+            "the plugin handed over more than its output limit of {output_bytes} bytes and {actions} actions; \
+             {MORE_OUTPUT}"
+        );
         Fault::new(FaultKind::Output, message)
     })
 }
 
 pub(crate) fn check_bytes(bytes: usize, limits: &Limits) -> Result<(), Fault> {
     if bytes > limits.output_bytes {
+        let limit = limits.output_bytes;
         let message =
-            format!("the plugin returned {bytes} bytes, over its output limit of {} bytes", limits.output_bytes);
+            format!("the plugin returned {bytes} bytes, over its output limit of {limit} bytes; {MORE_OUTPUT}");
         return Err(Fault::new(FaultKind::Output, message));
     }
     Ok(())
@@ -36,16 +42,22 @@ pub(crate) fn check_bytes(bytes: usize, limits: &Limits) -> Result<(), Fault> {
 
 pub(crate) fn check_plan(plan: &Plan, limits: &Limits) -> Result<(), Fault> {
     if plan.actions.len() > limits.actions {
-        let message =
-            format!("the plan has {} actions, over the limit of {} actions", plan.actions.len(), limits.actions);
+        let message = format!(
+            "the plan has {} actions, over the limit of {} actions; plan fewer at once, or raise limits.actions",
+            plan.actions.len(),
+            limits.actions
+        );
         return Err(Fault::new(FaultKind::Actions, message));
     }
     for action in &plan.actions {
         if let Effect::Remember(memo) = &action.effect
             && memo.len() > limits.memo_bytes
         {
-            let message =
-                format!("the memo has {} bytes, over the memo limit of {} bytes", memo.len(), limits.memo_bytes);
+            let message = format!(
+                "the memo has {} bytes, over the memo limit of {} bytes; keep that state in an object",
+                memo.len(),
+                limits.memo_bytes
+            );
             return Err(Fault::new(FaultKind::Memo, message));
         }
     }

@@ -51,6 +51,23 @@ pub(crate) fn empty(folder: &Path) -> io::Result<()> {
     remove(folder).and_then(|()| fs::create_dir_all(folder))
 }
 
+/// Follows links. Leaves out bytecode, and hidden files such as an editor's locks.
+#[cfg(feature = "components")]
+pub(crate) fn copy_sources(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() {
+        // Not `fs::copy`, which would keep a read-only mode.
+        return fs::write(to, fs::read(from)?);
+    }
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        if name != "__pycache__" && !name.as_encoded_bytes().starts_with(b".") {
+            copy_sources(&from.join(&name), &to.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,10 +10,12 @@ pub const ALL: &[ToolInstall] = &[
     PYTHON,
     NODE,
     COMPONENTIZE_PY,
-    JCO,
+    TYPESCRIPT,
     RELEASE,
     DEPLOY,
+    WHEEL,
     REGISTRY,
+    COSIGN,
     CADDY,
     MOTO,
     DISTRIBUTION,
@@ -92,12 +94,12 @@ pub const COMPONENTIZE_PY: ToolInstall = ToolInstall {
     alternative: "leave out plugins in Python",
 };
 
-/// Builds TypeScript projects. The engine and the bundler are named too, since jco takes a range of each.
-pub const JCO: ToolInstall = ToolInstall {
-    name: "jco",
-    purpose: "jco and TypeScript",
+/// Builds TypeScript projects.
+pub const TYPESCRIPT: ToolInstall = ToolInstall {
+    name: "typescript",
+    purpose: "TypeScript, Rolldown and componentize-qjs",
     source: Source::Npm,
-    packages: &["@bytecodealliance/jco@1.42.0", "componentize-qjs@0.5.0", "rolldown@1.5.1", TYPESCRIPT_PACKAGE],
+    packages: &["componentize-qjs@0.5.0", "rolldown@1.5.1", TYPESCRIPT_PACKAGE],
     alternative: "leave out plugins in TypeScript",
 };
 
@@ -144,6 +146,24 @@ pub const REGISTRY: ToolInstall = ToolInstall {
     source: Source::Conda,
     packages: &["crane=0.21.6", "oras=1.2.3"],
     alternative: "leave out the tests of registries",
+};
+
+/// Signs plugins, in tests.
+pub const COSIGN: ToolInstall = ToolInstall {
+    name: "cosign",
+    purpose: "cosign",
+    source: Source::Conda,
+    packages: &["cosign=3.0.4"],
+    alternative: "leave out the tests of signatures",
+};
+
+/// Packs the Python SDK.
+pub const WHEEL: ToolInstall = ToolInstall {
+    name: "wheel",
+    purpose: "Flit",
+    source: Source::PyPi,
+    packages: &["flit_core==3.12.0"],
+    alternative: "use the copy of the SDK that `trimtab new` writes",
 };
 
 /// The other side of the example `load-balancer`.

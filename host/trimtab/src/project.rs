@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 use trimtab_core::api::validate_label;
 use trimtab_manager::API_VERSION;
 use trimtab_toolchain::{Language, World};
 use trimtab_yaml as yaml;
 use trimtab_yaml::{Limit, Node};
+
+use crate::case::is_crd;
 
 /// The file that makes a folder a project.
 pub const FILE: &str = "trimtab.yaml";
@@ -72,6 +75,15 @@ impl Project {
             })
         };
         describe(yaml::read(&file, Limit::DOCUMENT)?).with_context(|| format!("cannot use {}", file.display()))
+    }
+
+    /// The CRDs among its manifests.
+    pub fn crds(&self) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        for file in &self.manifests {
+            objects.extend(yaml::read(file, Limit::OBJECTS)?.into_iter().map(Value::from).filter(is_crd));
+        }
+        Ok(objects)
     }
 
     /// Where `trimtab build` leaves the component.

@@ -28,6 +28,7 @@ pub mod pki;
 pub mod plugins;
 mod pool;
 pub mod populate;
+pub mod registry;
 pub mod replicas;
 pub mod server;
 pub mod storage;

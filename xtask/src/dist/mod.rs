@@ -4,6 +4,7 @@ mod archive;
 mod generated;
 mod image;
 mod node;
+mod sdks;
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -21,12 +22,18 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The tasks that make and check what is released.
 #[derive(clap::Subcommand)]
 pub enum Task {
-    /// Make the release files: a tarball of the binary, the packaged chart and two OCI image archives.
+    /// Make the release files: a tarball of the binary, the packaged chart, two OCI image archives and the SDKs.
     Dist {
         /// Pack this binary instead of making a release build.
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
         /// Where to put them [default: target/dist].
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Make only the SDKs' packages: a crate, a wheel, an npm package and a Go module.
+    Sdks {
+        /// Where to put their folder, `sdks` [default: target/dist].
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
@@ -77,6 +84,7 @@ impl Task {
                 let tools = RELEASE.ensure()?;
                 pack(workspace, &tools, &binary.map_or_else(release, given)?, &or_dist(out)?)
             }
+            Self::Sdks { out } => sdks::pack(workspace, &or_dist(out)?.join("sdks")).map(drop),
             Self::CheckDist { dir } => {
                 let test = ["test", "--workspace", "--test", "release", "--", "in_cluster::released::"];
                 run(workspace.cargo().args(test).env("TRIMTAB_DIST", or_dist(dir)?))
@@ -132,7 +140,8 @@ fn pack(workspace: &Workspace, tools: &Path, binary: &Path, out: &Path) -> Resul
 
     output(Command::new(helm).arg("package").arg(workspace.root.join("deploy/chart")).arg("--destination").arg(out))?;
     let mut sums = String::new();
-    for name in &names {
+    let sdks = sdks::pack(workspace, &out.join("sdks"))?.map(|name| format!("sdks/{name}"));
+    for name in names.iter().chain(&sdks) {
         let file = out.join(name);
         sums += &format!("{}  {name}\n", archive::sha256(&file)?);
         eprintln!("Made {} ({} KiB)", file.display(), fs::metadata(&file)?.len() / 1024);

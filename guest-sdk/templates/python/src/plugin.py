@@ -1,16 +1,28 @@
 """Keeps a ConfigMap with a message for each Greeting."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from trimtab import Kind, Manifest, Plan, Snapshot, export
+from trimtab import Kind, Manifest, Plan, Snapshot, TypedKind, export
 
-# The plugin sees only the fields that are listed here, and only a change to those wakes it.
-GREETING = Kind("example.com/v1", "Greeting", ["spec"])
+
+@dataclass
+class Spec:
+    who: Annotated[str, "Whom to greet."]
+
+
+@dataclass
+class Greeting:
+    spec: Spec
+
+
+# The plugin sees only the fields of the class, or those that are listed, and only a change to those wakes it.
+GREETING = TypedKind("example.com/v1", Greeting)
 CONFIG_MAP = Kind("v1", "ConfigMap", ["data"])
 
 
 def describe(config: dict[str, Any]) -> Manifest:
-    return Manifest("__name__", "0.1.0").controller("greeting", GREETING).applies(CONFIG_MAP)
+    return Manifest("__name__", "0.1.0").defines(GREETING).controller("greeting", GREETING).applies(CONFIG_MAP)
 
 
 def reconcile(snapshot: Snapshot, plan: Plan) -> None:
@@ -19,7 +31,7 @@ def reconcile(snapshot: Snapshot, plan: Plan) -> None:
         # The garbage collector removes the ConfigMap with its owner.
         return
     # Plan this every time: the host sends it only if something differs.
-    message = f"Hello, {greeting['spec']['who']}!"
+    message = f"Hello, {GREETING.parse(greeting).spec.who}!"
     plan.apply_child(CONFIG_MAP, greeting, greeting.name, {"data": {"message": message}})
 
 

@@ -1,16 +1,18 @@
 //! Keeps a ConfigMap with a message for each Greeting.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Greeting {
     metadata: Meta,
     spec: Spec,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Spec {
+    /// Whom to greet.
     who: String,
 }
 
@@ -19,8 +21,8 @@ struct ConfigMap {
     metadata: Meta,
 }
 
-// The plugin sees only the fields that are listed here, and only a change to those wakes it.
-object!(Greeting, "example.com/v1", ["spec"]);
+// The plugin sees only the fields of the struct, or those that are listed, and only a change to those wakes it.
+typed_object!(Greeting, "example.com/v1");
 object!(ConfigMap, "v1", ["data"]);
 
 /// Members of this struct would be the plugin's configuration.
@@ -29,8 +31,10 @@ struct Greeter;
 
 impl Plugin for Greeter {
     fn describe(&self) -> Result<Manifest> {
-        let greetings = Controller::of::<Greeting>("greeting");
-        Ok(Manifest::new("__name__", "0.1.0").controller(greetings).applies::<ConfigMap>())
+        Ok(Manifest::new("__name__", "0.1.0")
+            .defines(CustomResource::of::<Greeting>())
+            .controller(Controller::of::<Greeting>("greeting"))
+            .applies::<ConfigMap>())
     }
 
     fn reconcile(&self, snapshot: &Snapshot, plan: &mut Plan) -> Result {

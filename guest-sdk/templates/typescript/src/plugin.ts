@@ -1,18 +1,19 @@
 /** Keeps a ConfigMap with a message for each Greeting. */
 
-import { isDeleting, type KubeObject, kind, Manifest, plugin } from "./trimtab/index.js";
+import { customResource, isDeleting, kind, Manifest, plugin } from "./trimtab/index.js";
 
-interface Greeting extends KubeObject {
-  spec: { who: string };
-}
-
-// The plugin sees only the fields that are listed here, and only a change to those wakes it.
-const Greeting = kind<Greeting>("example.com/v1", "Greeting", ["spec"]);
+// The plugin sees only the fields of the schema, or those that are listed, and only a change to those wakes it.
+const Greeting = customResource("example.com/v1", "Greeting", {
+  required: ["spec"],
+  properties: {
+    spec: { type: "object", required: ["who"], properties: { who: { type: "string", description: "Whom to greet." } } },
+  },
+});
 const ConfigMap = kind("v1", "ConfigMap", ["data"]);
 
 export const { describe, reconcile } = plugin({
   describe() {
-    return new Manifest("__name__", "0.1.0").controller("greeting", Greeting).applies(ConfigMap);
+    return new Manifest("__name__", "0.1.0").defines(Greeting).controller("greeting", Greeting).applies(ConfigMap);
   },
 
   reconcile(snapshot, plan) {

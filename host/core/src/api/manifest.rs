@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::custom_resource::CustomResource;
 use super::http::HttpUse;
 use super::metric::MetricSpec;
 use super::names::Kind;
@@ -50,6 +51,9 @@ pub struct Manifest {
     /// What the API server is to ask it. They need the export `webhook`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<WebhookSpec>,
+    /// The custom resources that come with it. A running host does not install them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defines: Vec<CustomResource>,
 }
 
 /// An RBAC rule for a verb that is no request.

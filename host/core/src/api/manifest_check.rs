@@ -104,7 +104,7 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     let fields: usize =
         manifest.reads.iter().map(|read| read.fields.as_ref().map_or(0, Vec::len) + read.quiet.len()).sum();
     let further = manifest.signing_keys.len() + manifest.extra_rules.len() + manifest.http.len();
-    let further = further + manifest.metrics.len() + manifest.webhooks.len();
+    let further = further + manifest.metrics.len() + manifest.webhooks.len() + manifest.defines.len();
     if manifest.reads.len() + manifest.writes.len() + triggers + further > MAX_ENTRIES || fields > MAX_FIELDS {
         return Err(ManifestFlaw::TooManyEntries);
     }
@@ -122,6 +122,8 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     manifest.webhooks.iter().try_for_each(|webhook| validate_label("webhook name", &webhook.name))?;
     check_entries("webhook", manifest.webhooks.iter().map(|webhook| (&webhook.name, webhook.flaw())))?;
     check_entries("metric", manifest.metrics.iter().map(|metric| (&metric.name, metric.flaw())))?;
+    let defined: Vec<_> = manifest.defines.iter().map(|resource| resource.target().to_string()).collect();
+    check_entries("custom resource", defined.iter().zip(manifest.defines.iter().map(|resource| resource.flaw())))?;
     for write in &manifest.writes {
         if let Some(verb) = write.verbs.iter().find(|verb| verb.is_for_webhook()) {
             return Err(ManifestFlaw::WebhookInWrites(*verb));

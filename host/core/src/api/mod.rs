@@ -2,6 +2,7 @@
 
 mod addresses;
 mod credentials;
+mod custom_resource;
 mod discovery;
 mod extension;
 mod grant;
@@ -23,6 +24,7 @@ pub use self::addresses::is_allowed_address;
 pub use self::credentials::{
     AwsSigV4, BasicCredentials, Credentials, OAuth2, RegistryToken, SecretEntry, ServiceAccountToken, ValueFrom,
 };
+pub use self::custom_resource::CustomResource;
 pub use self::discovery::{ApiResource, Discovery};
 pub use self::extension::{
     CertificateTemplate, ConfirmGone, Continue, DeleteCollection, Extension, GroupQuery, KeyUsage, List, Review, Sign,

@@ -43,7 +43,7 @@ impl Collection {
     }
 
     /// Whether the selector takes this whole object.
-    pub(crate) fn takes(&self, json: &str) -> bool {
+    pub fn takes(&self, json: &str) -> bool {
         let Some(WatchSelector { labels, fields }) = self.selector.as_deref() else { return true };
         let label = |requirement: &Requirement| {
             let found = FieldPath::of_members(["metadata", "labels", &requirement.key]).values(json);

@@ -76,6 +76,9 @@ pub struct LastRun {
     pub digest: Arc<str>,
     /// Its actions, in a few words each.
     pub actions: Vec<String>,
+    /// What became of those of its writes that changed nothing, or may not have.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<String>,
     /// How many of its requests failed.
     pub failed: usize,
     /// The trap, the refusal, or the verdict unless that was done.

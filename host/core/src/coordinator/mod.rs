@@ -388,7 +388,7 @@ impl<P: Clone> Coordinator<P> {
             batch: millis(spec.batch_ms).max((cost * COST_FACTOR).min(MAX_COST_BATCH)),
             ..Requeue::default()
         };
-        report.failures = Vec::new();
+        (report.failures, report.writes) = Default::default();
         let controllers =
             self.plugins.get_mut(&snapshot.plugin.name).map_or(&mut [][..], |entry| &mut entry.controllers);
         let others: usize = controllers.iter().map(|controller| controller.remembered).sum();

@@ -13,6 +13,7 @@ use super::key_state::{KeyState, Unsettled};
 use super::order::Order;
 use super::preconditions::guarded_body;
 use super::report::{Failure, LastWrite, Report};
+use super::write_record::{WriteRecord, WriteState};
 use crate::api::{Notice, ObjectRef, Outcome, OutcomeState, Permission, Verb};
 use crate::cache::{Object, ResourceVersion, fingerprint};
 use crate::json::{FieldPath, FieldSet};
@@ -59,6 +60,8 @@ struct ActionProgress {
     probing: Option<Result<String, ApiError>>,
     /// That read found the object, so a 404 was about its subresource.
     lacks_subresource: bool,
+    /// Absent until its turn has come.
+    write: Option<WriteState>,
 }
 
 impl<'a> Execution<'a> {
@@ -140,6 +143,7 @@ impl<'a> Execution<'a> {
 
     /// Ends the plan, and leaves its outcomes for the key's next reconcile.
     pub fn finish(mut self) -> Report {
+        let written: Vec<_> = self.progress.iter().map(|progress| progress.write).collect();
         let kept = self.actions.iter().zip(self.progress).enumerate();
         let kept =
             kept.filter(|(_, (action, progress))| action.id.is_some() || progress.state == Some(OutcomeState::Failed));
@@ -156,6 +160,13 @@ impl<'a> Execution<'a> {
         if self.report.wrote {
             let before = std::mem::replace(&mut self.key_state.last_updates, self.updates.unwrap_or(0));
             self.report.repeated = self.updates == Some(before);
+        }
+        for (action, state) in self.actions.into_iter().zip(written) {
+            if let Work::Call(call) = action.work
+                && (call.verb != Verb::Get || call.http().is_some_and(|http| !http.method.is_safe()))
+            {
+                self.report.writes.push(WriteRecord::new(*call, state.unwrap_or(WriteState::Skipped)));
+            }
         }
         self.report
     }
@@ -183,6 +194,7 @@ impl<'a> Execution<'a> {
             let (request, object) = (request_print(call), object_print(call, seen, self.snapshot));
             if let Some(object) = object.filter(|object| self.applied.get(&request) == Some(object)) {
                 self.key_state.applied.insert(request, object);
+                self.progress[index].write = Some(WriteState::LeftOut);
                 self.progress[index].answer = self.shown(index, self.actions[index].call()?.seen.as_deref());
                 return None;
             }
@@ -324,10 +336,15 @@ impl<'a> Execution<'a> {
     fn conclude(&mut self, index: usize, result: Result<String, ApiError>) {
         let state = match result {
             Ok(body) => {
+                self.progress[index].write = Some(WriteState::Sent);
                 self.succeeded(index, &body);
                 OutcomeState::Succeeded
             }
-            Err(refusal) => self.refused(index, refusal),
+            Err(refusal) => {
+                let write = if refusal.uncertain { WriteState::Uncertain } else { WriteState::Refused(refusal.code) };
+                self.progress[index].write = Some(write);
+                self.refused(index, refusal)
+            }
         };
         self.end(index, state);
     }
@@ -388,6 +405,8 @@ impl<'a> Execution<'a> {
             let body = if is_update { call.body.to_string() } else { String::new() };
             let seen = call.seen.clone().filter(|_| is_update);
             self.report.last_write = Some(LastWrite { verb: call.verb, object: call.object.clone(), body, seen });
+        } else if version.is_some() {
+            progress.write = Some(WriteState::Unchanged);
         }
         progress.version = version.or(progress.version);
     }

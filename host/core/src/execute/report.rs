@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::expectation::Expectation;
 use super::http::ApiError;
+use super::write_record::WriteRecord;
 use crate::api::{Key, ObjectRef, Verb};
 use crate::cache::{Object, ResourceVersion};
 use crate::json::{FieldPath, FieldSet};
@@ -18,6 +19,8 @@ use crate::validate::Sample;
 pub struct Report {
     /// The requests that failed.
     pub failures: Vec<Failure>,
+    /// What became of each write.
+    pub writes: Vec<WriteRecord>,
     /// The Events to record.
     pub events: Vec<EventRecord>,
     /// The values for the plugin's metrics, unless the plan was a step of an exchange.

@@ -22,6 +22,11 @@ pub struct EventRecord {
 }
 
 impl EventRecord {
+    /// The host's own warning about the target, if there is one.
+    pub fn of_host(snapshot: &Snapshot, reason: &str, message: &str) -> Option<Self> {
+        Some(Self { source: "trimtab".to_owned(), ..Self::new(snapshot, None, true, reason, message)? })
+    }
+
     /// Absent if it is to be about the target, and there is none.
     pub(crate) fn new(
         snapshot: &Snapshot,

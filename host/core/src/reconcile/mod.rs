@@ -14,7 +14,7 @@ pub use self::event::EventRecord;
 pub(crate) use self::owners::departing;
 pub use self::plugin::{ResolveError, ResolvedPlugin};
 pub(crate) use self::reads::{check_wildcard_fields, declared};
-pub use self::recording::{Recording, RecordingError};
+pub use self::recording::{LazyRecording, Recording, RecordingError};
 pub use self::snapshot::{ClockAndSeed, Snapshot};
 pub(crate) use self::subscription::{Subscription, weight};
 pub(crate) use self::triggers::Triggers;

@@ -50,7 +50,14 @@ pub enum RecordingError {
     Duplicate(usize, String, Key),
 }
 
-impl Recording {
+/// A [`Recording`] whose objects are still the cache's own, which makes it cheap to take and to keep.
+pub struct LazyRecording {
+    without_objects: Recording,
+    views: Arc<Views>,
+    objects: Vec<(usize, Arc<Object>)>,
+}
+
+impl LazyRecording {
     /// Saves what a guest has read of this snapshot.
     pub fn of(snapshot: &Snapshot) -> Self {
         let Snapshot { views, stores, .. } = snapshot;
@@ -66,14 +73,14 @@ impl Recording {
             };
             for (view, object) in found.into_iter().filter(|(view, object)| views[*view].reaches(object.key())) {
                 let place = (Some(view) != target.as_ref().map(Subscription::view), view, object.key());
-                objects.entry(place).or_insert_with(|| snapshot.show(view, object));
+                objects.insert(place, (view, object.clone()));
             }
             read.extend(Some(subscription.view()).filter(|view| *view != ANY));
         }
         let (readable, unreadable): (Vec<_>, Vec<_>) = read.into_iter().partition(|view| views.is_readable(*view));
         let is_empty = |view: &usize| views.stands_for(ANY, *view) && objects.keys().all(|place| place.1 != *view);
         let kind = |view: usize| views[view].kind().clone();
-        Self {
+        let without_objects = Recording {
             controller: snapshot.controller_spec().name.clone(),
             key: (*snapshot.key).clone(),
             clock_and_seed: snapshot.clock_and_seed,
@@ -81,8 +88,30 @@ impl Recording {
             outcomes: snapshot.outcomes.clone(),
             unreadable: unreadable.into_iter().map(kind).collect(),
             empty: readable.into_iter().filter(is_empty).map(kind).collect(),
-            objects: objects.into_values().collect(),
-        }
+            objects: Vec::new(),
+        };
+        Self { without_objects, views: views.clone(), objects: objects.into_values().collect() }
+    }
+
+    /// About how much room it takes once the cache has moved on, in bytes.
+    pub fn size(&self) -> usize {
+        let Recording { memo, outcomes, .. } = &self.without_objects;
+        let objects = self.objects.iter().map(|(_, object)| size_of::<Object>() + object.size());
+        size_of::<Self>() + memo.len() + outcomes.iter().map(String::len).chain(objects).sum::<usize>()
+    }
+
+    /// With its objects as the guest saw them.
+    pub fn to_recording(&self) -> Recording {
+        let show =
+            |(view, object): &(usize, Arc<Object>)| object.view(self.views[*view].kind(), &self.views[*view].field_set);
+        Recording { objects: self.objects.iter().map(show).collect(), ..self.without_objects.clone() }
+    }
+}
+
+impl Recording {
+    /// Saves what a guest has read of this snapshot.
+    pub fn of(snapshot: &Snapshot) -> Self {
+        LazyRecording::of(snapshot).to_recording()
     }
 
     /// The snapshot that gives a plugin these inputs. Kinds that it does not read are left out.

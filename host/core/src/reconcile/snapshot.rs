@@ -70,7 +70,7 @@ impl Snapshot {
     }
 
     /// Whether the controller has no more use for this key: its target is gone, or is not taken.
-    pub(crate) fn is_unwanted(&self) -> bool {
+    pub fn is_unwanted(&self) -> bool {
         let triggers = &self.plugin.controllers[self.controller];
         match self.target_object() {
             Some((_, target)) => !triggers.takes(target, &self.views, &|view| self.stores.get(view)),
@@ -143,7 +143,7 @@ impl Snapshot {
         Ok(())
     }
 
-    pub(super) fn show(&self, view: usize, object: &Object) -> String {
+    fn show(&self, view: usize, object: &Object) -> String {
         object.view(self.views[view].kind(), &self.views[view].field_set)
     }
 }

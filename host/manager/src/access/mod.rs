@@ -4,4 +4,4 @@ mod rbac;
 mod review;
 
 pub use self::rbac::{guess_resource, named_kinds, rbac_objects};
-pub(crate) use self::review::review_access;
+pub(crate) use self::review::{AccessDenial, review_access};

@@ -17,13 +17,23 @@ use crate::spec::Reference;
 /// A review of oneself, made as the account, takes in the account's groups.
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
+/// Why a version may not run as its account.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum AccessDenial {
+    /// Without discovery's word on a kind, there is no telling which right it takes.
+    #[error("{0}")]
+    MissingKind(String),
+    #[error("{0}")]
+    Forbidden(String),
+}
+
 /// Why the account may not read all that the plugin reads, if it may not. An error means that
 /// no answer was to be had. Without an account to impersonate, it is the client's own.
 pub(crate) async fn review_access(
     client: &Client,
     account: Option<&Reference>,
     plugin: &ResolvedPlugin,
-) -> Result<Option<String>> {
+) -> Result<Option<AccessDenial>> {
     let (namespace, name) = account.map(|it| (&*it.namespace, &*it.name)).or(client.account()).unwrap_or_default();
     let (who, user) = (format!("the service account {namespace}/{name}"), account.map(Reference::user));
     let views = plugin.views.iter().chain(&plugin.wildcard).filter(|view| !view.kind().is_discovery());
@@ -41,7 +51,7 @@ pub(crate) async fn review_access(
             Ok(resource) => resource,
             // It may be served at any time, so the account must have the right already.
             Err(DiscoveryError::Unknown(_)) if is_optional => guess_resource(&kind).into(),
-            Err(error @ DiscoveryError::Unknown(_)) => return Ok(Some(error.to_string())),
+            Err(error @ DiscoveryError::Unknown(_)) => return Ok(Some(AccessDenial::MissingKind(error.to_string()))),
             Err(error) => return Err(error.into()),
         };
         for namespace in scope.parts(resource.namespaced) {
@@ -55,10 +65,10 @@ pub(crate) async fn review_access(
                     answer.map_err(|refusal| anyhow!("cannot review the rights of {who}: {}", refusal.message()))?;
                 if serde_json::from_str::<Value>(&answer)?["status"]["allowed"] != true {
                     let place = namespace.as_deref().unwrap_or("the whole cluster");
-                    return Ok(Some(format!(
+                    return Ok(Some(AccessDenial::Forbidden(format!(
                         "{who} may not {verb} {} in {place}; `trimtab inspect` prints the RBAC that it needs",
                         resource.plural
-                    )));
+                    ))));
                 }
             }
         }

@@ -1,10 +1,13 @@
 //! Getting a component's bytes from its source.
 
 use std::borrow::Cow;
+use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 use tracing::warn;
 use trimtab_client::{ApiRequest, Client, mirror};
@@ -28,55 +31,69 @@ pub(crate) struct Fetched {
     pub bytes: Option<Cow<'static, [u8]>>,
 }
 
-/// Fetches and verifies a component. A registry is not asked for one that the caller `has`.
-pub(crate) async fn fetch(
-    client: &Client,
-    builtins: FindBuiltin,
-    origin: &Origin,
-    source: &Source,
-    has: impl Fn(&str) -> bool,
-) -> Result<Fetched> {
-    let mut pinned = source.clone();
-    let bytes: Cow<[u8]> = match (source, origin) {
-        (Source { builtin: Some(name), .. }, _) => builtins(name)?.into(),
-        (Source { file: Some(file), .. }, Origin::Folder(folder)) => {
-            let read = async {
-                ensure!(
-                    tokio::fs::metadata(folder.join(file)).await?.len() <= MAX_COMPONENT_BYTES,
-                    "it is too large for a plugin"
-                );
-                Ok(tokio::fs::read(folder.join(file)).await?)
-            };
-            read.await.with_context(|| format!("cannot read {file}"))?.into()
-        }
-        (Source { config_map: Some(entry), .. }, _) => from_config_map(client, entry).await?.into(),
-        (Source { oci: Some(artifact), .. }, _) => {
-            let registry = Registry::new(&artifact.reference, access(client, artifact).await?)?;
-            let located = registry.locate().await?;
-            pinned.oci = Some(Artifact { reference: located.reference.clone(), ..artifact.clone() });
-            if has(&located.layer.digest) {
-                return verified(pinned, located.layer.digest, None);
-            }
-            registry.download(&located).await?.into()
-        }
-        _ => bail!("the source of a Plugin object must be one of builtin, configMap and oci"),
-    };
-    let digest = tokio::task::block_in_place(|| trimtab_sandbox::digest(&bytes));
-    verified(pinned, digest, Some(bytes))
+/// What it takes to reach one plugin's sources.
+pub(crate) struct Fetcher<'a> {
+    pub client: &'a Client,
+    pub builtins: FindBuiltin,
+    /// The host's own logins, for an artifact without a pull secret.
+    pub registry_config: Option<&'a Path>,
 }
 
-/// Whether a source still names the component that it was `pinned` to. Only a tag can move without notice, and a
-/// registry that does not answer has not moved it.
-pub(crate) async fn is_unchanged(client: &Client, source: &Source, pinned: &Source) -> bool {
-    let Some(artifact) = source.oci.as_ref().filter(|_| source.may_move()) else { return true };
-    let current =
-        async { Registry::new(&artifact.reference, access(client, artifact).await?)?.manifest_digest().await };
-    match current.await {
-        Ok(digest) => pinned.manifest_digest() == Some(&digest),
-        Err(error) => {
-            warn!("cannot tell whether the tag has moved: {}", one_line(&format!("{error:#}")));
-            true
+impl Fetcher<'_> {
+    /// Fetches and verifies a component. A registry is not asked for one that the caller `has`.
+    pub async fn fetch(&self, origin: &Origin, source: &Source, has: impl Fn(&str) -> bool) -> Result<Fetched> {
+        let mut pinned = source.clone();
+        let bytes: Cow<[u8]> = match (source, origin) {
+            (Source { builtin: Some(name), .. }, _) => (self.builtins)(name)?.into(),
+            (Source { file: Some(file), .. }, Origin::Folder(folder)) => {
+                let read = async {
+                    ensure!(
+                        tokio::fs::metadata(folder.join(file)).await?.len() <= MAX_COMPONENT_BYTES,
+                        "it is too large for a plugin"
+                    );
+                    Ok(tokio::fs::read(folder.join(file)).await?)
+                };
+                read.await.with_context(|| format!("cannot read {file}"))?.into()
+            }
+            (Source { config_map: Some(entry), .. }, _) => from_config_map(self.client, entry).await?.into(),
+            (Source { oci: Some(artifact), .. }, _) => {
+                let registry = self.registry(artifact).await?;
+                let located = registry.locate().await?;
+                pinned.oci = Some(Artifact { reference: located.reference.clone(), ..artifact.clone() });
+                if has(&located.layer.digest) {
+                    return verified(pinned, located.layer.digest, None);
+                }
+                registry.download(&located).await?.into()
+            }
+            _ => bail!("the source of a Plugin object must be one of builtin, configMap and oci"),
+        };
+        let digest = tokio::task::block_in_place(|| trimtab_sandbox::digest(&bytes));
+        verified(pinned, digest, Some(bytes))
+    }
+
+    /// Whether a source still names the component that it was `pinned` to. Only a tag can move without notice, and a
+    /// registry that does not answer has not moved it.
+    pub async fn is_unchanged(&self, source: &Source, pinned: &Source) -> bool {
+        let Some(artifact) = source.oci.as_ref().filter(|_| source.may_move()) else { return true };
+        let current = async { self.registry(artifact).await?.manifest_digest().await };
+        match current.await {
+            Ok(digest) => pinned.manifest_digest() == Some(&digest),
+            Err(error) => {
+                warn!("cannot tell whether the tag has moved: {}", one_line(&format!("{error:#}")));
+                true
+            }
         }
+    }
+
+    /// An artifact's registry, with the logins that are for it.
+    pub async fn registry(&self, artifact: &Artifact) -> Result<Registry> {
+        let credentials = match (&artifact.pull_secret, self.registry_config) {
+            (Some(secret), _) => from_pull_secret(self.client, &secret.key()?).await?,
+            (None, Some(file)) => Credentials::read(file, &artifact.reference).await?,
+            (None, None) => Credentials::default(),
+        };
+        let (ca_bundle, plain_http) = (artifact.ca_bundle.clone(), artifact.plain_http);
+        Registry::new(&artifact.reference, Access { credentials, ca_bundle, plain_http })
     }
 }
 
@@ -108,35 +125,32 @@ async fn from_config_map(client: &Client, entry: &ConfigMapEntry) -> Result<Vec<
     let config_map = read(client, "ConfigMap", &key).await?;
     let entries = config_map["binaryData"].as_object().cloned().unwrap_or_default();
     let encoded = match &entry.key {
-        Some(name) => entries.get(name),
-        None => entries.values().next().filter(|_| entries.len() == 1),
+        Some(name) => entries.get_key_value(name),
+        None => entries.iter().next().filter(|_| entries.len() == 1),
     };
-    let encoded = encoded.and_then(Value::as_str).with_context(|| {
+    let (name, encoded) = encoded.and_then(|(name, value)| Some((name, value.as_str()?))).with_context(|| {
         let (names, wanted): (Vec<_>, _) = (entries.keys().collect(), entry.key.as_deref().unwrap_or("a single entry"));
         format!(
             "the ConfigMap {key} has {names:?} in binaryData, not {wanted}; set the source's key to the component's"
         )
     })?;
-    Ok(STANDARD.decode(encoded)?)
+    let bytes = STANDARD.decode(encoded)?;
+    if !name.ends_with(".gz") {
+        return Ok(bytes);
+    }
+    let (mut reader, mut component) = (MultiGzDecoder::new(&bytes[..]).take(MAX_COMPONENT_BYTES + 1), Vec::new());
+    tokio::task::block_in_place(|| reader.read_to_end(&mut component))
+        .with_context(|| format!("{name} in the ConfigMap {key} is not compressed with gzip, as its name says"))?;
+    ensure!(component.len() as u64 <= MAX_COMPONENT_BYTES, "{name} in the ConfigMap {key} is too large for a plugin");
+    Ok(component)
 }
 
-async fn access(client: &Client, artifact: &Artifact) -> Result<Access> {
-    let mut access = Access {
-        credentials: Credentials::default(),
-        ca_bundle: artifact.ca_bundle.clone(),
-        plain_http: artifact.plain_http,
-    };
-    if let Some(secret) = &artifact.pull_secret {
-        let key = secret.key()?;
-        let secret = read(client, "Secret", &key).await?;
-        let config = secret["data"][".dockerconfigjson"].as_str().and_then(|encoded| STANDARD.decode(encoded).ok());
-        access.credentials = config.and_then(|config| Credentials::parse(&config)).with_context(|| {
-            format!(
-                "the Secret {key} has no valid .dockerconfigjson; make it with `kubectl create secret docker-registry`"
-            )
-        })?;
-    }
-    Ok(access)
+async fn from_pull_secret(client: &Client, key: &Key) -> Result<Credentials> {
+    let secret = read(client, "Secret", key).await?;
+    let config = secret["data"][".dockerconfigjson"].as_str().and_then(|encoded| STANDARD.decode(encoded).ok());
+    config.and_then(|config| Credentials::parse(&config)).with_context(|| {
+        format!("the Secret {key} has no valid .dockerconfigjson; make it with `kubectl create secret docker-registry`")
+    })
 }
 
 async fn read(client: &Client, kind: &str, key: &Key) -> Result<Value> {

@@ -7,6 +7,6 @@ mod store;
 
 pub use self::config_files::{ConfigFile, ConfigFiles};
 pub use self::fetch::FindBuiltin;
-pub(crate) use self::fetch::{Fetched, fetch, follow_source, is_unchanged};
+pub(crate) use self::fetch::{Fetched, Fetcher, follow_source};
 pub use self::oci::{Access, Credentials, Located, Registry};
 pub use self::store::StateStore;

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use crate::catalog::Origin;
+use crate::signatures::Proof;
 use crate::spec::History;
 
 const RECORD: &str = "history.json";
+const PROOF: &str = ".proof";
 const FORMAT: u32 = 1;
 
 /// One plugin's folder. Without one, or if it cannot be written, nothing is kept.
@@ -56,12 +58,21 @@ impl StateStore {
         self.write(&file_name(digest), bytes);
     }
 
+    /// The signatures that this component was last accepted with. They are verified anew on every use.
+    pub(crate) fn proof(&self, digest: &str) -> Option<Proof> {
+        serde_json::from_slice(&fs::read(self.0.as_ref()?.join(file_name(digest) + PROOF)).ok()?).ok()
+    }
+
+    pub(crate) fn save_proof(&self, digest: &str, proof: &Proof) {
+        self.write(&(file_name(digest) + PROOF), serde_json::json!(proof).to_string().as_bytes());
+    }
+
     /// Deletes the copies of all other components.
     pub(crate) fn retain<'a>(&self, digests: impl Iterator<Item = &'a str>) {
         let keep: Vec<_> = digests.map(file_name).collect();
         for entry in self.0.iter().flat_map(fs::read_dir).flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with("sha256-") && !keep.contains(&name) {
+            if name.starts_with("sha256-") && !keep.iter().any(|kept| kept == name.trim_end_matches(PROOF)) {
                 let _ = fs::remove_file(entry.path());
             }
         }

@@ -73,6 +73,9 @@ pub struct Spec {
     /// Requests are made as this account, and it must be allowed to list and watch what the plugin reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_account: Option<Reference>,
+    /// Field managers of an earlier operator. Before each apply that it sends, the plugin takes over their fields.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaces_field_managers: Vec<String>,
     /// What the plugin may use.
     #[serde(skip_serializing_if = "LimitsSpec::is_default")]
     pub limits: LimitsSpec,

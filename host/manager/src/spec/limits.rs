@@ -15,7 +15,7 @@ pub struct LimitsSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 300_000))]
     pub time_ms: Option<u32>,
-    /// Memory of one reconcile, in MiB.
+    /// Memory of one reconcile, in MiB. Above 256, it also raises the size of a plan, to an eighth of itself.
     #[serde(rename = "memoryMiB", skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 4096))]
     pub memory_mib: Option<u32>,
@@ -104,7 +104,7 @@ impl LimitsSpec {
             time: self.time_ms.map_or(default.time, |ms| Duration::from_millis(ms.into())),
             memory_bytes,
             // More than fits its memory can only be the same bytes many times.
-            output_bytes: default.output_bytes.min(memory_bytes),
+            output_bytes: default.output_bytes.max(memory_bytes / 8).min(memory_bytes),
             reads: count(self.reads, default.reads),
             actions: count(self.actions, default.actions),
             requests_per_second: self.requests_per_second.unwrap_or(default.requests_per_second),

@@ -35,7 +35,7 @@ pub struct ConfigMapEntry {
     pub namespace: String,
     /// The ConfigMap's name.
     pub name: String,
-    /// The entry. It may be left out if there is only one.
+    /// The entry. It may be left out if there is only one. If its name ends in .gz, it is compressed with gzip.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
 }

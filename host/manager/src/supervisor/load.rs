@@ -6,10 +6,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use trimtab_core::api::HttpRule;
 use trimtab_sandbox::{Fault, FaultKind, LoadError};
 
-use crate::access::review_access;
+use crate::access::{AccessDenial, review_access};
 use crate::catalog::Origin;
 use crate::manager::Manager;
-use crate::source::{Fetched, StateStore, fetch, is_unchanged};
+use crate::signatures::Proof;
+use crate::source::{Fetched, Fetcher, StateStore};
 use crate::spec::{Release, Source, Spec};
 use crate::version::{PluginVersion, describe};
 
@@ -35,7 +36,9 @@ pub(super) struct Findings {
     /// Each source, and the same with its digests filled in.
     pins: Vec<(Source, Source)>,
     /// The service account's last review for each version: why it may not run it, if it may not.
-    reviews: Vec<(Release, Option<String>)>,
+    reviews: Vec<(Release, Option<AccessDenial>)>,
+    /// The pinned sources that the signature policy has accepted.
+    verified: Vec<Source>,
 }
 
 /// What a round came to.
@@ -44,7 +47,7 @@ pub(super) struct Loaded {
     pub candidate: Option<Result<Arc<PluginVersion>, LoadFailure>>,
     pub fallback: Option<Arc<PluginVersion>>,
     /// The known versions that the service account may no longer run, and why.
-    pub denied: Vec<(Arc<PluginVersion>, String)>,
+    pub denied: Vec<(Arc<PluginVersion>, AccessDenial)>,
     /// Whether a failure may pass by itself, as that of a registry or of RBAC may.
     pub worth_retrying: bool,
     pub findings: Findings,
@@ -54,6 +57,12 @@ pub(super) struct Loaded {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0:#}")]
 pub(super) struct LoadFailure(Arc<anyhow::Error>);
+
+impl LoadFailure {
+    pub fn is_missing_kind(&self) -> bool {
+        matches!(self.0.downcast_ref(), Some(AccessDenial::MissingKind(_)))
+    }
+}
 
 /// Marks an error that only a change of the component or the spec can mend.
 #[derive(Debug, thiserror::Error)]
@@ -73,15 +82,15 @@ impl Findings {
     /// What still holds after a file or a ConfigMap has changed, which says nothing of a registry or of any rights.
     pub fn after_source_change(&self) -> Self {
         let pins = self.pins.iter().filter(|(source, _)| source.oci.is_some()).cloned().collect();
-        Self { pins, reviews: self.reviews.clone() }
+        Self { pins, ..self.clone() }
     }
 
-    fn review(&self, version: &PluginVersion) -> Option<&Option<String>> {
+    fn review(&self, version: &PluginVersion) -> Option<&Option<AccessDenial>> {
         self.reviews.iter().find(|(release, _)| release.is(&version.release)).map(|(_, denial)| denial)
     }
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
     pub async fn run(mut self) -> Loaded {
         let mut denied = Vec::new();
         let earlier = Findings { reviews: std::mem::take(&mut self.findings.reviews), ..Findings::default() };
@@ -126,26 +135,55 @@ impl Loader<'_> {
     }
 
     async fn load(&mut self, release: Release) -> Result<Arc<PluginVersion>> {
-        let (client, source) = (&self.manager.options.identities.of(self.name).client, &release.source);
+        let (fetcher, source) = (self.fetcher(), &release.source);
         let earlier = self.findings.pins.iter().find(|(named, _)| named == source).map(|(_, pinned)| pinned);
         let mut loaded =
             self.known.iter().map(|version| &version.release).chain(&self.fallback).map(|known| &known.source);
         let unchanged = match earlier {
-            Some(pinned) => is_unchanged(client, source, pinned).await.then_some(pinned),
+            Some(pinned) => fetcher.is_unchanged(source, pinned).await.then_some(pinned),
             None => loaded.find(|pinned| source.pins(pinned)),
         };
         let fetched = match unchanged.and_then(|pinned| self.without_fetching(pinned)) {
             Some(fetched) => fetched,
             None => {
-                fetch(client, self.manager.options.builtins, &self.origin, source, |digest| {
-                    self.in_memory(digest).is_some()
-                })
-                .await?
+                let mut source = source.clone();
+                if self.manager.options.signature_policy.is_some() && source.oci.is_some() {
+                    // So that no retry downloads what would be refused again.
+                    source = fetcher.fetch(&self.origin, &source, |_| true).await?.pinned;
+                    self.verify(&release.source, &source).await?;
+                }
+                fetcher.fetch(&self.origin, &source, |digest| self.in_memory(digest).is_some()).await?
             }
         };
         self.findings.pins.retain(|(named, _)| named != source);
         self.findings.pins.push((source.clone(), fetched.pinned.clone()));
         self.prepare(fetched, release).await
+    }
+
+    fn fetcher(&self) -> Fetcher<'a> {
+        let options = &self.manager.options;
+        let (builtins, registry_config) = (options.builtins, options.registry_config.as_deref());
+        Fetcher { client: &options.identities.of(self.name).client, builtins, registry_config }
+    }
+
+    /// Holds a component against the signature policy, with the proof on disk or else with the registry's.
+    async fn verify(&mut self, named: &Source, pinned: &Source) -> Result<()> {
+        let Some(policy) = &self.manager.options.signature_policy else { return Ok(()) };
+        let Some((artifact, digest)) = policy.artifact_to_verify(pinned).map_err(lasting)? else { return Ok(()) };
+        // With the tag that was asked for, since a signature may be for one tag only.
+        let asked = Source { digest: Some(digest.to_owned()), ..named.clone() };
+        if [&asked, pinned].iter().all(|source| self.findings.verified.contains(source)) {
+            return Ok(());
+        }
+        let reference = &named.oci.as_ref().unwrap_or(artifact).reference;
+        let check = |proof: &Proof| policy.verify(reference, &artifact.reference, digest, proof);
+        if self.store.proof(digest).is_none_or(|proof| check(&proof).is_err()) {
+            let proof = self.fetcher().registry(artifact).await?.proof().await?;
+            check(&proof)?;
+            self.store.save_proof(digest, &proof);
+        }
+        self.findings.verified.extend([asked, pinned.clone()]);
+        Ok(())
     }
 
     fn in_memory(&self, digest: &str) -> Option<&Arc<PluginVersion>> {
@@ -168,6 +206,8 @@ impl Loader<'_> {
         Fetched { pinned, digest, bytes }: Fetched,
         release: Release,
     ) -> Result<Arc<PluginVersion>> {
+        // Every component passes here, whether it comes from its source, from the disk or from memory.
+        self.verify(&release.source, &pinned).await?;
         let release = Release { source: pinned, ..release };
         let version = match self.known.iter().find(|version| version.release.is(&release)) {
             Some(version) => version.clone(),
@@ -216,7 +256,7 @@ impl Loader<'_> {
         denial.map_or(Ok(version), |cause| bail!(cause))
     }
 
-    async fn denial(&self, version: &PluginVersion) -> Result<Option<String>> {
+    async fn denial(&self, version: &PluginVersion) -> Result<Option<AccessDenial>> {
         let (identity, account) = (self.manager.options.identities.of(self.name), self.spec.service_account.as_ref());
         match version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces) {
             Ok(plugin) if account.is_some() || identity.is_reviewed => {

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::info;
 
-use super::load::{Findings, Loaded, Loader};
+use super::load::{Findings, LoadFailure, Loaded, Loader};
 use super::reporter::Reporter;
 use super::rollout::Rollout;
 use super::versions::{RolloutError, Versions};
@@ -22,6 +22,8 @@ const OBSERVE_EVERY: Duration = Duration::from_millis(500);
 /// How often tags are looked up, and a service account's rights reviewed.
 const REFRESH: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// The longest pause while a kind is not served.
+const KIND_RETRY: Duration = Duration::from_secs(4);
 /// A load that has failed rests this many times as long as it took, since all plugins share one compiler.
 const REST_FACTOR: u32 = 4;
 
@@ -106,7 +108,8 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
                 let refreshes = manager.options.identities.of(name).is_reviewed
                     || spec.iter().any(|spec| spec.service_account.is_some() || spec.sources().any(Source::may_move));
                 let pause = if loaded.worth_retrying { Some(retry.max(load_began.elapsed() * REST_FACTOR)) } else { refreshes.then_some(REFRESH) };
-                retry = if loaded.worth_retrying { (retry * 2).min(REFRESH / 2) } else { FIRST_RETRY };
+                let longest = if loaded.wanted.as_ref().is_err_and(LoadFailure::is_missing_kind) { KIND_RETRY } else { REFRESH / 2 };
+                retry = if loaded.worth_retrying { (retry * 2).min(longest) } else { FIRST_RETRY };
                 load_at = load_at.or(pause.map(|pause| Instant::now() + pause));
                 findings = loaded.findings.clone();
                 rollout.versions.take_in(loaded);

@@ -231,6 +231,8 @@ impl<'a> Rollout<'a> {
             credential_files: manager.options.credential_files.clone(),
             keys: identity.signing_keys.clone(),
             failures: self.manager.runtime.failures.clone(),
+            history: manager.runtime.history.clone(),
+            earlier_managers: spec.replaces_field_managers.clone(),
             shadow: mode == Mode::Shadow,
             reads_in_shadow: manager.options.reads_in_shadow,
             candidate: candidate_run,
@@ -254,6 +256,7 @@ impl<'a> Rollout<'a> {
         let stopped = self.stopped.as_ref().map(|cause| format!("the version that was running is stopped: {cause}"));
         match (&self.versions.error, stopped) {
             (Some(RolloutError::LoadFailed(cause)), _) => return (Phase::LoadFailed, cause.clone()),
+            (Some(RolloutError::MissingKind(cause)), _) => return (Phase::WaitingForKinds, cause.clone()),
             (Some(RolloutError::RolledBack(cause)), _) => return (Phase::RolledBack, cause.clone()),
             (None, Some(stopped)) => return (Phase::LoadFailed, stopped),
             (None, None) => {}

@@ -26,6 +26,8 @@ pub(super) struct Versions {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum RolloutError {
     LoadFailed(String),
+    /// Its account's rights cannot be reviewed until this kind is served.
+    MissingKind(String),
     RolledBack(String),
 }
 
@@ -37,12 +39,13 @@ impl Versions {
     /// Takes in a round of loading.
     pub fn take_in(&mut self, Loaded { wanted, candidate, fallback, denied, .. }: Loaded) {
         let denial = |version: &Arc<PluginVersion>| {
-            denied.iter().find(|(other, _)| Arc::ptr_eq(version, other)).map(|(_, cause)| cause.clone())
+            denied.iter().find(|(other, _)| Arc::ptr_eq(version, other)).map(|(_, cause)| cause.to_string())
         };
         self.denial = self.current.as_ref().and_then(denial);
         self.previous = self.previous.take().filter(|version| denial(version).is_none()).or(fallback);
         self.candidate = candidate;
         (self.next, self.error) = match (wanted, &self.history.rejected) {
+            (Err(cause), _) if cause.is_missing_kind() => (None, Some(RolloutError::MissingKind(cause.to_string()))),
             (Err(cause), _) => (None, Some(RolloutError::LoadFailed(cause.to_string()))),
             // With nothing to fall back on, a version that fails on some keys beats none at all.
             (Ok(version), Some(rejected))

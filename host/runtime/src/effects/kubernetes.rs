@@ -14,6 +14,7 @@ use trimtab_core::text::one_line;
 use trimtab_core::validate::{DeletionBudget, ValidatedPlan, is_deletion};
 
 use super::extensions::{Answer, ExtensionRun};
+use super::field_managers::take_over;
 use super::locate::locate;
 use crate::metrics::PluginMetrics;
 use crate::outbound::Outbound;
@@ -29,6 +30,7 @@ pub(crate) struct Executor {
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
     pub keys: Arc<SigningKeys>,
     pub outbound: Outbound,
+    pub earlier_managers: Vec<String>,
 }
 
 impl Executor {
@@ -88,7 +90,7 @@ impl Executor {
             (Verb::Create, None) => resource.collection(object.key.namespace.as_deref()),
             _ => resource.path(&object.key, subresource.as_deref()),
         };
-        let mut request = ApiRequest::new(verb, path, body);
+        let mut request = ApiRequest::new(verb, &path, body);
         if !matches!(verb, Verb::Get | Verb::Delete) {
             request = request.with("fieldManager", &field_manager);
         }
@@ -98,7 +100,17 @@ impl Executor {
         if !wants_object {
             request = request.metadata_only();
         }
-        let reply = self.client.send(request).await;
+        let may_take_over = verb == Verb::Apply && subresource.is_none() && !self.earlier_managers.is_empty();
+        let reply = match may_take_over {
+            true => Box::pin(take_over(&self.client, (&object.kind, &path), &field_manager, &self.earlier_managers))
+                .await
+                .err(),
+            false => None,
+        };
+        let reply = match reply {
+            Some(refusal) => refusal.into(),
+            None => self.client.send(request).await,
+        };
         self.count(verb.name(), &reply);
         if let Reply::Answer(code, body) = &reply {
             debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));

@@ -2,6 +2,7 @@
 
 mod events;
 mod extensions;
+mod field_managers;
 mod kubernetes;
 mod locate;
 

@@ -1,5 +1,6 @@
 //! One plugin's share of the log.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,7 @@ use crate::record::{Executed, ReconcileRecord};
 
 const LINE_EVERY: Duration = Duration::from_millis(100);
 const BURST: u32 = 200;
+const MAX_PROBLEMS: usize = 16;
 
 /// Writes a plugin's lines and problems to the log, within a rate.
 pub struct PluginLog {
@@ -27,7 +29,15 @@ pub struct PluginLog {
     guest: LineBudget,
     host: LineBudget,
     dedup: LogDedup,
-    last_problem: Mutex<Option<String>>,
+    /// The latest problem of each key that has one, oldest first.
+    problems: Mutex<VecDeque<Problem>>,
+}
+
+struct Problem {
+    key: String,
+    message: String,
+    /// Whether a reconcile that succeeds shows it to be over. That is not so for one that fails no reconcile.
+    is_failure: bool,
 }
 
 struct LineBudget {
@@ -39,7 +49,7 @@ impl Default for PluginLog {
     fn default() -> Self {
         let budget =
             || LineBudget { lines: Mutex::new(TokenBucket::new(LINE_EVERY, BURST)), dropped: AtomicUsize::new(0) };
-        Self { guest: budget(), host: budget(), dedup: LogDedup::default(), last_problem: Mutex::default() }
+        Self { guest: budget(), host: budget(), dedup: LogDedup::default(), problems: Mutex::default() }
     }
 }
 
@@ -55,8 +65,24 @@ impl PluginLog {
             if *is_leading {
                 self.failures(key, &report.failures);
             }
+            // Outside the log's rate, since the deletion budget bounds these.
+            for write in report.writes.iter().filter(|write| write.is_deletion() && write.state.may_have_changed()) {
+                info!("{}: {}", one_line(&write.to_string()), write.state);
+            }
         }
-        record.problem().iter().for_each(|problem| self.problem(key, problem));
+        match record.problem() {
+            Some(problem) => self.problem(key, &problem),
+            None => self.recovered(record),
+        }
+    }
+
+    /// Forgets the problem of a key that has succeeded, or whose target is gone.
+    fn recovered(&self, record: &ReconcileRecord) {
+        let mut problems = self.problems.lock();
+        if !problems.is_empty() && record.result.as_ref().is_ok_and(|executed| executed.report.failures.is_empty()) {
+            let (key, is_gone) = (record.snapshot.key().to_string(), record.snapshot.is_unwanted());
+            problems.retain(|problem| problem.key != key || !(problem.is_failure || is_gone));
+        }
     }
 
     /// Logs what a guest has written.
@@ -77,27 +103,36 @@ impl PluginLog {
     /// Reports a limit that costs the key something, but does not fail it. Each is logged once in a while.
     pub(crate) fn overrun(&self, key: &Key, limit: Overrun, message: &str) {
         if self.dedup.is_new(limit.name().to_owned()) {
-            self.problem(key, message);
+            self.report(key, message, false);
         }
     }
 
     /// Logs a problem of a key or a webhook, and keeps it as the latest.
     pub fn problem(&self, key: &dyn std::fmt::Display, message: &str) {
-        let message = one_line(message);
+        self.report(key, message, true);
+    }
+
+    fn report(&self, key: &dyn std::fmt::Display, message: &str, is_failure: bool) {
+        let (key, message) = (key.to_string(), one_line(message));
         if self.host.allows() {
             warn!("{message}");
         }
-        *self.last_problem.lock() = Some(format!("{key}: {message}"));
+        let mut problems = self.problems.lock();
+        problems.retain(|problem| problem.key != key);
+        if problems.len() == MAX_PROBLEMS {
+            problems.pop_front();
+        }
+        problems.push_back(Problem { key, message, is_failure });
     }
 
-    /// The latest problem.
+    /// The latest problem that is not over.
     pub fn last_problem(&self) -> Option<String> {
-        self.last_problem.lock().clone()
+        self.problems.lock().back().map(|Problem { key, message, .. }| format!("{key}: {message}"))
     }
 
     pub(crate) fn slowed(&self, Slowed { controller, key, cause, .. }: &Slowed) {
         if self.dedup.is_new(format!("slowed {controller} {key}")) {
-            self.problem(key, &format!("slowed, because it does not converge: {cause}"));
+            self.report(key, &format!("slowed, because it does not converge: {cause}"), false);
         }
     }
 

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -45,6 +45,15 @@ impl Bindings {
         let module = [&fs::read(module)?, self.section].concat();
         ComponentEncoder::default().validate(true).module(&module)?.adapter("wasi_snapshot_preview1", ADAPTER)?.encode()
     }
+}
+
+/// The project's copy of the WIT or, if its SDK comes from a package, this program's.
+pub(super) fn wit(project: &Path) -> Result<PathBuf> {
+    let (own, scratch) = (project.join("wit"), project.join("target/wit"));
+    if own.is_dir() {
+        return Ok(own);
+    }
+    write(&[("reconciler.wit", include_str!("../../../../wit/reconciler.wit"))], &scratch).map(|()| scratch)
 }
 
 /// Makes these files all that is in `dir`.

@@ -9,7 +9,7 @@ use serde_json::{Map, json};
 
 use super::bindings;
 use super::world::World;
-use crate::paths::cache_dir;
+use crate::paths::{cache_dir, copy_sources, empty};
 use crate::runtimes::find_go;
 use crate::tools::GO;
 
@@ -40,9 +40,22 @@ pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
         dir.display(),
         String::from_utf8_lossy(&helper.stderr).trim()
     );
-    let helper = PathBuf::from(String::from_utf8(helper.stdout)?.trim_end_matches('\n'));
+    let mut helper = PathBuf::from(String::from_utf8(helper.stdout)?.trim_end_matches('\n'));
 
     let scratch = dir.join("target/go");
+    let mut compiler = go();
+    compiler.arg("build");
+    // Go allows no overlay within its module cache, so a helper from there is replaced with a copy.
+    if helper.file_name().is_some_and(|name| name.to_string_lossy().contains("@v")) {
+        let (copy, modules) = (scratch.join("_sdk"), scratch.join("project.mod"));
+        (empty(&scratch).and_then(|()| copy_sources(&helper, &copy)))
+            .and_then(|()| fs::copy(dir.join("go.sum"), scratch.join("project.sum")))
+            .and_then(|_| fs::read_to_string(dir.join("go.mod")))
+            .and_then(|text| fs::write(&modules, format!("{text}\nreplace {HELPER} => ./target/go/_sdk\n")))
+            .with_context(|| format!("cannot copy {HELPER} to {}", copy.display()))?;
+        compiler.arg("-modfile").arg(modules);
+        helper = copy;
+    }
     let (overlay, module) = (scratch.join("overlay.json"), scratch.join("core.wasm"));
     // The leading underscore keeps `./...` from taking these for packages of the project.
     let generated = scratch.join("_bindings");
@@ -55,9 +68,8 @@ pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
     fs::write(&overlay, json!({"Replace": replace}).to_string())
         .with_context(|| format!("cannot write {}", overlay.display()))?;
 
-    let mut compiler = go();
     // The helper's allocator links to the runtime's own, which the linker refuses by default.
-    compiler.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -checklinkname=0"]);
+    compiler.args(["-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -checklinkname=0"]);
     compiler.arg("-overlay").arg(&overlay).arg("-o").arg(&module);
     bindings.compile(&mut compiler, &module)
 }

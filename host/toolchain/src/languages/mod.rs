@@ -68,7 +68,7 @@ impl Language {
         match self {
             Self::Rust => WasmRust::ensure().map(drop),
             Self::Python => tools::COMPONENTIZE_PY.ensure().map(drop),
-            Self::TypeScript => runtimes::ensure_node().and_then(|_| tools::JCO.ensure()).map(drop),
+            Self::TypeScript => runtimes::ensure_node().and_then(|_| tools::TYPESCRIPT.ensure()).map(drop),
             Self::Go => runtimes::ensure_go().map(drop),
             Self::C => c::clang().map(drop),
         }

@@ -3,6 +3,8 @@
 mod file;
 mod redact;
 mod run;
+mod schemas;
+mod steps;
 mod undeclared;
 mod webhook;
 
@@ -13,9 +15,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trimtab_core::api::{Grant, Key, Kind, Manifest, memo_to_value};
 use trimtab_core::reconcile::{ClockAndSeed, Recording, ResolvedPlugin};
-use trimtab_manager::{API_VERSION, LimitsSpec};
+use trimtab_core::text::one_line;
+use trimtab_manager::{API_VERSION, LimitsSpec, defined_crds};
 
 pub use self::run::{Trial, diff, is_met};
+use self::schemas::Schemas;
+pub use self::schemas::{is_crd, kind_of};
 
 /// The time of a case that names none.
 const DEFAULT_NOW: &str = "2026-01-01T00:00:00Z";
@@ -73,6 +78,12 @@ pub struct Case {
     /// A plan, or `{failure: ...}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expect: Option<Value>,
+    /// In place of one reconcile and its `expect`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<Value>,
+    /// Those of its project.
+    #[serde(skip)]
+    pub crds: Vec<Value>,
 }
 
 impl Case {
@@ -117,6 +128,23 @@ impl Case {
         Ok(ResolvedPlugin::new(&name, manifest, grant, json!(self.config).to_string(), self.limits.limits())?)
     }
 
+    fn schemas(&self, manifest: &Manifest) -> Schemas {
+        Schemas::new(defined_crds(manifest).iter().chain(&self.crds).chain(&self.objects))
+    }
+
+    /// Its objects as the API server would store them. One with a resourceVersion has been stored already.
+    fn stored_objects(&self, schemas: &Schemas) -> Result<Vec<Value>> {
+        let mut objects = self.objects.clone();
+        for (number, object) in (1..).zip(&mut objects) {
+            if object["metadata"]["resourceVersion"].is_null() {
+                for field in schemas.admit(object).with_context(|| format!("object {number} cannot be used"))? {
+                    eprintln!("warning: object {number} loses {}, which its CRD does not have", one_line(&field));
+                }
+            }
+        }
+        Ok(objects)
+    }
+
     /// The input for a plugin with this manifest.
     fn recording(&self, manifest: &Manifest) -> Result<Recording> {
         ensure!(self.request.is_empty(), "`request` needs a `webhook`");
@@ -129,11 +157,10 @@ impl Case {
             (None, None) => Key::new(None, &controller.name),
             (None, Some(target)) if target.is_wildcard() => {
                 let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-                let kind = |object: &Value| Kind::new(text(&object["apiVersion"]), text(&object["kind"]));
-                let target = self.objects.iter().find(|object| !kind(object).is_discovery());
+                let target = self.objects.iter().find(|object| !kind_of(object).is_discovery());
                 let target = target.context("it has no object; add one, or give a `key`")?;
                 Key::new(target["metadata"]["namespace"].as_str(), &text(&target["metadata"]["name"]))
-                    .with_kind(&kind(target))
+                    .with_kind(&kind_of(target))
             }
             (None, Some(Kind { api_version, kind })) => {
                 let target = self
@@ -162,7 +189,7 @@ impl Case {
             clock_and_seed: self.clock_and_seed()?,
             memo,
             outcomes: self.outcomes.iter().map(Value::to_string).collect(),
-            objects: self.objects.iter().map(Value::to_string).collect(),
+            objects: self.stored_objects(&self.schemas(manifest))?.iter().map(Value::to_string).collect(),
             unreadable: self.unreadable.clone(),
             empty: self.empty.clone(),
         })

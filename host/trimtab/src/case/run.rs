@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trimtab_core::api::Manifest;
+use trimtab_core::api::{Manifest, Plan};
 use trimtab_core::reconcile::Recording;
 use trimtab_core::validate::{Constraints, validate};
 use trimtab_manager::describe;
@@ -33,8 +33,26 @@ impl<'a> Trial<'a> {
         self.run_with(self.manifest.clone(), true).await
     }
 
+    /// Where this trial's plan first departs from another's, without any value.
+    pub async fn difference_from(&self, other: &Trial<'_>) -> Result<Option<String>> {
+        Ok(match (other.plan(other.manifest.clone(), true).await?.0, self.plan(self.manifest.clone(), true).await?.0) {
+            (Ok(theirs), Ok(ours)) => theirs.difference(&ours, false),
+            (Ok(_), Err(_)) => Some("it fails".to_owned()),
+            (Err(_), Ok(_)) => Some("it does not fail".to_owned()),
+            (Err(_), Err(_)) => None,
+        })
+    }
+
     /// As if the plugin had given this manifest.
     pub(super) async fn run_with(&self, manifest: Manifest, checked: bool) -> Result<(Value, Vec<LogLine>)> {
+        let (plan, logs) = self.plan(manifest, checked).await?;
+        Ok((
+            plan.map_or_else(|cause| json!({"failure": cause}), |plan| yaml::with_whole_numbers(plan.to_value())),
+            logs,
+        ))
+    }
+
+    async fn plan(&self, manifest: Manifest, checked: bool) -> Result<(Result<Plan, String>, Vec<LogLine>)> {
         let snapshot = self.recording.snapshot(Arc::new(self.case.resolve(manifest)?))?;
         let limits = &self.case.limits;
         let Run { result, inputs: mut snapshot, logs, .. } = self.component.reconcile(snapshot, &limits.limits()).await;
@@ -42,9 +60,9 @@ impl<'a> Trial<'a> {
             if checked {
                 validate(plan.clone(), &mut snapshot, &Constraints::default()).map_err(|denial| denial.to_string())?;
             }
-            Ok(yaml::with_whole_numbers(plan.to_value()))
+            Ok(plan)
         });
-        Ok((plan.unwrap_or_else(|cause| json!({"failure": cause})), logs))
+        Ok((plan, logs))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
-use trimtab_core::api::{Grant, Limits};
+use trimtab_core::api::{Grant, Limits, Manifest};
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_manager::describe;
 use trimtab_sandbox::Sandbox;
@@ -33,8 +33,13 @@ pub async fn run(args: Args) -> Result<()> {
     build(&project, &args.config.unwrap_or_default(), &args.cache.sandbox()?).await.map(drop)
 }
 
-/// Builds and checks a project's component. Only one that passes replaces the project's file, and is returned.
-pub(super) async fn build(project: &Project, config: &Map<String, Value>, sandbox: &Sandbox) -> Result<Vec<u8>> {
+/// Builds and checks a project's component. Only one that passes replaces the project's file, and is returned
+/// with its manifest.
+pub(super) async fn build(
+    project: &Project,
+    config: &Map<String, Value>,
+    sandbox: &Sandbox,
+) -> Result<(Vec<u8>, Manifest)> {
     let (language, world, dir, name) = (project.language, project.world, project.dir.clone(), project.name.clone());
     let bytes = tokio::task::spawn_blocking(move || language.build(&dir, &name, world)).await??;
 
@@ -43,14 +48,14 @@ pub(super) async fn build(project: &Project, config: &Map<String, Value>, sandbo
         let component = sandbox.load(&bytes).await?;
         let manifest = describe(&component, config, &Limits::default()).await?;
         let grant = Grant::asked_by(&manifest);
-        ResolvedPlugin::new(&project.name, manifest, grant, String::new(), Limits::default())?;
-        anyhow::Ok(component)
+        let plugin = ResolvedPlugin::new(&project.name, manifest, grant, String::new(), Limits::default())?;
+        anyhow::Ok((component, plugin.manifest))
     };
-    let component =
+    let (component, manifest) =
         checked.await.with_context(|| format!("{} compiles, but a host would not load it", project.name))?;
 
     let file = project.component();
     write_atomically(&file, &bytes, 0o644)?;
     say(&format!("Built {} ({} KiB, {})", file.display(), bytes.len().div_ceil(1024), component.digest()));
-    Ok(bytes)
+    Ok((bytes, manifest))
 }

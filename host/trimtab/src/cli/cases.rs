@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use trimtab_sandbox::{Component, LogLine};
 use trimtab_yaml as yaml;
@@ -49,9 +49,9 @@ pub struct Replay {
 
 /// Runs every case, and fails if one does.
 pub async fn test(args: Test) -> Result<()> {
-    let (plugin, folder) = match args.plugin {
+    let (plugin, folder, crds) = match args.plugin {
         Some(plugin) if !args.dir.join(project::FILE).exists() => {
-            (plugin, Some(args.dir.join("cases")).filter(|cases| cases.is_dir()).unwrap_or(args.dir))
+            (plugin, Some(args.dir.join("cases")).filter(|cases| cases.is_dir()).unwrap_or(args.dir), Vec::new())
         }
         plugin => {
             let project = Project::open(&args.dir)?;
@@ -61,7 +61,7 @@ pub async fn test(args: Test) -> Result<()> {
                 "there is no {}; run `trimtab build` first",
                 component.display()
             );
-            (plugin.unwrap_or(component), project.cases)
+            (plugin.unwrap_or(component), project.cases.clone(), project.crds()?)
         }
     };
     let entries = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -75,7 +75,7 @@ pub async fn test(args: Test) -> Result<()> {
     let component = load(&plugin, &args.cache).await?;
     let (mut passed, mut failed) = (0, 0);
     for file in files {
-        match try_case(&component, &file, args.update).await {
+        match try_case(&component, &file, &crds, args.update).await {
             Ok(None) => {}
             Ok(Some(verdict)) => {
                 passed += 1;
@@ -101,6 +101,9 @@ pub async fn test(args: Test) -> Result<()> {
 pub async fn replay(Replay { file, plugin, cache }: Replay) -> Result<()> {
     let case = Case::read(&file)?.with_context(|| format!("{} holds no Case", file.display()))?;
     let component = load(&plugin, &cache).await?;
+    if case.has_steps() {
+        return run_steps(&component, &case).await;
+    }
     let (result, logs) = match case.call_webhook(&component).await? {
         Some(called) => called,
         None => Trial::new(&component, &case).await?.run().await?,
@@ -122,8 +125,12 @@ async fn load(plugin: &Path, cache: &CacheArgs) -> Result<Component> {
 }
 
 /// Returns a word for how it passed, or nothing if the file holds only objects.
-async fn try_case(component: &Component, file: &Path, update: bool) -> Result<Option<&'static str>> {
-    let Some(case) = Case::read(file)? else { return Ok(None) };
+async fn try_case(component: &Component, file: &Path, crds: &[Value], update: bool) -> Result<Option<&'static str>> {
+    let Some(mut case) = Case::read(file)? else { return Ok(None) };
+    case.crds = crds.to_vec();
+    if case.has_steps() {
+        return run_steps(component, &case).await.map(|()| Some("ok"));
+    }
     let (result, logs) = match case.call_webhook(component).await? {
         Some(called) => called,
         None => {
@@ -152,6 +159,12 @@ async fn try_case(component: &Component, file: &Path, update: bool) -> Result<Op
             )
         }
     }
+}
+
+async fn run_steps(component: &Component, case: &Case) -> Result<()> {
+    let mut logs = Vec::new();
+    let result = case.run_steps(component, &mut logs).await;
+    result.map_err(|error| anyhow!("{error:#}\n{}", log_text(&logs)))
 }
 
 fn log_text(logs: &[LogLine]) -> String {

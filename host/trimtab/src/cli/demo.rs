@@ -9,14 +9,14 @@ use base64::engine::general_purpose::STANDARD;
 use kube::api::{DeleteParams, Patch};
 use serde_json::{Value, json};
 use trimtab_local::kinds::{CONFIG_MAP, ENDPOINTS, JOB, POD, REPLICA_SET, SERVICE};
-use trimtab_local::{ClusterBinaries, Collection, Kind};
+use trimtab_local::{ClusterBinaries, Collection, Host, Kind};
 
 use crate::builtins;
 use trimtab_core::api::{Grant, Limits};
 use trimtab_manager::{API_VERSION, describe};
 
 use super::compiled::CacheArgs;
-use super::dev::{HostLog, LocalCluster, unless_interrupted};
+use super::dev::{HOST_USER, LocalCluster, start_host, unless_interrupted};
 use super::output::say;
 
 const PLUGIN: Kind = Kind::cluster_wide(API_VERSION, "Plugin", "plugins");
@@ -33,9 +33,12 @@ pub struct Args {}
 pub async fn run(_: Args) -> Result<()> {
     let binaries = ClusterBinaries::ensure()?;
     let demo = async {
-        let local = LocalCluster::start(&binaries, &["endpoints", "job"], None, HostLog::File).await?;
-        let mut demo = Demo { local, step: Instant::now() };
-        demo.play().await.map_err(|error| anyhow!("{error:#}{}", demo.local.host.process.log_tail(30)))
+        let local = LocalCluster::start(&binaries).await?;
+        say("Starting Trimtab with 2 Wasm plugins (the first run compiles them)");
+        let (flags, log) = (local.host_flags(&["endpoints", "job"]), local.cluster.dir().join("trimtab.log"));
+        let host = start_host(local.cluster.kubeconfig(HOST_USER)?, &flags, Some(&log)).await?;
+        let mut demo = Demo { host, local, step: Instant::now() };
+        demo.play().await.map_err(|error| anyhow!("{error:#}{}", demo.host.process.log_tail(30)))
     };
     unless_interrupted(demo).await?.context("the demo was interrupted")?;
     say(
@@ -45,6 +48,8 @@ pub async fn run(_: Args) -> Result<()> {
 }
 
 struct Demo {
+    /// Before the cluster, so that it ends first.
+    host: Host,
     local: LocalCluster,
     /// When the current step began.
     step: Instant,
@@ -158,7 +163,7 @@ impl Demo {
     async fn follow<T>(&mut self, look: impl AsyncFn(&Self) -> Result<Sight<T>>) -> Result<T> {
         let mut shown = String::new();
         loop {
-            self.local.check()?;
+            self.local.cluster.check().and_then(|()| self.host.process.check())?;
             let (line, goal) = look(self).await?;
             if line != shown || goal.is_some() {
                 let mark = if goal.is_some() { "✓" } else { " " };

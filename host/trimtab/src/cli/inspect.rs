@@ -1,16 +1,18 @@
 //! `trimtab inspect`: what a plugin asks for, and the document and RBAC that give it exactly that.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
-use trimtab_client::{Client, Login};
+use trimtab_client::{Client, Login, Resource};
 use trimtab_core::api::{Grant, Limits, Manifest, Permission, Read, Rule, WebhookType, validate_label};
 use trimtab_core::reconcile::ResolvedPlugin;
 use trimtab_core::text::one_line;
 use trimtab_core::validate::DiscoveryError;
 use trimtab_manager::{
-    Artifact, ConfigMapEntry, Document, Reference, Source, Spec, describe, guess_resource, named_kinds, rbac_objects,
+    Artifact, ConfigMapEntry, Document, Reference, Source, Spec, defined_crds, describe, guess_resource, named_kinds,
+    rbac_objects,
 };
 use trimtab_yaml as yaml;
 
@@ -89,20 +91,7 @@ pub async fn run(args: Args) -> Result<()> {
             Some(file) => Some(Client::new(Login::load(Some(file), None).await?)?),
             None => None,
         };
-        let mut resources = Vec::new();
-        for kind in named_kinds(&manifest) {
-            resources.push(match &client {
-                Some(client) if kind.kind != "*" => match client.resolve(&kind).await {
-                    Err(DiscoveryError::Unknown(_))
-                        if manifest.reads.iter().any(|read| read.optional && read.kind == kind.kind) =>
-                    {
-                        guess_resource(&kind).into()
-                    }
-                    resolved => resolved?,
-                },
-                _ => guess_resource(&kind).into(),
-            });
-        }
+        let resources = resources(client.as_ref(), &manifest, &[]).await?;
         let resources = resources.iter().map(|resource| (resource.kind.clone(), &**resource)).collect();
         documents = rbac_objects(&name, &manifest, &resources, &args.namespace, args.service_account.as_ref());
     }
@@ -136,13 +125,39 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+/// Where each kind of a manifest is kept: as one of these CRDs or its own says, or the cluster, or else convention.
+pub(super) async fn resources(
+    client: Option<&Client>,
+    manifest: &Manifest,
+    crds: &[Value],
+) -> Result<Vec<Arc<Resource>>> {
+    let (defined, mut resources) = (defined_crds(manifest), Vec::new());
+    for kind in named_kinds(manifest) {
+        let mut specs = crds.iter().chain(&defined).map(|crd| &crd["spec"]);
+        let own = specs.find(|spec| spec["group"] == kind.group() && spec["names"]["kind"] == kind.kind);
+        let is_optional = manifest.reads.iter().any(|read| read.optional && read.kind == kind.kind);
+        resources.push(match (own, client) {
+            (Some(spec), _) => {
+                let plural = spec["names"]["plural"].as_str().unwrap_or_default().to_owned();
+                Resource { plural, namespaced: spec["scope"] != "Cluster", ..guess_resource(&kind) }.into()
+            }
+            (None, Some(client)) if kind.kind != "*" => match client.resolve(&kind).await {
+                Err(DiscoveryError::Unknown(_)) if is_optional => guess_resource(&kind).into(),
+                resolved => resolved?,
+            },
+            _ => guess_resource(&kind).into(),
+        });
+    }
+    Ok(resources)
+}
+
 /// In a folder, the document must be named as the file is.
 fn name_for(file: &Path, manifest: &Manifest) -> String {
     let stem = file.file_stem().and_then(|stem| stem.to_str());
     stem.filter(|stem| validate_label("name", stem).is_ok()).unwrap_or(&manifest.name).to_owned()
 }
 
-fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
+pub(super) fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
     let mut lines = vec![format!("{} {}, {digest}", manifest.name, manifest.version)];
     for controller in &manifest.controllers {
         let target = match &controller.target {
@@ -152,6 +167,7 @@ fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
         };
         lines.push(format!("runs   {}, for {target}", controller.name));
     }
+    lines.extend(manifest.defines.iter().map(|resource| format!("has    a CRD for {}", resource.target())));
     lines.extend(manifest.reads.iter().map(describe_read));
     let mut requests = Grant::asked_by(manifest).rules;
     requests.iter_mut().for_each(|rule| rule.verbs.retain(|verb| *verb != Permission::Watch && !verb.is_for_webhook()));

@@ -1,27 +1,32 @@
 //! The command line.
 
+mod apply;
 mod build;
 mod cases;
 mod compiled;
+mod crd;
 mod demo;
 mod dev;
+mod history;
 mod inspect;
+mod install;
 mod new;
 mod output;
 mod parse;
 mod query;
 mod run;
+mod templates;
 mod transfer;
+mod update_sdk;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use trimtab_manager::crd;
-use trimtab_yaml as yaml;
 
 use self::output::say;
+pub use self::parse::long_duration;
 use self::run::controller_manager;
 
 /// Guests have threads of their own, and one worker carries the I/O of a large cluster. More would wake each other.
@@ -43,14 +48,16 @@ enum Command {
     Run(Box<run::Args>),
     /// Say whether replacing kube-controller-manager would change anything in a cluster. It writes nothing.
     Check(controller_manager::check::Args),
-    /// Start a local cluster with the host in it and, if one is named, a project that is rebuilt on save.
-    Dev(dev::Args),
+    /// Run projects that are rebuilt on save, in a new local cluster or against your own.
+    Dev(Box<dev::Args>),
     /// Watch the built-in controllers work on a local cluster.
     Demo(demo::Args),
     /// Show what a plugin asks for, with the Plugin document and the RBAC that give it exactly that.
     Inspect(Box<inspect::Args>),
     /// Start a plugin project: a small working controller with its cases.
     New(new::Args),
+    /// Replace a project's copy of the SDK with this version's.
+    UpdateSdk(update_sdk::Args),
     /// Build a project into DIR/NAME.wasm, and check it.
     Build(build::Args),
     /// Run a plugin's cases, with no cluster.
@@ -59,10 +66,14 @@ enum Command {
     Replay(cases::Replay),
     /// Ask a running host where an object stands, or record its reconcile.
     Explain(query::Explain),
+    /// List a running host's latest plans that wrote, or record one.
+    History(history::Args),
     /// List a running host's plugins.
     Status(query::Question),
-    /// Print the CustomResourceDefinition of Plugin objects.
-    Crd,
+    /// Print the CustomResourceDefinition of Plugin objects, or those that a plugin defines.
+    Crd(crd::Args),
+    /// Install a published plugin in a cluster, with its CRDs and its RBAC.
+    Install(Box<install::Args>),
     /// Upload a plugin to an OCI registry.
     Push(transfer::Push),
     /// Download a plugin from an OCI registry.
@@ -90,7 +101,7 @@ impl Cli {
         match self.command {
             Command::Run(args) => block_on(run::run(*args)),
             Command::Check(args) => block_on(controller_manager::check::run(args)),
-            Command::Dev(args) => block_on(dev::run(args)),
+            Command::Dev(args) => block_on(dev::run(*args)),
             Command::Demo(args) => block_on(demo::run(args)),
             Command::Inspect(args) => block_on(inspect::run(*args)),
             Command::New(args) => new::run(args),
@@ -99,7 +110,10 @@ impl Cli {
             Command::Replay(args) => block_on(cases::replay(args)),
             Command::Explain(args) => block_on(query::explain(args)),
             Command::Status(args) => block_on(query::status(args)),
-            Command::Crd => yaml::write(&[crd()]).map(|text| say(text.trim_end())),
+            Command::Crd(args) => block_on(crd::run(args)),
+            Command::Install(args) => block_on(install::run(*args)),
+            Command::History(args) => block_on(history::run(args)),
+            Command::UpdateSdk(args) => update_sdk::run(args),
             Command::Push(args) => block_on(transfer::push(args)),
             Command::Pull(args) => block_on(transfer::pull(args)),
             Command::Completions { shell } => {

@@ -7,10 +7,13 @@ use serde_json::{Value, json};
 use trimtab_core::controller::Explanation;
 use trimtab_core::text::one_line;
 use trimtab_runtime::now_ms;
-use trimtab_yaml as yaml;
 
-use super::output::{say, write_atomically};
+use super::history::{describe_plans, save_recording};
+use super::output::say;
 use crate::server::{DEFAULT_ADDRESS, Overview};
+
+/// How many of an object's latest plans `explain` shows.
+const PLANS_SHOWN: usize = 3;
 
 /// The arguments of `trimtab explain`.
 #[derive(clap::Args)]
@@ -48,11 +51,11 @@ pub struct Question {
     host: String,
     /// The form of the answer.
     #[arg(long, short, value_enum, default_value_t = Output::Text)]
-    output: Output,
+    pub(super) output: Output,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Output {
+pub(super) enum Output {
     Text,
     Json,
 }
@@ -74,18 +77,24 @@ pub async fn explain(args: Explain) -> Result<()> {
     let query = query.finish();
 
     if let Some(file) = &args.record {
-        let case = args.question.ask(&format!("/debug/v1/record?{query}")).await?;
-        let description = one_line(case["description"].as_str().unwrap_or_default());
-        write_atomically(file, yaml::write(&[case])?.as_bytes(), 0o600)?;
-        eprintln!("Wrote {}. {description}", file.display());
+        save_recording(&args.question, &query, file).await?;
     }
-    let answer = args.question.ask(&format!("/debug/v1/explain?{query}")).await?;
+    // An older host has no history.
+    let history = args.question.ask(&format!("/debug/v1/history?{query}")).await.unwrap_or_default();
+    let plans = history["items"].as_array().map_or(&[][..], |plans| &plans[plans.len().saturating_sub(PLANS_SHOWN)..]);
+    let mut answer = match args.question.ask(&format!("/debug/v1/explain?{query}")).await {
+        // No controller has it for a target, but some plan wrote to it.
+        Err(_) if !plans.is_empty() => json!({"version": 1, "items": []}),
+        answer => answer?,
+    };
+    answer["history"] = plans.into();
     if args.question.output == Output::Json {
         say(&format!("{answer:#}"));
         return Ok(());
     }
     let explanations: Vec<Explanation> = serde_json::from_value(answer["items"].clone())?;
-    say(&explanations.iter().map(describe).collect::<Vec<_>>().join("\n\n"));
+    let history = describe_plans(&answer["history"])?;
+    say(&explanations.iter().map(describe).chain(history).collect::<Vec<_>>().join("\n\n"));
     Ok(())
 }
 
@@ -156,6 +165,7 @@ fn describe(explanation: &Explanation) -> String {
             &[format!("{:.1} s ago, by {}", now_ms().saturating_sub(run.at_ms) as f64 / 1000.0, run.digest)],
         );
         add("Plan", &if run.actions.is_empty() { vec!["no action".to_owned()] } else { run.actions.clone() });
+        add("Writes", &run.writes);
         add("Problem", &run.problem.iter().flat_map(|problem| problem.lines()).map(str::to_owned).collect::<Vec<_>>());
     }
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -167,7 +177,7 @@ fn describe(explanation: &Explanation) -> String {
 }
 
 impl Question {
-    async fn ask(&self, path: &str) -> Result<Value> {
+    pub(super) async fn ask(&self, path: &str) -> Result<Value> {
         let address = self.host.trim_start_matches("http://").trim_end_matches('/');
         let exchange = async {
             // The client needs a TLS provider even for plain HTTP. This fails only if there is one already.

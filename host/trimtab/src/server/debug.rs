@@ -1,6 +1,6 @@
 //! The routes behind `trimtab status` and `trimtab explain`. They expose cluster data.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 use trimtab_core::api::{Key, Kind};
 use trimtab_core::controller::Explanation;
 use trimtab_manager::{Manager, Origin, PluginState, Status};
-use trimtab_runtime::{FailedReconcile, clock_and_seed};
 
-use crate::case::{Case, Trial};
+use super::history::{PlanSummary, summarize};
+use super::record::Recorded;
+use crate::case::Case;
 
 type Answer<T> = Result<T, HttpError>;
 type Parameters = HashMap<String, String>;
@@ -61,8 +62,9 @@ pub(super) fn debug_routes(manager: Arc<Manager>, allows_secrets: bool) -> Route
         this.explain(&query).await.map(|found| listing(json!(found)))
     };
     let record = async |State::<Inspector>(this), Query(query)| this.record(&query).await.map(Json);
-    let routes =
-        Router::new().route("/status", any(status)).route("/explain", any(explain)).route("/record", any(record));
+    let history = async move |State::<Inspector>(this), Query(query)| listing(json!(this.history(&query).await));
+    let routes = Router::new().route("/status", any(status)).route("/explain", any(explain));
+    let routes = routes.route("/record", any(record)).route("/history", any(history));
     routes.with_state(Inspector { manager, allows_secrets })
 }
 
@@ -84,11 +86,12 @@ impl Inspector {
         self.manager.plugins().into_iter().map(row).collect()
     }
 
-    async fn explain(&self, query: &Parameters) -> Answer<Vec<Explanation>> {
+    /// The objects that the query's `kind`, `namespace` and `name` could mean, among these kinds.
+    async fn named(&self, query: &Parameters, kinds: BTreeSet<Kind>) -> Vec<(Option<Kind>, Key)> {
         let given = |name: &str| query.get(name).map_or("", |value| value);
         let (word, name) = (given("kind").to_lowercase(), given("name"));
         let mut targets = Vec::from_iter((word == "controller").then(|| (None, Key::new(None, name))));
-        for kind in self.manager.runtime.state.kinds() {
+        for kind in kinds {
             let short = word.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&word);
             let Ok(resource) = self.manager.runtime.client.resolve(&kind).await else { continue };
             if short == kind.kind.to_lowercase()
@@ -98,6 +101,25 @@ impl Inspector {
                 targets.push((Some(kind), Key::new(Some(given("namespace")).filter(|_| resource.namespaced), name)));
             }
         }
+        targets
+    }
+
+    async fn history(&self, query: &Parameters) -> Vec<PlanSummary> {
+        let mut plans = self.manager.runtime.history.plans();
+        plans.retain(|plan| query.get("plugin").is_none_or(|name| *name == *plan.plugin.name));
+        let mut objects = None;
+        if query.contains_key("kind") {
+            let mut kinds = self.manager.runtime.state.kinds();
+            kinds.extend(plans.iter().flat_map(|plan| &plan.writes).map(|write| write.object.kind.clone()));
+            objects = Some(self.named(query, kinds).await);
+        }
+        plans.iter().filter_map(|plan| summarize(plan, objects.as_deref())).collect()
+    }
+
+    async fn explain(&self, query: &Parameters) -> Answer<Vec<Explanation>> {
+        let given = |name: &str| query.get(name).map_or("", |value| value);
+        let (word, name) = (given("kind").to_lowercase(), given("name"));
+        let targets = self.named(query, self.manager.runtime.state.kinds()).await;
         let explain = |(kind, key): &(Option<Kind>, Key)| {
             self.manager.runtime.state.lock().explain(kind.as_ref(), key, Instant::now())
         };
@@ -125,57 +147,16 @@ impl Inspector {
                 "this host records no secrets; start it with --allow-recording-secrets".to_owned(),
             ));
         }
+        let runtime = &self.manager.runtime;
+        if let Some(id) = query.get("plan") {
+            return Recorded::of_plan(runtime, id)?.into_case(with_secrets).await;
+        }
         let [found] = &self.explain(query).await?[..] else {
             return Err(HttpError(
                 StatusCode::BAD_REQUEST,
                 "several controllers have that target; choose with --plugin or --controller".to_owned(),
             ));
         };
-        let only_failed = query.contains_key("failed");
-        let has_problem = found.last_run.as_ref().is_some_and(|run| run.problem.is_some());
-        let failure =
-            self.manager.runtime.failures.lock().latest(&found.plugin, &found.controller, &Key::parse(&found.key));
-        let is_last_run = |failure: &FailedReconcile| {
-            found.last_run.as_ref().is_some_and(|run| run.at_ms <= failure.recording.clock_and_seed.now_ms)
-        };
-        let (FailedReconcile { component, plugin, recording }, what) =
-            match failure.filter(|failure| only_failed || (has_problem && is_last_run(failure))) {
-                Some(failure) => (failure, "A failed reconcile"),
-                None if only_failed => {
-                    return Err(not_found(format!("no failure of {} is kept; leave out --failed", found.key)));
-                }
-                None => (
-                    self.dry_run(found).await.ok_or_else(|| not_found(format!("{} has not synced", found.plugin)))?,
-                    "A reconcile",
-                ),
-            };
-
-        let mut case = Case::from_recording(&recording, &plugin);
-        if !with_secrets {
-            case.redact(plugin.handles_secrets());
-        }
-        // From the redacted input, so that the plan gives nothing away either.
-        let result = async { Trial::new(&component, &case).await?.run().await }.await;
-        let (result, _) = result.map_err(|error| HttpError(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")))?;
-        case.description = format!("{what} of {} by the plugin {}, {}.", found.key, found.plugin, component.digest());
-        if !with_secrets {
-            case.description +=
-                " Secret values and the random seed are left out, so the result may differ from the live one.";
-        }
-        case.expect = Some(result);
-        Ok(case)
-    }
-
-    /// Runs the guest on a snapshot of this moment, to learn what it reads. Nothing is written.
-    async fn dry_run(&self, found: &Explanation) -> Option<FailedReconcile> {
-        let (reconciler, snapshot) = self.manager.runtime.state.lock().peek(
-            &found.plugin,
-            &found.controller,
-            Key::parse(&found.key),
-            clock_and_seed(),
-        )?;
-        let limits = snapshot.plugin.limits;
-        let run = reconciler.component.reconcile(snapshot, &limits).await;
-        Some(FailedReconcile::new(reconciler.component.clone(), &run.inputs))
+        Recorded::of_key(runtime, found, query.contains_key("failed")).await?.into_case(with_secrets).await
     }
 }

@@ -2,9 +2,11 @@
 
 mod debug;
 mod delegated;
+mod history;
 mod metrics;
 mod plugin_metrics;
 mod process;
+mod record;
 mod samples;
 mod secure;
 mod webhooks;
@@ -28,6 +30,7 @@ use trimtab_manager::Manager;
 
 pub use self::debug::Overview;
 use self::debug::{HttpError, debug_routes, not_found};
+pub use self::history::PlanSummary;
 use self::metrics::scrape;
 pub use self::secure::SecureServing;
 pub use self::webhooks::WebhookPort;

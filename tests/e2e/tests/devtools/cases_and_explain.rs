@@ -139,6 +139,12 @@ async fn a_recording_replays_and_holds_no_secret_unless_both_sides_ask() {
         stdout(&mut record);
         let text = fs::read_to_string(&file).unwrap();
         assert_eq!((text.contains("aHVudGVyMg=="), text.contains("seed:")), (allowed, allowed), "{text}");
+        let differs = text
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .contains("differs from the live one: action 0 (apply ConfigMap default/w): body.data.loot differs");
+        assert_eq!(differs, !allowed, "{text}");
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert!(stdout(trimtab(&["replay"]).arg(&file).arg(dir.path().join("probe.wasm"))).contains("stamp: one"));
         if !allowed {

@@ -3,4 +3,6 @@
 mod cases_and_explain;
 mod dev_and_demo;
 mod examples;
+mod history;
 mod languages;
+mod steps;

@@ -2,25 +2,39 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
 
+use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use docker_credential::{CredentialRetrievalError, DockerCredential, get_credential_from_reader};
 use oci_client::Reference;
 use oci_client::secrets::RegistryAuth;
 use serde::Deserialize;
+use serde_json::json;
+use tokio::task::spawn_blocking;
 
 const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
 /// Each costs a registry's refusal.
 const MAX_TRIED: usize = 8;
+const HELPER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The logins in a Docker configuration file or a pull secret.
 #[derive(Default, Deserialize)]
 pub struct Credentials {
     #[serde(default)]
     auths: BTreeMap<String, Entry>,
+    #[serde(default, rename = "credHelpers")]
+    helpers: BTreeMap<String, String>,
+    #[serde(default, rename = "credsStore")]
+    store: Option<String>,
+    /// Why a credential helper gave no login.
+    #[serde(skip)]
+    helper_failure: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Entry {
     username: Option<String>,
     password: Option<String>,
@@ -42,6 +56,36 @@ impl Credentials {
         serde_json::from_slice(json).ok()
     }
 
+    /// Reads a Docker configuration, and asks its credential helper for this reference's login. Only a file that
+    /// whoever runs Trimtab has named is read so: a pull secret must not be able to run a program.
+    pub async fn read(file: &Path, reference: &str) -> Result<Self> {
+        let json = tokio::fs::read(file).await.with_context(|| format!("cannot read {}", file.display()))?;
+        let mut this =
+            Self::parse(&json).with_context(|| format!("{} is not a Docker configuration", file.display()))?;
+        let Ok(reference) = reference.trim_start_matches("oci://").parse::<Reference>() else { return Ok(this) };
+        let registry = reference.registry();
+        let server = if DOCKER_HUB.contains(&registry) { "https://index.docker.io/v1/" } else { registry }.to_owned();
+        let Some(helper) = this.helpers.get(&server).or(this.store.as_ref()).filter(|name| !name.is_empty()) else {
+            return Ok(this);
+        };
+        let (program, config) = (format!("docker-credential-{helper}"), json!({"credsStore": helper}).to_string());
+        let asked = spawn_blocking(move || get_credential_from_reader(config.as_bytes(), &server));
+        // What it prints could hold a secret.
+        let failure = match tokio::time::timeout(HELPER_PATIENCE, asked).await {
+            Ok(Ok(Ok(DockerCredential::UsernamePassword(username, password)))) => {
+                let entry = Entry { username: Some(username), password: Some(password), ..Entry::default() };
+                this.auths.insert(registry.to_owned(), entry);
+                return Ok(this);
+            }
+            Ok(Ok(Ok(DockerCredential::IdentityToken(_)))) => "gave an identity token, which is not supported",
+            Ok(Ok(Err(CredentialRetrievalError::HelperCommunicationError))) => "cannot be run",
+            Ok(_) => "gave none",
+            Err(_) => "did not answer in time",
+        };
+        this.helper_failure = Some(format!("no login was used, since {program} {failure}"));
+        Ok(this)
+    }
+
     /// What to try, the most specific first. If no login is usable, the only one is anonymous.
     pub(super) fn logins_for(&self, reference: &Reference) -> Vec<RegistryLogin> {
         let entries = self.auths.iter().map(|(address, entry)| (split(address), entry));
@@ -56,9 +100,10 @@ impl Credentials {
             return logins;
         }
         let account = match matches.first() {
+            _ if let Some(failure) = &self.helper_failure => failure.clone(),
             Some((address, _)) => format!(
-                "no login was used, since the entry for {} has no password, and neither credential helpers nor \
-                 identity tokens are supported",
+                "no login was used, since the entry for {} has no password; a pull secret cannot use credential \
+                 helpers, and identity tokens are not supported",
                 name(address)
             ),
             None if self.auths.is_empty() => "no login was given".to_owned(),

@@ -1,13 +1,14 @@
 //! Components in OCI registries, in the CNCF Wasm layout.
 
 mod logins;
+mod signatures;
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::TryStreamExt;
-use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
+use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, ImageLayer};
 use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OciDescriptor, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
@@ -24,6 +25,11 @@ pub(crate) const MAX_COMPONENT_BYTES: u64 = 256 << 20;
 /// What tools used before the CNCF layout.
 const OLDER_LAYER_TYPES: [&str; 2] =
     ["application/vnd.wasm.content.layer.v1+wasm", "application/vnd.module.wasm.content.layer.v1+wasm"];
+
+/// The layer with the CRDs that come with a plugin, as YAML.
+const CRDS_LAYER_TYPE: &str = "application/vnd.trimtab.crds.v1+yaml";
+const MAX_CRDS_BYTES: u64 = 16 << 20;
+const TITLE: &str = "org.opencontainers.image.title";
 
 /// How to reach a registry.
 pub struct Access {
@@ -52,6 +58,7 @@ pub struct Located {
     pub reference: String,
     /// The component.
     pub layer: OciDescriptor,
+    crds: Option<OciDescriptor>,
 }
 
 impl Registry {
@@ -98,17 +105,28 @@ impl Registry {
                 self.reference
             );
         };
-        Ok(Located { reference: self.reference.clone_with_digest(digest).whole(), layer: layer.clone() })
+        let crds = manifest.layers.iter().find(|layer| layer.media_type == CRDS_LAYER_TYPE).cloned();
+        Ok(Located { reference: self.reference.clone_with_digest(digest).whole(), layer: layer.clone(), crds })
     }
 
     /// Downloads the component, and verifies it against the manifest.
     pub async fn download(&self, Located { layer, .. }: &Located) -> Result<Vec<u8>> {
+        self.blob(layer, MAX_COMPONENT_BYTES).await
+    }
+
+    /// Downloads the CRDs that were pushed with it, as YAML, if there are any.
+    pub async fn download_crds(&self, located: &Located) -> Result<Option<String>> {
+        let Some(layer) = &located.crds else { return Ok(None) };
+        Ok(Some(String::from_utf8(self.blob(layer, MAX_CRDS_BYTES).await?)?))
+    }
+
+    async fn blob(&self, layer: &OciDescriptor, most: u64) -> Result<Vec<u8>> {
         let open = |client: Client, _| async move { client.pull_blob_stream(&self.reference, layer).await };
         let mut stream = self.send(RegistryOperation::Pull, open).await?;
         let mut bytes = Vec::new();
         while let Some(chunk) = stream.try_next().await.with_context(|| format!("cannot pull {}", self.reference))? {
             bytes.extend_from_slice(&chunk);
-            ensure!(bytes.len() as u64 <= MAX_COMPONENT_BYTES, "{} is too large for a plugin", self.reference);
+            ensure!(bytes.len() as u64 <= most, "{} is too large for a plugin", self.reference);
         }
         let digest = trimtab_sandbox::digest(&bytes);
         ensure!(
@@ -120,18 +138,23 @@ impl Registry {
         Ok(bytes)
     }
 
-    /// Uploads a component, and returns the reference that pins it. `oras pull` names the file by the title.
-    pub async fn upload(&self, component: Vec<u8>, title: &str) -> Result<String> {
+    /// Uploads a component with any CRDs, and returns the reference that pins it. `oras pull` names the file by the title.
+    pub async fn upload(&self, component: Vec<u8>, title: &str, crds: Option<String>) -> Result<String> {
+        let titled = |title: &str| Some([(TITLE.to_owned(), title.to_owned())].into());
         let (config, mut layer) = WasmConfig::from_raw_component(component, None)
             .with_context(|| format!("{title} is not a WebAssembly component"))?;
-        layer.annotations = Some([("org.opencontainers.image.title".to_owned(), title.to_owned())].into());
-        let (config, layers) = (config.to_config()?, [layer]);
+        layer.annotations = titled(title);
+        let crds = crds.map(|yaml| ImageLayer::new(yaml.into_bytes(), CRDS_LAYER_TYPE.to_owned(), titled("crds.yaml")));
+        let (config, layers) = (config.to_config()?, Vec::from_iter([layer].into_iter().chain(crds)));
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(WASM_MANIFEST_MEDIA_TYPE.to_owned());
 
-        let (blobs, manifest) = ([&layers[0].data, &config.data], &OciManifest::from(manifest));
+        let (blobs, manifest) = (
+            &Vec::from_iter(layers.iter().map(|layer| &layer.data).chain([&config.data])),
+            &OciManifest::from(manifest),
+        );
         let push = |client: Client, _| async move {
-            for blob in blobs {
+            for &blob in blobs {
                 match client.push_blob(&self.reference, blob.clone(), &trimtab_sandbox::digest(blob)).await {
                     // Some registries, crane's among them, store a blob without saying where.
                     Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
@@ -181,13 +204,13 @@ impl Registry {
             {
                 cause = format!("its token server gave no token ({})", root_cause(&error).trim());
             }
+            let remedy = match is_unreachable && !self.plain_http && cause.contains("InvalidContentType") {
+                true => "it does not speak TLS; if that is intended, pass --plain-http or, in a Plugin, set plainHttp",
+                false => "check the reference, the registry and the login",
+            };
             let verb = if operation == RegistryOperation::Push { "push" } else { "pull" };
-            failure.get_or_insert_with(|| {
-                anyhow!(
-                    "cannot {verb} {}: {cause:.500}; {account}; check the reference, the registry and the login",
-                    self.reference
-                )
-            });
+            failure
+                .get_or_insert_with(|| anyhow!("cannot {verb} {}: {cause:.500}; {account}; {remedy}", self.reference));
             if is_unreachable {
                 break;
             }

@@ -1,23 +1,24 @@
-//! Keeps a project running in the local cluster as it is edited.
+//! Keeps a project running in a cluster as it is edited.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
-use trimtab_local::{ADMIN, Cluster};
 use trimtab_sandbox::Sandbox;
+use trimtab_yaml as yaml;
 
-use super::manifests;
-use trimtab_client::{Client, Login};
+use trimtab_client::Client;
 use trimtab_core::api::{Grant, Key, Kind};
-use trimtab_manager::{Document, Origin, Spec, StateStore};
+use trimtab_manager::{Document, Origin, Spec, StateStore, defined_crds};
 
 use super::saves::Saves;
+use crate::cli::apply::{FieldManager, apply};
 use crate::cli::build::build;
 use crate::cli::compiled::CacheArgs;
 use crate::cli::output::{say, write_atomically};
 use crate::project::Project;
+
+const MANAGER: FieldManager = FieldManager { name: "trimtab-dev", force: true };
 
 /// A project and its last good build.
 pub struct DevProject {
@@ -28,6 +29,8 @@ pub struct DevProject {
     grant: Option<Grant>,
     sandbox: Sandbox,
     component: Vec<u8>,
+    /// Those that the component defines.
+    crds: Vec<Value>,
     sources: Saves,
     manifests: Saves,
     /// The host's plugin folder, once there is a host.
@@ -42,34 +45,50 @@ impl DevProject {
         let sources = Saves::watch(vec![project.dir.clone()], not_source);
         let manifests = Saves::watch(project.manifests.clone(), Vec::new());
         let sandbox = CacheArgs::default().sandbox()?;
-        let component = build(&project, &config, &sandbox).await?;
-        Ok(Self { project, sample: None, config, grant, sandbox, component, sources, manifests, deployed_to: None })
+        let (component, manifest) = build(&project, &config, &sandbox).await?;
+        let crds = defined_crds(&manifest);
+        Ok(Self {
+            project,
+            sample: None,
+            config,
+            grant,
+            sandbox,
+            component,
+            crds,
+            sources,
+            manifests,
+            deployed_to: None,
+        })
     }
 
-    /// Applies the manifests, and fills a plugin folder for the host that is about to start. Returns that folder.
-    pub async fn deploy(&mut self, cluster: &Cluster) -> Result<&Path> {
-        self.apply(cluster).await?;
-        let (name, folder) = (&self.project.name, cluster.dir().join("plugins"));
-        fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    /// Applies the manifests, and puts the plugin into the folder of the host that is about to start.
+    pub async fn deploy(&mut self, client: &Client, folder: &Path) -> Result<()> {
+        self.apply(client).await?;
+        let name = &self.project.name;
         let document =
             Document::new(name, Spec { config: self.config.clone(), grant: self.grant.clone(), ..Spec::default() });
         write_atomically(&folder.join(format!("{name}.json")), json!(document).to_string().as_bytes(), 0o600)?;
-        self.publish(&folder)?;
-        Ok(self.deployed_to.insert(folder))
+        self.deployed_to = Some(folder.to_owned());
+        self.publish(folder)
     }
 
     /// Acts on what has been saved. A mistake in the project is reported, and changes nothing.
-    pub async fn follow(&mut self, cluster: &Cluster) -> Result<()> {
+    pub async fn follow(&mut self, client: &Client) -> Result<()> {
         if self.manifests.poll()
-            && let Err(error) = self.apply(cluster).await
+            && let Err(error) = self.apply(client).await
         {
             eprintln!("error: {error:#}");
         }
         if self.sources.poll() {
             say(&format!("Rebuilding {}", self.project.name));
             match build(&self.project, &self.config, &self.sandbox).await {
-                Ok(component) => {
+                Ok((component, manifest)) => {
                     self.component = component;
+                    if std::mem::replace(&mut self.crds, defined_crds(&manifest)) != self.crds
+                        && let Err(error) = self.apply(client).await
+                    {
+                        eprintln!("error: {error:#}");
+                    }
                     self.deployed_to.iter().try_for_each(|folder| self.publish(folder))?;
                 }
                 Err(error) => eprintln!("error: {error:#}\nThe previous version keeps running."),
@@ -78,10 +97,17 @@ impl DevProject {
         Ok(())
     }
 
-    async fn apply(&mut self, cluster: &Cluster) -> Result<()> {
-        let client = Client::new(Login::load(Some(cluster.kubeconfig(ADMIN)?), None).await?)?;
+    async fn apply(&mut self, client: &Client) -> Result<()> {
+        for crd in &self.crds {
+            apply(client, MANAGER, crd)
+                .await
+                .with_context(|| format!("cannot apply a CRD of {}", self.project.name))?;
+        }
         for file in &self.project.manifests {
-            self.sample = manifests::apply(&client, file).await?.or(self.sample.take());
+            for object in yaml::read(file, yaml::Limit::OBJECTS)? {
+                let applied = apply(client, MANAGER, &object.into()).await;
+                self.sample = Some(applied.with_context(|| format!("cannot apply {}", file.display()))?);
+            }
             say(&format!("Applied {}", file.display()));
         }
         Ok(())

@@ -39,6 +39,15 @@ pub struct Args {
     /// Whether to run the cluster's Plugin objects, once their CRD is installed [default: true, unless --namespace is given].
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
     pub(super) plugin_objects: Option<bool>,
+    /// Compile only components that are signed as this file demands.
+    #[arg(long, value_name = "FILE")]
+    pub(super) signature_policy: Option<PathBuf>,
+    /// A Docker configuration with the logins or credential helpers for artifacts that name no pull secret.
+    #[arg(long, value_name = "FILE")]
+    pub(super) registry_config: Option<PathBuf>,
+    /// The room for plans that wrote and their inputs, which `trimtab history` shows; 0 to keep none.
+    #[arg(long, value_name = "MIB", default_value_t = 4)]
+    pub(super) history_size: u16,
     /// Requests a second for each plugin; 0 or less for no limit.
     #[arg(long, value_name = "N", default_value_t = 200.0, allow_negative_numbers = true)]
     pub(super) kube_api_qps: f64,

@@ -8,8 +8,8 @@ use tokio::task::JoinSet;
 use tracing::info;
 use trimtab_client::{Client, Elections, Login, Rate};
 use trimtab_manager::{Definition, Folder, Identities, Manager, ManagerOptions, Mode, Origin, Publisher, Spec};
-use trimtab_manager::{follow_objects, supervise_all};
-use trimtab_runtime::{Runtime, SigningKeys};
+use trimtab_manager::{SignaturePolicy, follow_objects, supervise_all};
+use trimtab_runtime::{PlanHistory, Runtime, SigningKeys};
 
 use super::args::Args;
 use crate::builtins::{self, Builtin};
@@ -57,6 +57,8 @@ impl Host {
             namespaces: args.namespace.clone(),
             state_dir: args.cache.state_dir().filter(|_| !args.is_shadow_run),
             builtins: |name| Ok(builtins::find(name)?.wasm),
+            signature_policy: args.signature_policy.as_deref().map(SignaturePolicy::read).transpose()?,
+            registry_config: args.registry_config.clone(),
             builtin_config: builtins::implied_config,
             config_files,
             credential_files: Arc::new(if args.is_shadow_run {
@@ -69,7 +71,8 @@ impl Host {
             reads_in_shadow: args.is_shadow_run,
         };
         let elections = Elections::start(settings, &client)?;
-        let manager = Arc::new(Manager::new(Runtime::new(client)?, elections, args.cache.sandbox()?, options));
+        let history = Arc::new(PlanHistory::new(usize::from(args.history_size) << 20));
+        let manager = Arc::new(Manager::new(Runtime::new(client, history)?, elections, args.cache.sandbox()?, options));
         let (flags, running, mut tasks) = (manager.publisher(), manager.clone(), JoinSet::new());
         tasks.spawn(async move { running.runtime.run().await });
         tasks.spawn(supervise_all(manager.clone()));

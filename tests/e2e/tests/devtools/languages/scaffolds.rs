@@ -5,10 +5,13 @@ use std::fs;
 use anyhow::ensure;
 use serde_json::json;
 use trimtab_harness::kinds::CONFIG_MAP;
-use trimtab_harness::plugins::{PluginDir, complaint, stdout};
+use trimtab_harness::plugins::{complaint, stdout};
+use trimtab_harness::registry::{CosignKey, start_registry};
 use trimtab_harness::{Kind, TestCluster, TestHost, eventually};
+use trimtab_local::ADMIN;
 use trimtab_toolchain::Language;
 
+use super::packages::add_sdk;
 use super::support::{Workdir, checkout, sources};
 
 const GREETING: Kind = Kind::namespaced("example.com/v1", "Greeting", "greetings");
@@ -24,10 +27,22 @@ pub struct Bug {
     pub statement: &'static str,
 }
 
-/// Makes, builds and tests a project, has it converge its sample and, given a bug, has that replayed.
-pub async fn go_all_the_way(language: Language, bug: Option<Bug>) {
+/// Makes a project, with its SDK from a package if there is one.
+pub fn new_project(workdir: &Workdir, name: &str, language: Language) {
+    stdout(
+        workdir.trimtab(&format!("new {name} --lang {language}")).args((language != Language::C).then_some("--no-sdk")),
+    );
+    if language != Language::C {
+        add_sdk(workdir, name, language);
+    }
+}
+
+/// Makes, builds, tests, pushes, signs and installs a project, has it converge its sample and, given a bug, has that
+/// replayed. `edit` gets the project's name.
+pub async fn go_all_the_way(language: Language, bug: Option<Bug>, edit: impl FnOnce(&Workdir, &str)) {
     let (workdir, name) = (Workdir::for_language(language), format!("my-{language}"));
-    stdout(&mut workdir.trimtab(&format!("new {name} --lang {language}")));
+    new_project(&workdir, &name, language);
+    edit(&workdir, &name);
     for file in sources(&workdir.path(&name)) {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
         let stands_alone = file.canonicalize().unwrap().starts_with(workdir.path(&name).canonicalize().unwrap());
@@ -38,16 +53,21 @@ pub async fn go_all_the_way(language: Language, bug: Option<Bug>) {
     }
     stdout(workdir.trimtab("build").current_dir(workdir.path(&name)));
     let report = stdout(workdir.trimtab("test").current_dir(workdir.path(&name)));
-    assert!(report.contains("\n3 passed, 0 failed"), "{report}");
+    assert!(report.contains("\n4 passed, 0 failed"), "{report}");
 
     let component = format!("{name}/{name}.wasm");
-    let plugins = PluginDir::default();
-    plugins.put(&format!("{name}.wasm"), fs::read(workdir.path(&component)).unwrap());
-    let cluster = TestCluster::start().await;
-    cluster.apply(&workdir.read(&format!("{name}/crd.yaml")));
-    cluster.wait_until_served(GREETING).await;
+    let ((_registry, port), key, cluster) = (start_registry().await, CosignKey::generate(), TestCluster::start().await);
+    let repository = format!("{}/{name}", port.address());
+    key.sign(&stdout(&mut workdir.trimtab(&format!("push {component} {repository}:1 --plain-http"))), &[]);
+    cluster.install_plugin_crd().await;
+    let policy = key.policy_flag(&repository);
+    let mut host = cluster.host(&[&policy]).await;
+    let mut install = workdir.trimtab(&format!("install {repository}:1 --plain-http --yes"));
+    stdout(install.arg(&policy).env("KUBECONFIG", cluster.kubeconfig(ADMIN).unwrap()));
+    // The CRD has the type's schema.
+    let refusal = cluster.objects(GREETING).create(json!({"metadata": {"name": "bad"}, "spec": {"who": 1}})).await;
+    assert!(refusal.unwrap_err().to_string().contains("spec.who"));
     cluster.apply(&workdir.read(&format!("{name}/sample.yaml")));
-    let mut host = cluster.host(&[&plugins.flag(), "--trust-plugin-dir"]).await;
     cluster.wait_for(CONFIG_MAP, "world", "/data/message", "Hello, World!").await;
     cluster.patch(CONFIG_MAP, "world", json!({"data": {"message": "edited"}})).await;
     cluster.wait_for(CONFIG_MAP, "world", "/data/message", "Hello, World!").await;

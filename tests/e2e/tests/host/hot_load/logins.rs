@@ -80,3 +80,27 @@ async fn each_matching_login_is_tried_and_a_refusal_says_which_was_used() {
         assert!(complaint.contains(words) && !complaint.contains("hunter"), "{auths}: {complaint}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_credential_helper_is_asked_and_what_it_prints_stays_secret() {
+    let (address, dir) = (serve().await, tempfile::tempdir().unwrap());
+    // A link, since a script that this process wrote could be held open by another test's fork. `sh get` runs `get`.
+    std::os::unix::fs::symlink("/bin/sh", dir.path().join("docker-credential-test")).unwrap();
+    let pull = |config: Value, script: &str| {
+        std::fs::write(dir.path().join("get"), script).unwrap();
+        std::fs::write(dir.path().join("config.json"), config.to_string()).unwrap();
+        let mut pull = trimtab(&["pull", &format!("{address}/team-b/plugin:1"), "--plain-http"]);
+        pull.current_dir(dir.path()).env("DOCKER_CONFIG", dir.path()).env("PATH", dir.path());
+        pull
+    };
+    let login =
+        format!(r#"read -r server; [ "$server" = {address} ] && echo '{{"Username": "b", "Secret": "hunter2"}}'"#);
+    stdout(&mut pull(json!({"credsStore": "test", "auths": {address.to_string(): {}}}), &login));
+    stdout(&mut pull(json!({"credsStore": "absent", "credHelpers": {address.to_string(): "test"}}), &login));
+    for (helper, cause) in
+        [("test", "docker-credential-test gave none"), ("absent", "docker-credential-absent cannot be run")]
+    {
+        let refusal = complaint(&mut pull(json!({"credsStore": helper}), "read -r server; echo hunter2; exit 1"));
+        assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
+    }
+}

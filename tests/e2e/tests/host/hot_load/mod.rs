@@ -2,9 +2,12 @@
 
 mod folder;
 mod grants;
+mod install;
 mod logins;
 mod objects;
 mod registry;
+mod signatures;
+mod status;
 mod support;
 
 #[tokio::test]

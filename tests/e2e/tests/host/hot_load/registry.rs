@@ -16,25 +16,10 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use trimtab_harness::eventually;
 use trimtab_harness::kinds::SECRET;
 use trimtab_harness::plugins::{self, PLUGIN, PluginDir, complaint, stdout, trimtab};
+use trimtab_harness::registry::{start_registry, tool};
 use trimtab_harness::workloads::with;
-use trimtab_local::{Port, Process};
-use trimtab_toolchain::tools::REGISTRY;
 
 use super::support::*;
-
-fn tool(name: &str, arguments: &[&str]) -> Command {
-    let mut command = Command::new(REGISTRY.ensure().unwrap().join(name));
-    command.args(arguments);
-    command
-}
-
-async fn start_registry() -> (Process, Port) {
-    let (port, log) = (Port::reserve().unwrap(), tempfile::NamedTempFile::new().unwrap());
-    let mut serve = tool("crane", &["registry", "serve", "--address", &port.address().to_string()]);
-    let process = Process::spawn(&mut serve, Some(log.path())).unwrap();
-    eventually("the registry listens", async || Ok(TcpStream::connect(port.address()).await?)).await;
-    (process, port)
-}
 
 /// Puts TLS and a password in front of the registry. Returns its address and its certificate.
 async fn guard(registry: SocketAddr, login: &str) -> (SocketAddr, String) {
@@ -76,6 +61,8 @@ async fn push_and_pull_work_with_oras_and_crane() {
     dir.put("probe.wasm", &*PROBE);
     let run = |command: &mut Command| stdout(command.current_dir(dir.path()));
 
+    let refusal = complaint(trimtab(&["push", "probe.wasm", &at("probe:1")]).current_dir(dir.path()));
+    assert!(refusal.contains("pass --plain-http"), "{refusal}");
     let pinned = run(&mut trimtab(&["push", "probe.wasm", &at("probe:1"), "--plain-http"]));
     assert_eq!(pinned, format!("{}@{}", at("probe"), run(&mut tool("crane", &["digest", &at("probe:1")]))));
     let manifest: Value = serde_json::from_str(&run(&mut tool("crane", &["manifest", &at("probe:1")]))).unwrap();

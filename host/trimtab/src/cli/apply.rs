@@ -1,32 +1,27 @@
-//! Applies a project's manifests, as `kubectl apply --server-side` would.
+//! Applies objects, as `kubectl apply --server-side` would.
 
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use trimtab_client::{ApiRequest, Client};
 use trimtab_core::api::{Key, Kind, Verb};
 use trimtab_core::validate::DiscoveryError;
-use trimtab_yaml as yaml;
-use trimtab_yaml::Limit;
 
 /// A kind is served a moment after its CRD has been stored.
 const CRD_PATIENCE: Duration = Duration::from_secs(20);
 
-/// Applies a file's objects in order, in `default` unless they name a namespace, and returns the last one's kind and
-/// key.
-pub async fn apply(client: &Client, file: &Path) -> Result<Option<(Kind, Key)>> {
-    let mut last = None;
-    for object in yaml::read(file, Limit::OBJECTS)? {
-        let applied = apply_object(client, &object.into()).await;
-        last = Some(applied.with_context(|| format!("cannot apply {}", file.display()))?);
-    }
-    Ok(last)
+/// As whom objects are applied.
+#[derive(Clone, Copy)]
+pub struct FieldManager {
+    pub name: &'static str,
+    /// Whether it overwrites what others have set.
+    pub force: bool,
 }
 
-async fn apply_object(client: &Client, object: &Value) -> Result<(Kind, Key)> {
+/// Applies an object, in `default` unless it names a namespace.
+pub async fn apply(client: &Client, manager: FieldManager, object: &Value) -> Result<(Kind, Key)> {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
     let (Some(api_version), Some(kind), Some(name)) = (text("/apiVersion"), text("/kind"), text("/metadata/name"))
     else {
@@ -41,7 +36,7 @@ async fn apply_object(client: &Client, object: &Value) -> Result<(Kind, Key)> {
     };
     let key = Key::new(resource.namespaced.then(|| text("/metadata/namespace").unwrap_or("default")), name);
     let request = ApiRequest::new(Verb::Apply, resource.path(&key, None), object.to_string());
-    let request = request.with("fieldManager", "trimtab-dev").with("force", "true");
+    let request = request.with("fieldManager", manager.name).with("force", &manager.force.to_string());
     client
         .send(&request)
         .await

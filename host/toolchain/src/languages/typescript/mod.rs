@@ -1,4 +1,4 @@
-//! Builds TypeScript projects with jco and its QuickJS backend.
+//! Builds TypeScript projects with Rolldown and componentize-qjs.
 
 use std::fs;
 use std::path::Path;
@@ -6,15 +6,20 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::bindings;
 use super::lookup::find_program;
 use super::world::World;
-use crate::paths::{empty, path_with};
+use crate::paths::path_with;
 use crate::process_guard::run_tool;
 use crate::runtimes::find_node;
-use crate::tools::JCO;
+use crate::tools::TYPESCRIPT;
 
-/// Tells the bundler that the host provides these modules.
-const BUNDLING: &str = "export default { external: [/^trimtab:/] };\n";
+/// What the bundler finds in the scratch folder.
+const FILES: bindings::Files = &[
+    ("entry.js", include_str!("entry.js")),
+    ("globals.js", include_str!("globals.js")),
+    ("rolldown.config.mjs", include_str!("rolldown.js")),
+];
 
 /// Checks the project's types, then bundles `src/plugin.ts` with what it imports.
 pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
@@ -23,8 +28,8 @@ pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
          `conda install --channel conda-forge nodejs`",
     )?;
     let tool = |name| -> Result<Command> {
-        let program = find_program(&JCO, dir, name).with_context(|| {
-            let packages = JCO.packages.join(" ");
+        let program = find_program(&TYPESCRIPT, dir, name).with_context(|| {
+            let packages = TYPESCRIPT.packages.join(" ");
             format!("cannot find {name}: in {}, run `npm install --save-dev --save-exact {packages}`", dir.display())
         })?;
         let mut command = Command::new(program);
@@ -32,17 +37,17 @@ pub(super) fn build(dir: &Path, world: World) -> Result<Vec<u8>> {
         command.current_dir(dir).env("PATH", path_with(&node)?);
         Ok(command)
     };
-    let (mut jco, mut tsc) = (tool("jco")?, tool("tsc")?);
+    let (mut tsc, mut rolldown, mut componentize) = (tool("tsc")?, tool("rolldown")?, tool("componentize-qjs")?);
     ensure!(dir.join("src/plugin.ts").is_file(), "{} has no src/plugin.ts to build", dir.display());
-    run_tool(tsc.args(["--project", ".", "--noEmit"]), Stdio::null())?;
+    // Packages declare their types for a browser or for Node.js.
+    run_tool(tsc.args(["--project", ".", "--noEmit", "--skipLibCheck"]), Stdio::null())?;
 
     let scratch = dir.join("target/typescript");
-    let (bundling, component) = (scratch.join("bundle.mjs"), scratch.join("plugin.wasm"));
-    (empty(&scratch).and_then(|()| fs::write(&bundling, BUNDLING)))
-        .with_context(|| format!("cannot write to {}", scratch.display()))?;
-    jco.args(["componentize", "src/plugin.ts", "--wit", "wit", "--world-name", world.name()]);
-    jco.arg("--bundle-config").arg(&bundling);
-    run_tool(jco.args(["--backend", "qjs", "--backend-qjs-disable-async", "--out"]).arg(&component), Stdio::null())?;
+    let component = scratch.join("plugin.wasm");
+    bindings::write(FILES, &scratch)?;
+    run_tool(rolldown.arg("--config").arg(scratch.join("rolldown.config.mjs")), Stdio::null())?;
+    componentize.arg("--wit").arg(bindings::wit(dir)?).args(["--world", world.name(), "--sync"]);
+    run_tool(componentize.arg("--js").arg(scratch.join("bundle.js")).arg("--output").arg(&component), Stdio::null())?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))
 }
 
@@ -54,7 +59,7 @@ mod tests {
     fn a_new_project_pins_the_same_tools() {
         let template = "../../guest-sdk/templates/typescript/package.json.tmpl";
         let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(template)).unwrap();
-        for (name, version) in JCO.packages.iter().map(|package| package.rsplit_once('@').unwrap()) {
+        for (name, version) in TYPESCRIPT.packages.iter().map(|package| package.rsplit_once('@').unwrap()) {
             assert!(text.contains(&format!("\"{name}\": \"{version}\"")), "{name}");
         }
     }
