@@ -23,6 +23,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "a_new_typescript_project",
     "the_manuals_commands_work",
     "webhooks_in_typescript",
+    "member_clusters_in_typescript",
     "the_first_releases_project",
     "the_same_source_gives",
     "dev_runs_several_projects",
@@ -32,6 +33,7 @@ const ONLY_WITH_ALL: &[&str] = &[
     "scaling_from_0_to_600",
     "a_service_over_1200_pods",
     "swaps_under_load",
+    "five_hundred_pods",
     "a_huge_spec_is_refused",
     "more_kinds_than_one_connection_can_watch",
     // Sweeps over many causes, or over both managers in turn.

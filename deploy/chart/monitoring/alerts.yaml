@@ -26,6 +26,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The plugin {{ $labels.plugin }} runs without some kinds. `trimtab status` names them.
+      - alert: TrimtabClusterNotReady
+        expr: min by (namespace, cluster) (trimtab_cluster_ready{job="trimtab"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The member cluster {{ $labels.cluster }} is not ready. The host's log says why.
       - alert: TrimtabDiscoveryStale
         expr: max by (namespace) (trimtab_stale_group_versions{job="trimtab"}) > 0
         for: 15m

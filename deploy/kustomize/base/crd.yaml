@@ -250,6 +250,13 @@ spec:
                           type: array
                           items:
                             type: string
+                        clusters:
+                          description: >-
+                            The member clusters in which this rule holds, or `*` for all. Without this
+                            member, it holds in the host's own.
+                          type: array
+                          items:
+                            type: string
                       required:
                       - kind
                       - verbs
@@ -775,6 +782,42 @@ spec:
                 required:
                 - namespace
                 - name
+              clusters:
+                type: object
+                description: >-
+                  Runs the plugin in each member cluster that this picks, and not in the host's
+                  own.
+                properties:
+                  matchLabels:
+                    type: object
+                    description: Labels that a cluster must have.
+                    additionalProperties:
+                      type: string
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: How it is tested.
+                          type: string
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                        values:
+                          description: For In and NotIn.
+                          type: array
+                          items:
+                            type: string
+                      required:
+                      - key
+                      - operator
+                    description: Further tests that it must pass.
               replacesFieldManagers:
                 type: array
                 items:
@@ -954,6 +997,26 @@ spec:
                     type: string
                     description: The latest difference.
                 description: How the candidate's plans compare with those of the running version.
+              clusters:
+                type: array
+                items:
+                  description: How a plugin is doing in one member cluster.
+                  type: object
+                  properties:
+                    name:
+                      description: The cluster's name.
+                      type: string
+                    running:
+                      description: Whether the plugin's keys are being run there.
+                      type: boolean
+                    message:
+                      description: Its state there, in a sentence.
+                      type: string
+                  required:
+                  - name
+                  - running
+                  - message
+                description: "With `clusters` in the spec: how it is doing in each of them."
               lastGood:
                 type: object
                 properties:

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ._clusters import CLUSTER, in_cluster
 from ._discovery import API_GROUP_VERSION, API_RESOURCE, served_kind
 from ._http import HttpRequest, HttpResponse
 from ._manifest import Manifest, Permission, WakeBy
@@ -38,6 +39,7 @@ else:
 __all__ = [
     "API_GROUP_VERSION",
     "API_RESOURCE",
+    "CLUSTER",
     "Admission",
     "Condition",
     "ExtensionOptions",
@@ -67,6 +69,7 @@ __all__ = [
     "export",
     "export_with_webhooks",
     "field",
+    "in_cluster",
     "label",
     "matching",
     "parse_selector",

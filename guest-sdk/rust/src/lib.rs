@@ -65,6 +65,7 @@
 mod any_object;
 #[cfg(all(feature = "arena", any(test, target_family = "wasm")))]
 mod arena;
+mod clusters;
 #[doc(hidden)]
 pub mod component;
 mod conditions;
@@ -104,6 +105,7 @@ mod webhook;
 pub use k8s_openapi;
 
 pub use self::any_object::AnyObject;
+pub use self::clusters::Cluster;
 pub use self::conditions::{Condition, Conditions};
 #[cfg(feature = "crd")]
 pub use self::custom_resource::CustomResource;

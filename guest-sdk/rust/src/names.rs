@@ -105,7 +105,7 @@ impl ObjectRef {
         };
         let name = self.key.name.as_str();
         is_word(&self.kind.kind)
-            && self.kind.api_version.splitn(2, '/').all(is_word)
+            && self.kind.api_version.splitn(2, ':').flat_map(|part| part.splitn(2, '/')).all(is_word)
             && self.key.namespace.as_deref().is_none_or(is_label)
             && !matches!(name, "" | "." | "..")
             && name.len() <= 253

@@ -11,6 +11,7 @@
  * @module
  */
 
+export { Cluster, inCluster } from "./clusters.js";
 export { log, plugin, pluginWithWebhooks } from "./component.js";
 export { ApiGroupVersion, ApiResource, servedKind } from "./discovery.js";
 export type { ListOptions, Page, QueryOptions } from "./extensions.js";

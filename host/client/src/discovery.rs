@@ -32,12 +32,14 @@ pub struct Resource {
 }
 
 impl KnownResources {
-    /// Looks a kind up, unless it is known.
+    /// Looks a kind up, unless it is known. Which member cluster it names is the caller's business.
     pub async fn resolve<F: Future<Output = Reply>>(
         &self,
         kind: &Kind,
         send: impl FnOnce(ApiRequest) -> F,
     ) -> Result<Arc<Resource>, DiscoveryError> {
+        let local = kind.cluster().map(|_| kind.local());
+        let kind = local.as_ref().unwrap_or(kind);
         if let Some(known) = self.0.lock().get(kind) {
             return Ok(known.clone());
         }
@@ -69,7 +71,7 @@ impl KnownResources {
 
     /// Drops what is known of a kind whose URL has stopped working.
     pub fn forget(&self, kind: &Kind) {
-        self.0.lock().remove(kind);
+        self.0.lock().remove(&kind.local());
     }
 }
 

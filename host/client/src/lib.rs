@@ -30,7 +30,7 @@ pub use self::config::Login;
 pub use self::discovery::{Resource, group_path};
 pub use self::fence::Fence;
 pub use self::leader::{Candidacy, ElectionSettings, Elections, Leadership, Role};
-pub use self::list_watch::{MirrorError, Objects, Reflector, WatchSpec, mirror};
+pub use self::list_watch::{MirrorError, Objects, Reflector, WatchSpec, mirror, mirror_selected};
 pub use self::log::LogDedup;
 pub use self::request::ApiRequest;
 pub use self::scoped::ScopedClient;

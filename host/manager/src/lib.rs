@@ -4,6 +4,7 @@
 
 mod access;
 mod catalog;
+mod clusters;
 mod custom_resources;
 mod identity;
 mod manager;
@@ -16,14 +17,15 @@ mod webhooks;
 
 pub use self::access::{guess_resource, named_kinds, rbac_objects};
 pub use self::catalog::{Definition, Folder, Origin, Publisher, follow_objects};
+pub use self::clusters::{ClusterSources, follow_clusters};
 pub use self::custom_resources::defined_crds;
 pub use self::identity::{Identities, Identity};
 pub use self::manager::{Manager, ManagerOptions, PluginState};
 pub use self::signatures::{Proof, SignaturePolicy};
 pub use self::source::{Access, ConfigFile, ConfigFiles, Credentials, FindBuiltin, Located, Registry, StateStore};
 pub use self::spec::{
-    API_VERSION, Artifact, Condition, ConfigMapEntry, Document, History, LimitOutOfRange, LimitsSpec, Mode, Phase,
-    Reference, Rejection, Release, Source, Spec, SpecError, Status, crd,
+    API_VERSION, Artifact, ClusterSelector, ClusterStatus, Condition, ConfigMapEntry, Document, History,
+    LimitOutOfRange, LimitsSpec, Mode, Phase, Reference, Rejection, Release, Source, Spec, SpecError, Status, crd,
 };
 pub use self::supervisor::supervise_all;
 pub use self::version::describe;

@@ -50,8 +50,8 @@ pub struct ManagerOptions {
 
 /// What all supervisors use.
 pub struct Manager {
-    /// The cluster that the plugins run against.
-    pub runtime: Runtime,
+    /// The cluster that the host itself belongs to, which knows its members.
+    pub runtime: Arc<Runtime>,
     /// The host's candidacies for their Leases.
     pub elections: Arc<Elections>,
     /// The plugins' webhooks.
@@ -83,7 +83,7 @@ impl Manager {
     pub fn new(runtime: Runtime, elections: Arc<Elections>, sandbox: Sandbox, options: ManagerOptions) -> Self {
         let webhooks = Webhooks::new(&runtime.metrics);
         let (catalog, states, was_ready) = Default::default();
-        Self { runtime, elections, webhooks, sandbox, options, catalog, states, was_ready }
+        Self { runtime: runtime.into(), elections, webhooks, sandbox, options, catalog, states, was_ready }
     }
 
     /// Every plugin's state, by name.

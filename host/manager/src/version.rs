@@ -1,7 +1,5 @@
 //! One version of a plugin: a compiled component that has accepted its configuration.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value};
 use trimtab_core::api::{Grant, Limits, Manifest, parse_manifest};
@@ -40,13 +38,12 @@ impl PluginVersion {
         spec: &Spec,
         trusted: bool,
         namespaces: &[String],
-    ) -> Result<Arc<ResolvedPlugin>, ResolveError> {
+    ) -> Result<ResolvedPlugin, ResolveError> {
         let grant = spec
             .grant
             .clone()
             .unwrap_or_else(|| if trusted { Grant::asked_by(&self.manifest) } else { Grant::default() });
         let config = Value::from(self.release.config.clone()).to_string();
         ResolvedPlugin::new(name, self.manifest.clone(), grant.within(namespaces), config, spec.limits.limits())
-            .map(Arc::new)
     }
 }

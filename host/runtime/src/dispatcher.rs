@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use futures::future::OptionFuture;
 use tokio::time::sleep_until;
+use tracing::Instrument;
 
 use crate::clock::clock_and_seed;
 use crate::reconcile::Reconcile;
@@ -24,7 +25,7 @@ pub(crate) async fn dispatch(state: Arc<SharedState<Arc<Reconciler>>>) {
         };
         for reconcile in reconciles {
             let state = state.clone();
-            tokio::spawn(async move { reconcile.run(&state).await });
+            tokio::spawn(async move { reconcile.run(&state).await }.in_current_span());
         }
         slowed.into_iter().for_each(|(reconciler, slowed)| reconciler.slowed(&slowed));
         tokio::select! {

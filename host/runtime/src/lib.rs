@@ -6,6 +6,7 @@ mod clock;
 mod dispatcher;
 mod effects;
 mod informers;
+mod members;
 mod metrics;
 mod observers;
 mod outbound;
@@ -20,6 +21,7 @@ mod standby;
 pub use self::clock::{clock_and_seed, now_ms};
 pub use self::effects::Recorder;
 pub use self::informers::discovery_sources;
+pub use self::members::{Member, Members};
 pub use self::metrics::PluginMetrics;
 pub use self::observers::{
     Comparison, FailedReconcile, PastPlan, Pending, PlanHistory, PluginLog, RecentFailures, Shadowed,

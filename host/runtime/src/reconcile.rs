@@ -119,6 +119,10 @@ async fn validate(
 ) -> Result<ValidatedPlan, Denial> {
     let mut discovery = HashMap::new();
     for kind in written_kinds(&plan, &snapshot.plugin) {
+        // A member that does not answer fails its own actions, and not the plan.
+        if kind.cluster().is_some() {
+            continue;
+        }
         discovery.insert(kind.clone(), executor.client.resolve(kind).await.map(|resource| resource.namespaced));
     }
     let deletions = shadow.is_none().then(|| (&*executor.deletions, Instant::now()));
@@ -203,7 +207,7 @@ fn finish(
     let ineffective = report.writes.iter().filter(|write| write.state != WriteState::Sent);
     let mut writes = abridge(&Vec::from_iter(ineffective.map(|write| format!("{write}: {}", write.state))));
     writes.extend((reconciler.shadow.is_some() && !actions.is_empty()).then(|| "not sent, in shadow mode".to_owned()));
-    reconciler.history.add(snapshot, &digest, std::mem::take(&mut report.writes));
+    reconciler.history.add(snapshot, &reconciler.cluster, &digest, std::mem::take(&mut report.writes));
     let last_run = LastRun { at_ms, digest, actions, writes, failed, problem };
     debug!(elapsed = ?cost, "reconciled");
     let result = ReconcileResult { retry, requeue_after_ms, cost, report, last_run };

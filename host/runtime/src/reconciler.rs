@@ -27,6 +27,10 @@ pub struct ReconcilerSetup {
     pub limits: Limits,
     /// The cluster's client.
     pub client: Arc<Client>,
+    /// The name of that cluster, if it is a member.
+    pub cluster: Option<Arc<str>>,
+    /// The client of each member cluster that it may use.
+    pub members: Vec<(Arc<str>, Arc<Client>)>,
     /// The operator's limit for every plugin; the plugin's own applies too.
     pub rate: Rate,
     /// The user to make requests as.
@@ -62,6 +66,7 @@ pub struct Reconciler {
     /// Its code.
     pub component: Component,
     pub(crate) digest: Arc<str>,
+    pub(crate) cluster: Option<Arc<str>>,
     pub(crate) executor: Executor,
     pub(crate) events: Arc<Recorder>,
     pub(crate) metrics: Arc<PluginMetrics>,
@@ -85,17 +90,24 @@ impl Reconciler {
         let scoped = || {
             ScopedClient::new(client.clone(), fence.clone(), Throttle::new(rates), user.clone()).within(grant.clone())
         };
+        // A member knows nothing of this cluster's accounts, and has a rate of its own.
+        let in_member = |(name, client)| {
+            (name, ScopedClient::new(client, fence.clone(), Throttle::new(rates), None).within(grant.clone()))
+        };
+        let members = setup.members.into_iter().map(in_member).collect();
         let outbound = Outbound::new(scoped(), setup.credential_files);
         let observed = Arc::<Notify>::default();
         Self {
             digest: component.digest().into(),
             component,
+            cluster: setup.cluster,
             executor: Executor {
                 client: scoped(),
                 metrics: metrics.clone(),
                 deletions,
                 keys: setup.keys,
                 outbound,
+                members,
                 earlier_managers: setup.earlier_managers,
             },
             events: Recorder::new(scoped()),

@@ -1,6 +1,7 @@
 //! What the built-in plugins share. A crate that exports a plugin cannot be linked into another
 //! component, so logic with two users lives here.
 
+pub mod affinity;
 pub mod amount;
 pub mod conditions;
 pub mod failures;

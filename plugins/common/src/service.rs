@@ -11,6 +11,20 @@ use crate::pod::{Phase, READY_FIELDS, Readiness, RestartPolicy};
 /// Marks the endpoints of a Service that has no cluster IP.
 pub const HEADLESS_LABEL: &str = "service.kubernetes.io/headless";
 
+/// With the value `true`, a Service asks for its Pods' host IPs and host ports.
+const HOST_ADDRESSES: &str = "trimtab.dev/host-addresses";
+
+/// Declares what it takes to list host addresses. Without these fields, no Service is seen to ask for them.
+pub fn read_host_addresses(manifest: Manifest, is_configured: bool) -> Manifest {
+    if !is_configured {
+        return manifest;
+    }
+    let pods =
+        ["spec.containers.ports.hostPort", "spec.initContainers.ports.hostPort", "status.hostIP", "status.hostIPs"];
+    let annotation = format!(r#"metadata.annotations["{HOST_ADDRESSES}"]"#);
+    manifest.reads_fields::<Service>(&[&annotation]).reads_fields::<Backend>(&pods)
+}
+
 /// A Service.
 #[derive(Debug, Deserialize)]
 #[allow(missing_docs, reason = "named as in Kubernetes")]
@@ -127,7 +141,14 @@ impl Service {
             return Ok(None);
         }
         let selected = Query::beside(self).matching(&self.spec.selector.clone().into());
-        snapshot.select(selected.field("status.podIPs", Is::Present)).map(Some)
+        if self.annotation(HOST_ADDRESSES) != Some("true") {
+            return snapshot.select(selected.field("status.podIPs", Is::Present)).map(Some);
+        }
+        let pods = snapshot.select::<Backend>(selected.field("status.hostIP", Is::Present))?;
+        let is_reachable = |pod: &Backend| {
+            self.spec.ports.is_empty() || self.spec.ports.iter().any(|port| pod.resolve(port).is_some())
+        };
+        Ok(Some(pods.into_iter().map(Backend::on_host).filter(is_reachable).collect()))
     }
 
     /// Whether it has no cluster IP.
@@ -153,6 +174,8 @@ pub struct Backend {
     metadata: Meta,
     spec: BackendSpec,
     status: BackendStatus,
+    #[serde(skip)]
+    is_on_host: bool,
 }
 
 impl Object for Backend {
@@ -203,6 +226,7 @@ struct ContainerPort {
     name: String,
     protocol: String,
     container_port: u16,
+    host_port: u16,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -211,6 +235,10 @@ struct BackendStatus {
     phase: Phase,
     #[serde(rename = "podIPs")]
     pod_ips: Vec<PodIp>,
+    #[serde(rename = "hostIP")]
+    host_ip: String,
+    #[serde(rename = "hostIPs")]
+    host_ips: Vec<PodIp>,
     conditions: Readiness,
 }
 
@@ -221,6 +249,14 @@ struct PodIp {
 }
 
 impl Backend {
+    /// The Pod with its Node's addresses in place of its own.
+    fn on_host(mut self) -> Self {
+        let BackendStatus { pod_ips, host_ip, host_ips, .. } = &mut self.status;
+        *pod_ips = std::mem::take(host_ips);
+        pod_ips.push(PodIp { ip: std::mem::take(host_ip) });
+        Self { is_on_host: true, ..self }
+    }
+
     /// Its address of this family, in canonical form. A Pod that has ended has none.
     pub fn ip(&self, family: Family) -> Option<String> {
         if self.status.phase.is_terminal() {
@@ -255,17 +291,21 @@ impl Backend {
         if self.spec.subdomain == service.name() { &self.spec.hostname } else { "" }
     }
 
-    /// Where it serves this port; nowhere if it lacks the port's named target.
+    /// Where it serves this port; nowhere if it lacks the port's named target, or the host port that is needed.
     pub fn resolve<'s>(&self, port: &'s ServicePort) -> Option<Port<'s>> {
-        let number = match &port.target_port {
-            Target::Number(number) => *number,
-            Target::Name(name) => {
-                let BackendSpec { containers, init_containers, .. } = &self.spec;
-                let sidecars = init_containers.iter().filter(|init| init.restart_policy == RestartPolicy::Always);
-                let mut ports = containers.iter().chain(sidecars).flat_map(|container| &container.ports);
-                ports.find(|own| own.name == *name && own.protocol == port.protocol)?.container_port
-            }
+        let declared = || {
+            let BackendSpec { containers, init_containers, .. } = &self.spec;
+            let sidecars = init_containers.iter().filter(|init| init.restart_policy == RestartPolicy::Always);
+            let ports = containers.iter().chain(sidecars).flat_map(|container| &container.ports);
+            ports.filter(|own| own.protocol == port.protocol)
         };
+        let mut number = match &port.target_port {
+            Target::Number(number) => *number,
+            Target::Name(name) => declared().find(|own| own.name == *name)?.container_port,
+        };
+        if self.is_on_host {
+            number = declared().find(|own| own.container_port == number && own.host_port != 0)?.host_port;
+        }
         Some(Port {
             name: port.name.as_str().into(),
             port: number.into(),

@@ -37,6 +37,7 @@ figures! {
     SWAP_CALLS = "Calls during 50 swaps and rotations" in "";
     FAILED_CALLS = "Failed calls" in "";
     PER_PLUGIN = "Memory for each further plugin" in "MiB";
+    PER_CLUSTER = "Memory for each further cluster" in "MiB";
     FURTHER_WATCHES = "Further watches" in "";
 }
 

@@ -16,7 +16,7 @@ use crate::reconcile;
 const FORMAT: u32 = 1;
 
 /// The most that Trimtab's median may be: as a ratio to upstream's if there is one, else in the figure's unit.
-const TARGETS: [(Load, Figure, f64); 19] = [
+const TARGETS: [(Load, Figure, f64); 20] = [
     (Load::Main, figure::PEAK, 0.2),
     (Load::Main, figure::IDLE, 0.45),
     (Load::Main, figure::MANAGER_CPU, 0.5),
@@ -34,6 +34,7 @@ const TARGETS: [(Load, Figure, f64); 19] = [
     (Load::Webhook, figure::WEBHOOK_MEDIAN, 1.0),
     (Load::Webhook, figure::FAILED_CALLS, 0.0),
     (Load::Plugins, figure::PER_PLUGIN, 1.0),
+    (Load::Clusters, figure::PER_CLUSTER, 2.0),
     (Load::Plugins, figure::FURTHER_WATCHES, 0.0),
     (Load::Reconcile, reconcile::SANDBOXED, 200.0),
 ];

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Uri;
 use kube::Config;
@@ -17,11 +17,9 @@ use trimtab_yaml::Limit;
 
 use super::proxy::choose_proxy;
 
-/// One file, with its paths made to start at its folder.
-pub(super) fn read(file: &Path) -> Result<Kubeconfig> {
-    let documents = yaml::text_of(file, Limit::KUBECONFIG).and_then(|text| yaml::parse(&text, Limit::KUBECONFIG));
+fn parse(text: &str) -> Result<Kubeconfig> {
     let mut config = Kubeconfig::default();
-    for mut document in documents? {
+    for mut document in yaml::parse(text, Limit::KUBECONFIG)? {
         // The library's type insists on what only the context in use needs.
         let contexts = document.list_mut("contexts").into_iter().flatten();
         contexts.filter_map(|named| named.get_mut("context")).for_each(|context| context.fill_in("cluster", ""));
@@ -29,6 +27,34 @@ pub(super) fn read(file: &Path) -> Result<Kubeconfig> {
         [&mut next.current_context, &mut next.kind, &mut next.api_version].into_iter().for_each(drop_if_empty);
         config = config.merge(next)?;
     }
+    Ok(config)
+}
+
+/// One that somebody else has written, who must get at neither the host's programs nor its files.
+pub(super) fn self_contained(text: &str) -> Result<Kubeconfig> {
+    // The parser's error could quote a credential.
+    let mut config = parse(text).ok().context("it is not a valid kubeconfig")?;
+    let clusters = config.clusters.iter_mut().flat_map(|named| &mut named.cluster);
+    let mut paths: Vec<_> =
+        clusters.map(|cluster| ("certificate-authority", &mut cluster.certificate_authority)).collect();
+    for user in config.auth_infos.iter_mut().flat_map(|named| &mut named.auth_info) {
+        ensure!(
+            user.exec.is_none() && user.auth_provider.is_none(),
+            "it has exec or auth-provider, which could run a command"
+        );
+        paths.extend([("client-certificate", &mut user.client_certificate), ("client-key", &mut user.client_key)]);
+        paths.push(("tokenFile", &mut user.token_file));
+    }
+    for (member, path) in paths {
+        drop_if_empty(path);
+        ensure!(path.is_none(), "its {member} names a local file");
+    }
+    Ok(config)
+}
+
+/// One file, with its paths made to start at its folder.
+pub(super) fn read(file: &Path) -> Result<Kubeconfig> {
+    let mut config = parse(&yaml::text_of(file, Limit::KUBECONFIG)?)?;
     let mut paths = Vec::new();
     let clusters = config.clusters.iter_mut().flat_map(|named| &mut named.cluster);
     paths.extend(clusters.map(|cluster| &mut cluster.certificate_authority));

@@ -33,8 +33,10 @@ pub struct Login {
 /// Where the settings are read from.
 #[derive(Clone)]
 pub(crate) struct LoginSource {
-    /// None stands for the Pod's service account.
+    /// None stands for the Pod's service account, unless there is a Secret.
     files: Vec<PathBuf>,
+    /// The name of the Secret that the kubeconfig came from.
+    secret: Option<String>,
     /// What they held when they were last read.
     merged: Arc<Kubeconfig>,
     /// The one that was first used, so that `kubectl config use-context` does not move a running host.
@@ -47,8 +49,18 @@ impl Login {
     /// `master` replaces the address, if it is given.
     pub async fn load(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Self> {
         let master = master.map(kubeconfig::url).transpose().context("cannot use --master")?;
-        let mut source = LoginSource { files: files(kubeconfig)?, merged: Arc::default(), context: None, master };
+        let mut source =
+            LoginSource { files: files(kubeconfig)?, secret: None, merged: Arc::default(), context: None, master };
         source.read_kubeconfigs()?;
+        let config = source.config()?;
+        source.log_in(config).await
+    }
+
+    /// Reads the kubeconfig in this Secret, which may run no command and name no file.
+    pub async fn from_secret(name: &str, text: &str) -> Result<Self> {
+        let (files, merged, context, master) = Default::default();
+        let mut source = LoginSource { files, secret: Some(name.to_owned()), merged, context, master };
+        source.merged = kubeconfig::self_contained(text).map_err(|error| source.unusable(&error))?.into();
         let config = source.config()?;
         source.log_in(config).await
     }
@@ -78,7 +90,7 @@ impl LoginSource {
     pub(crate) fn read_kubeconfigs(&mut self) -> Result<()> {
         let is_first = self.context.is_none();
         // A pipe can be read only once.
-        if !is_first && self.files.iter().any(|file| file.exists() && !file.is_file()) {
+        if self.secret.is_some() || (!is_first && self.files.iter().any(|file| file.exists() && !file.is_file())) {
             return Ok(());
         }
         let mut merged = Kubeconfig::default();
@@ -103,7 +115,7 @@ impl LoginSource {
 
     fn settings(&mut self) -> Result<Config> {
         let merged = &self.merged;
-        let mut config = if self.files.is_empty() {
+        let mut config = if self.files.is_empty() && self.secret.is_none() {
             let mut config = Config::incluster().map_err(|error| anyhow!(root_cause(&error)))?;
             config.cluster_url = self.master.clone().unwrap_or(config.cluster_url);
             config
@@ -125,7 +137,13 @@ impl LoginSource {
 
     /// The error that names it as the cause.
     pub(crate) fn unusable(&self, error: &anyhow::Error) -> anyhow::Error {
-        unusable(self.files.first(), error)
+        match &self.secret {
+            Some(name) => anyhow!(
+                "cannot use the kubeconfig in the Secret {name}: {}; correct it",
+                one_line(&format!("{error:#}"))
+            ),
+            None => unusable(self.files.first(), error),
+        }
     }
 }
 

@@ -34,6 +34,20 @@ pub async fn mirror(
     kind: &Kind,
     only: Option<&Key>,
     fields: FieldSet,
+    publish: impl FnMut(Result<&Objects, MirrorError>),
+) -> ! {
+    let name = only.map(|key| key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="));
+    let selector = name.map(|name| ("fieldSelector", format!("metadata.name={name}")));
+    mirror_selected(client, kind, only.and_then(|key| key.namespace.as_deref()), selector, fields, publish).await
+}
+
+/// As [`mirror`], for the objects of a namespace that a parameter such as `labelSelector` picks.
+pub async fn mirror_selected(
+    client: &Client,
+    kind: &Kind,
+    namespace: Option<&str>,
+    selector: Option<(&str, String)>,
+    fields: FieldSet,
     mut publish: impl FnMut(Result<&Objects, MirrorError>),
 ) -> ! {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
@@ -41,12 +55,8 @@ pub async fn mirror(
     loop {
         match client.resolve(kind).await {
             Ok(resource) => {
-                let mut collection =
-                    ApiRequest::get(resource.collection(only.and_then(|key| key.namespace.as_deref())));
-                if let Some(key) = only {
-                    let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-                    collection = collection.with("fieldSelector", &format!("metadata.name={name}"));
-                }
+                let all = ApiRequest::get(resource.collection(namespace));
+                let collection = selector.iter().fold(all, |request, (name, value)| request.with(name, value));
                 let (sender, receiver) = mpsc::unbounded_channel();
                 let reflector = Reflector::new(client, &resource, collection, move |events| drop(sender.send(events)));
                 tokio::join!(reflector.run(specs.subscribe()), keep(receiver, &mut publish));

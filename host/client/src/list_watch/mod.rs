@@ -5,5 +5,5 @@ mod pages;
 mod protocol;
 mod reflector;
 
-pub use self::mirror::{MirrorError, Objects, mirror};
+pub use self::mirror::{MirrorError, Objects, mirror, mirror_selected};
 pub use self::reflector::{Reflector, WatchSpec};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::http::{HttpRule, HttpUse, InvalidHttpRule};
 use super::manifest::{Manifest, Permission};
-use super::names::{InvalidName, Kind, group_of, validate_label};
+use super::names::{InvalidName, Kind, group_of, split_cluster, validate_label};
 use super::url_prefix::{UrlPrefix, url_for_messages};
 
 /// What a plugin may read and do. Events about what it may read are always included.
@@ -48,6 +48,9 @@ pub struct Rule {
     /// Replaces the grant's namespaces for this rule.
     #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
+    /// The member clusters in which this rule holds, or `*` for all. Without this member, it holds in the host's own.
+    #[serde(default, deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<Vec<String>>,
 }
 
 /// A list whose entries are all commented out is null in YAML, and must not mean every namespace.
@@ -61,6 +64,8 @@ fn listed<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D:
 pub enum InvalidGrant {
     #[error("the grant has an empty list of namespaces; name some, or leave it out for all")]
     NoNamespaces,
+    #[error("a rule of the grant has an empty list of clusters; name some, or leave it out for the host's own")]
+    NoClusters,
     #[error("the grant's rule for {0} cannot be used: {1}")]
     Http(String, InvalidHttpRule),
     #[error(transparent)]
@@ -113,9 +118,13 @@ impl Grant {
         });
         let mut rules: Vec<Rule> = Vec::new();
         for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(webhooks) {
-            let api_group = group_of(api_version);
+            let (cluster, api_group) = split_cluster(group_of(api_version));
+            let clusters = cluster.map(|name| vec![name.to_owned()]);
             let same = |rule: &&mut Rule| {
-                rule.api_group == api_group && &rule.kind == kind && &rule.subresource == subresource
+                rule.api_group == api_group
+                    && &rule.kind == kind
+                    && &rule.subresource == subresource
+                    && rule.clusters == clusters
             };
             match rules.iter_mut().find(same) {
                 Some(rule) => rule.verbs.extend(verbs),
@@ -125,6 +134,7 @@ impl Grant {
                     subresource: subresource.clone(),
                     verbs: verbs.to_vec(),
                     namespaces: None,
+                    clusters,
                 }),
             }
         }
@@ -150,8 +160,10 @@ impl Grant {
         subresource: Option<&str>,
         verb: Permission,
     ) -> Option<Scope> {
+        let (cluster, group) = split_cluster(group);
         let applies = |rule: &&Rule| {
-            (rule.api_group == "*" || rule.api_group == group)
+            rule.holds_in(cluster)
+                && (rule.api_group == "*" || rule.api_group == group)
                 && (rule.kind == "*" || rule.kind == kind)
                 && rule.subresource.as_deref() == subresource
                 && rule.verbs.contains(&verb)
@@ -184,8 +196,9 @@ impl Grant {
     /// The part of `asked` that this grant does not give.
     pub fn lacks(&self, asked: &Grant) -> Vec<Rule> {
         let mut lacking = asked.rules.clone();
-        for Rule { api_group, kind, subresource, verbs, .. } in &mut lacking {
-            verbs.retain(|verb| self.scope_in_group(api_group, kind, subresource.as_deref(), *verb).is_none());
+        for Rule { api_group, kind, subresource, verbs, clusters, .. } in &mut lacking {
+            let group = if clusters.is_some() { format!("*:{api_group}") } else { api_group.clone() };
+            verbs.retain(|verb| self.scope_in_group(&group, kind, subresource.as_deref(), *verb).is_none());
         }
         lacking.retain(|rule| !rule.verbs.is_empty());
         lacking
@@ -198,7 +211,19 @@ impl Grant {
         self.http.iter().map(check).collect()
     }
 
+    /// The member clusters that its rules name, unless one of them is for all or none is for any.
+    pub(crate) fn named_clusters(&self) -> Option<BTreeSet<&String>> {
+        let names: BTreeSet<_> = self.rules.iter().flat_map(|rule| rule.clusters.iter().flatten()).collect();
+        (!names.is_empty() && names.iter().all(|name| *name != "*")).then_some(names)
+    }
+
     pub(crate) fn validate(&self) -> Result<(), InvalidGrant> {
+        for clusters in self.rules.iter().flat_map(|rule| &rule.clusters) {
+            if clusters.is_empty() {
+                return Err(InvalidGrant::NoClusters);
+            }
+            clusters.iter().filter(|name| *name != "*").try_for_each(|name| validate_label("granted cluster", name))?;
+        }
         for namespaces in self.rules.iter().map(|rule| &rule.namespaces).chain([&self.namespaces]).flatten() {
             if namespaces.is_empty() {
                 return Err(InvalidGrant::NoNamespaces);
@@ -209,6 +234,16 @@ impl Grant {
     }
 }
 
+impl Rule {
+    /// With none, the host's own cluster is meant, and with `*`, some member.
+    pub(crate) fn holds_in(&self, cluster: Option<&str>) -> bool {
+        match (&self.clusters, cluster) {
+            (Some(names), Some(cluster)) => cluster == "*" || names.iter().any(|name| name == "*" || name == cluster),
+            (names, cluster) => names.is_none() && cluster.is_none(),
+        }
+    }
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verbs: Vec<_> = self.verbs.iter().map(Permission::to_string).collect();
@@ -216,6 +251,7 @@ impl fmt::Display for Rule {
         if !self.api_group.is_empty() {
             write!(f, ".{}", self.api_group)?;
         }
-        self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))
+        self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))?;
+        self.clusters.iter().try_for_each(|_| f.write_str(" in member clusters"))
     }
 }

@@ -94,7 +94,8 @@ impl fmt::Display for ExtraRule {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Read {
-    /// For example `apps/v1`. With `*` here and as the kind: the metadata of every kind.
+    /// For example `apps/v1`. With `*` here and as the kind: the metadata of every kind. With `*:` before it: the
+    /// kind in every member cluster that is granted.
     pub api_version: String,
     /// For example `Deployment`.
     pub kind: String,
@@ -122,6 +123,7 @@ pub struct Read {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Write {
     /// For example `apps/v1`. With `*` here and as the kind: any kind. With `*` as the kind alone: `query`.
+    /// With `*:` before it: the kind in member clusters.
     pub api_version: String,
     /// For example `Deployment`.
     pub kind: String,

@@ -74,6 +74,10 @@ pub enum ManifestFlaw {
     NeedlessSelector(Kind),
     #[error("none of the namespaces in which it reads {0} is granted; grant one, or correct `namespaces`")]
     NoNamespace(Kind),
+    #[error(
+        "{0} names a cluster; only `reads` and `writes` may, as `*:` before a named kind, and the grant says which"
+    )]
+    Cluster(Kind),
     #[error("metadata.managedFields is never cached; leave it out")]
     ManagedFields,
     #[error("{0} is not under `reads`")]
@@ -124,6 +128,17 @@ pub(crate) fn check_manifest(manifest: &Manifest) -> Result<(), ManifestFlaw> {
     check_entries("metric", manifest.metrics.iter().map(|metric| (&metric.name, metric.flaw())))?;
     let defined: Vec<_> = manifest.defines.iter().map(|resource| resource.target().to_string()).collect();
     check_entries("custom resource", defined.iter().zip(manifest.defines.iter().map(|resource| resource.flaw())))?;
+    let reads = manifest.reads.iter().map(|read| (&read.api_version, &read.kind));
+    let used = reads.chain(manifest.writes.iter().map(|write| (&write.api_version, &write.kind)));
+    let used = used.map(|(api_version, kind)| Kind::new(api_version, kind));
+    let is_of_members = |kind: &Kind| {
+        kind.cluster() == Some("*") && kind.local().validate().is_ok() && kind.local().cluster().is_none()
+    };
+    let own = manifest.webhooks.iter().map(|it| it.target()).chain(manifest.defines.iter().map(|it| it.target()));
+    let own = own.chain(manifest.controllers.iter().flat_map(|controller| controller.target.clone()));
+    if let Some(kind) = used.filter(|kind| !is_of_members(kind)).chain(own).find(|kind| kind.cluster().is_some()) {
+        return Err(ManifestFlaw::Cluster(kind));
+    }
     for write in &manifest.writes {
         if let Some(verb) = write.verbs.iter().find(|verb| verb.is_for_webhook()) {
             return Err(ManifestFlaw::WebhookInWrites(*verb));
@@ -160,7 +175,7 @@ fn check_verbs(Write { api_version, kind, subresource, verbs }: &Write) -> Resul
     }
     let kind = Kind::new(api_version, kind);
     if !kind.is_wildcard() {
-        return Ok(kind.validate()?);
+        return Ok(kind.local().validate()?);
     }
     let allowed: &[_] = match subresource.as_deref() {
         None => &[Get, List, Patch, Delete, DeleteCollection],

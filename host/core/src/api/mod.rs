@@ -42,7 +42,8 @@ pub(crate) use self::manifest_check::check_manifest;
 pub use self::manifest_check::{ManifestError, ManifestFlaw, parse_manifest};
 pub use self::metric::{MetricSpec, MetricType, MetricValue};
 pub(crate) use self::names::group_of;
-pub use self::names::{InvalidName, Key, Kind, ObjectRef, WrongScope, validate_label, validate_segment};
+pub(crate) use self::names::split_cluster;
+pub use self::names::{CLUSTER_LABEL, InvalidName, Key, Kind, ObjectRef, WrongScope, validate_label, validate_segment};
 pub use self::outcome::{Outcome, OutcomeState};
 pub use self::plan::{
     Action, Effect, Event, Notice, Options, Plan, Propagation, Request, Tolerated, Verb, Verdict, memo_to_value,

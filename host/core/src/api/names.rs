@@ -17,6 +17,9 @@ pub struct Kind {
     pub kind: String,
 }
 
+/// The label that has a member cluster's name.
+pub const CLUSTER_LABEL: &str = "trimtab.dev/cluster";
+
 impl Kind {
     /// The kind with this `apiVersion` and name.
     pub fn new(api_version: impl Into<String>, kind: impl Into<String>) -> Self {
@@ -30,7 +33,32 @@ impl Kind {
 
     /// The version within the group.
     pub fn version(&self) -> &str {
-        self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
+        self.api_version.rsplit_once(['/', ':']).map_or(&self.api_version, |(_, version)| version)
+    }
+
+    /// The member cluster that its `apiVersion` begins with, as in `east:apps/v1`. It counts as part of the group.
+    pub fn cluster(&self) -> Option<&str> {
+        split_cluster(&self.api_version).0
+    }
+
+    /// As its own cluster names it.
+    pub fn local(&self) -> Kind {
+        Kind::new(split_cluster(&self.api_version).1, &self.kind)
+    }
+
+    /// The same kind in this member cluster.
+    pub fn in_cluster(&self, cluster: &str) -> Kind {
+        Kind::new(format!("{cluster}:{}", split_cluster(&self.api_version).1), &self.kind)
+    }
+
+    /// The kind of the objects in which the host describes its member clusters.
+    pub fn of_clusters() -> Kind {
+        Kind::new("trimtab.dev/v1alpha1", "Cluster")
+    }
+
+    /// Whether it is that kind, or a member's, so that the host's own cluster has no say in it.
+    pub fn concerns_members(&self) -> bool {
+        self.cluster().is_some() || (self.kind == "Cluster" && *self == Self::of_clusters())
     }
 
     /// Whether it stands for every kind.
@@ -50,7 +78,7 @@ impl Kind {
 
     /// Whether its values must stay out of logs and recordings.
     pub fn holds_secrets(&self) -> bool {
-        self.kind == "Secret" && self.group().is_empty()
+        self.kind == "Secret" && split_cluster(self.group()).1.is_empty()
     }
 
     /// Refuses a kind that could not be part of a URL.
@@ -60,7 +88,8 @@ impl Kind {
                 && text.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
         };
-        if word(&self.kind) && self.api_version.splitn(2, '/').all(word) {
+        let (cluster, api_version) = split_cluster(&self.api_version);
+        if word(&self.kind) && api_version.splitn(2, '/').chain(cluster).all(word) {
             return Ok(());
         }
         Err(InvalidName::Kind(Kind::new(clip(&self.api_version, 256), clip(&self.kind, 256))))
@@ -68,7 +97,17 @@ impl Kind {
 }
 
 pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or(if api_version == "*" { "*" } else { "" }, |(group, _)| group)
+    match (api_version.split_once('/'), api_version.find(':')) {
+        (Some((group, _)), _) => group,
+        (None, Some(colon)) => &api_version[..=colon],
+        (None, None) if api_version == "*" => "*",
+        (None, None) => "",
+    }
+}
+
+/// The member cluster of an API version or a group, and the rest.
+pub(crate) fn split_cluster(text: &str) -> (Option<&str>, &str) {
+    text.split_once(':').map_or((None, text), |(cluster, rest)| (Some(cluster), rest))
 }
 
 impl fmt::Display for Kind {

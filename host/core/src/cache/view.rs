@@ -28,6 +28,11 @@ impl View {
         &self.collection.kind
     }
 
+    /// Whether it is watched only while discovery has its kind. A member's kinds are watched while that is ready.
+    pub(crate) fn follows_discovery(&self) -> bool {
+        self.is_optional && self.kind().cluster().is_none()
+    }
+
     /// Whether the change wakes a plugin with this view.
     pub(crate) fn notices(&self, change: &Change) -> bool {
         change.states().any(|object| self.reaches(object.key()))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::{ObjectRef, Propagation, Verb};
+use crate::api::{ObjectRef, Propagation, Verb, split_cluster};
 use crate::cache::ResourceVersion;
 use crate::json::{Cursor, FieldPath, FieldSet};
 use crate::validate::Call;
@@ -72,11 +72,15 @@ fn guarded_object(call: &Call, plain: &str, uid: Option<&str>, version: Option<&
 
     if matches!(call.verb, Verb::Create | Verb::Replace | Verb::Apply) {
         if call.subresource.is_none() || is_status {
-            body.set("apiVersion", Some(&kind.api_version));
+            body.set("apiVersion", Some(split_cluster(&kind.api_version).1));
             body.set("kind", Some(&kind.kind));
         }
         metadata.set("name", Some(&key.name));
         metadata.set("namespace", key.namespace.as_deref());
+    }
+    if kind.cluster().is_some() && call.subresource.is_none() {
+        // An object that was read has the cluster's name there.
+        body.set("apiVersion", Some(split_cluster(&kind.api_version).1));
     }
     if call.verb != Verb::Create {
         // An apply means "make it so", also for a namesake or an object that has just gone.

@@ -40,7 +40,8 @@ impl EventRecord {
                 .target_object()
                 .map(|(view, target)| ObjectRef { kind: view.kind().clone(), key: target.key().clone() })
         };
-        let about = about.or_else(target)?;
+        // An Event is stored in the host's own cluster.
+        let about = about.filter(|object| !object.kind.concerns_members()).or_else(target)?;
         let controller = snapshot.controller_spec();
         Some(Self {
             source: clip(controller.event_source.as_ref().unwrap_or(&controller.name), 128).to_owned(),

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::reads::views_of;
+use super::reads::{member_views, views_of};
 use super::triggers::Triggers;
 use super::views::Views;
 use crate::api::{
     Grant, HttpUse, InvalidGrant, InvalidName, Kind, Limits, Manifest, ManifestError, Method, MetricSpec, Permission,
-    Rule, Scope, UrlPrefix, WebhookType, check_manifest, validate_label,
+    Rule, Scope, UrlPrefix, WebhookType, check_manifest, split_cluster, validate_label,
 };
 use crate::cache::View;
 
@@ -115,6 +115,20 @@ impl ResolvedPlugin {
         })
     }
 
+    /// Adds its views of these member clusters.
+    pub fn with_members<'a>(mut self, clusters: impl IntoIterator<Item = &'a str>) -> Self {
+        if self.uses_members() {
+            let (manifest, grant) = (&self.manifest, &self.grant);
+            self.views.extend(clusters.into_iter().flat_map(|cluster| member_views(manifest, grant, cluster)));
+        }
+        self
+    }
+
+    /// Whether it reads or writes member clusters.
+    pub fn uses_members(&self) -> bool {
+        self.asked.rules.iter().any(|rule| rule.clusters.is_some())
+    }
+
     /// The place of the grant's first rule that allows this request of a key, if the manifest asks for it too.
     pub(crate) fn http_rule(&self, method: Method, url: &Url, namespace: Option<&str>) -> Option<usize> {
         let first = |grant: &Grant, prefixes: &[UrlPrefix]| {
@@ -133,7 +147,7 @@ impl ResolvedPlugin {
 
     /// Whether the host has to follow discovery for it.
     pub fn needs_discovery(&self) -> bool {
-        self.wildcard.is_some() || self.views.iter().any(|view| view.is_optional || view.kind().is_discovery())
+        self.wildcard.is_some() || self.views.iter().any(|view| view.follows_discovery() || view.kind().is_discovery())
     }
 
     /// Its views before anything is discovered or listed.
@@ -143,8 +157,10 @@ impl ResolvedPlugin {
 
     /// Whether the manifest asks for this verb on this very kind, and not just on every kind.
     pub(crate) fn asks_by_name(&self, kind: &Kind, subresource: Option<&str>, verb: Permission) -> bool {
+        let (cluster, group) = split_cluster(kind.group());
         self.asked.rules.iter().any(|rule| {
-            (&*rule.api_group, &*rule.kind, rule.subresource.as_deref()) == (kind.group(), &kind.kind, subresource)
+            (&*rule.api_group, &*rule.kind, rule.subresource.as_deref()) == (group, &kind.kind, subresource)
+                && rule.holds_in(cluster)
                 && rule.kind != "*"
                 && rule.verbs.contains(&verb)
         })

@@ -3,15 +3,35 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::api::{Grant, Kind, Manifest, ManifestFlaw, Permission, Read, Scope, validate_label};
+use crate::api::{
+    CLUSTER_LABEL, Filter, Grant, Kind, Manifest, ManifestFlaw, Operator, Permission, Read, Requirement, Scope,
+    validate_label,
+};
 use crate::cache::{Collection, View, WatchSelector};
 use crate::json::{FieldPath, FieldSet};
 
 /// It holds a copy of the whole object, a Secret's values included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// One view for each kind that the manifest reads, `*` included.
+/// One view for each kind that the manifest reads in the host's own cluster, `*` included.
 pub(super) fn views_of(manifest: &Manifest, grant: &Grant) -> Result<Vec<View>, ManifestFlaw> {
+    let (own, of_members): (Vec<_>, Vec<_>) = by_kind(manifest).into_iter().partition(|it| it.0.cluster().is_none());
+    // So that a flaw shows before any cluster has joined.
+    for (kind, reads) in of_members {
+        view(kind.in_cluster("any"), &reads, &Grant::asked_by(manifest))?;
+    }
+    own.into_iter().map(|(kind, reads)| view(kind, &reads, grant)).collect()
+}
+
+/// One view for each kind that the manifest reads in member clusters, and that the grant gives in this one.
+pub(super) fn member_views(manifest: &Manifest, grant: &Grant, cluster: &str) -> Vec<View> {
+    let of_members = by_kind(manifest).into_iter().filter(|(kind, _)| kind.cluster().is_some());
+    let here = of_members.map(|(kind, reads)| (kind.in_cluster(cluster), reads));
+    let granted = here.filter(|(kind, _)| grant.scope(kind, None, Permission::Watch).is_some());
+    granted.filter_map(|(kind, reads)| view(kind, &reads, grant).ok()).collect()
+}
+
+fn by_kind(manifest: &Manifest) -> Vec<(Kind, Vec<&Read>)> {
     let mut entries: Vec<(Kind, Vec<&Read>)> = Vec::new();
     for read in &manifest.reads {
         let kind = Kind::new(&read.api_version, &read.kind);
@@ -20,12 +40,17 @@ pub(super) fn views_of(manifest: &Manifest, grant: &Grant) -> Result<Vec<View>, 
             None => entries.push((kind, vec![read])),
         }
     }
-    entries.into_iter().map(|(kind, reads)| view(kind, &reads, grant)).collect()
+    entries
 }
 
 fn view(kind: Kind, reads: &[&Read], grant: &Grant) -> Result<View, ManifestFlaw> {
-    let selector = WatchSelector::new(reads.iter().filter_map(|read| read.selector.as_ref()))?;
-    let is_optional = reads.iter().any(|read| read.optional);
+    let granted = grant.named_clusters().filter(|_| kind == Kind::of_clusters()).map(|names| {
+        let (key, values) = (CLUSTER_LABEL.to_owned(), names.into_iter().cloned().collect());
+        Filter { labels: vec![Requirement { key, operator: Operator::OneOf, values }], fields: Vec::new() }
+    });
+    let selector = WatchSelector::new(reads.iter().filter_map(|read| read.selector.as_ref()).chain(&granted))?;
+    // One member's trouble stops no plugin.
+    let is_optional = kind.cluster().is_some() || reads.iter().any(|read| read.optional);
     let fields: Option<Vec<_>> = reads.iter().map(|read| read.fields.as_ref()).collect();
     let listed = || reads.iter().flat_map(|read| read.fields.iter().flatten());
     let quiet = reads.iter().flat_map(|read| &read.quiet);
@@ -55,7 +80,7 @@ fn view(kind: Kind, reads: &[&Read], grant: &Grant) -> Result<View, ManifestFlaw
         }
     }
     Ok(View {
-        is_optional: is_optional && !kind.is_discovery(),
+        is_optional: is_optional && !kind.is_discovery() && kind != Kind::of_clusters(),
         collection: Collection { kind, selector: selector.map(Arc::new) },
         field_set: Arc::new(field_set),
         waking: Arc::new(waking),

@@ -30,7 +30,7 @@ pub struct Recording {
     pub objects: Vec<String>,
     /// The optional kinds that could not be read.
     pub unreadable: Vec<Kind>,
-    /// The further kinds that its wildcard read found no object of.
+    /// The further kinds that it found no object of, through its wildcard read or in a member cluster.
     pub empty: Vec<Kind>,
 }
 
@@ -78,7 +78,8 @@ impl LazyRecording {
             read.extend(Some(subscription.view()).filter(|view| *view != ANY));
         }
         let (readable, unreadable): (Vec<_>, Vec<_>) = read.into_iter().partition(|view| views.is_readable(*view));
-        let is_empty = |view: &usize| views.stands_for(ANY, *view) && objects.keys().all(|place| place.1 != *view);
+        let is_unnamed = |view: usize| views.stands_for(ANY, view) || views[view].kind().cluster().is_some();
+        let is_empty = |view: &usize| is_unnamed(*view) && objects.keys().all(|place| place.1 != *view);
         let kind = |view: usize| views[view].kind().clone();
         let without_objects = Recording {
             controller: snapshot.controller_spec().name.clone(),
@@ -162,7 +163,7 @@ impl Recording {
         let verbs = ["list", "watch"].map(str::to_owned).to_vec();
         let usual = ApiResource { namespaced: true, verbs, is_preferred: true, ..ApiResource::default() };
         let kinds = kinds.chain(&self.empty).chain(&self.unreadable).chain(plugin.views.iter().map(|view| view.kind()));
-        for kind in kinds.filter(|kind| !kind.is_discovery() && kind.validate().is_ok()) {
+        for kind in kinds.filter(|kind| !kind.is_discovery() && !kind.concerns_members() && kind.validate().is_ok()) {
             if !discovery.resources.contains_key(kind) {
                 let is_preferred = !discovery.wildcard_kinds().any(|(other, _)| other.same_resource(kind));
                 discovery.resources.insert(kind.clone(), ApiResource { is_preferred, ..usual.clone() });

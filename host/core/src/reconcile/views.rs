@@ -45,7 +45,7 @@ struct Slot {
 
 impl Slot {
     fn new(view: View) -> Self {
-        let availability = if view.is_optional { Availability::Unserved } else { Availability::Listing };
+        let availability = if view.follows_discovery() { Availability::Unserved } else { Availability::Listing };
         Self { view, availability, was_readable: false }
     }
 }
@@ -73,7 +73,8 @@ impl Views {
     pub fn follow(&mut self, discovery: &Discovery) -> Vec<usize> {
         let readable: Vec<_> = (0..self.slots.len()).filter(|index| self.is_readable(*index)).collect();
         self.is_discovered = true;
-        for Slot { view, availability, .. } in self.slots[..self.named].iter_mut().filter(|slot| slot.view.is_optional)
+        for Slot { view, availability, .. } in
+            self.slots[..self.named].iter_mut().filter(|slot| slot.view.follows_discovery())
         {
             match discovery.resources.get(view.kind()).is_some_and(|resource| resource.is_watchable()) {
                 false => *availability = Availability::Unserved,
@@ -141,9 +142,11 @@ impl Views {
         self.slots[..self.named].iter().all(|slot| slot.view.is_optional || slot.availability == Availability::Readable)
     }
 
-    /// Whether some optional kind is expected to become readable.
+    /// Whether some optional kind is expected to become readable. Nothing is expected of a member cluster.
     pub fn is_listing(&self) -> bool {
-        !self.is_discovered || self.slots.iter().any(|slot| slot.availability == Availability::Listing)
+        let is_listing =
+            |slot: &Slot| slot.availability == Availability::Listing && slot.view.kind().cluster().is_none();
+        !self.is_discovered || self.slots.iter().any(is_listing)
     }
 }
 

@@ -44,6 +44,12 @@ pub(super) fn check_extension(name: &str, argument: &str, snapshot: &Snapshot) -
         Extension::Continue(argument) => return Ok(Work::Continue(argument.keep)),
         Extension::Metric(argument) => return Ok(Work::Metric(Some(check_metric(argument, &snapshot.plugin)?))),
     }?;
+    let is_of_members = |view: &usize| snapshot.views[*view].kind().concerns_members();
+    if (call.object.kind.cluster().is_some() && !["list", "confirm-gone"].contains(&name))
+        || matches!(call.extension.as_deref(), Some(ExtensionCall::Sync { views }) if views.iter().any(is_of_members))
+    {
+        return Err(InvalidAction::MalformedArgument("it does not work in a member cluster".to_owned()));
+    }
     Ok(Work::Call(Box::new(Call { options, ..call })))
 }
 

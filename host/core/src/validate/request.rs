@@ -126,6 +126,7 @@ pub(super) fn check_identity(body: &Value, object: &ObjectRef, subresource: Opti
     for (pointer, expected) in claims {
         if let Some(claimed) =
             body.pointer(pointer).filter(|claim| !claim.is_null() && *claim != "" && *claim != expected)
+            && !(pointer == "/apiVersion" && *claimed == object.kind.local().api_version)
         {
             return Err(InvalidAction::OtherObject {
                 pointer,

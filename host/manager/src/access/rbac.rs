@@ -21,7 +21,7 @@ const CLUSTER_SCOPED: &str = "apiservices certificatesigningrequests clusterrole
 pub fn named_kinds(manifest: &Manifest) -> BTreeSet<Kind> {
     let writes = manifest.writes.iter().map(|write| Kind::new(&write.api_version, &write.kind));
     let further = further_needs(manifest).into_iter().map(|(kind, _)| kind);
-    watched_kinds(manifest).into_iter().chain(writes).chain(further).collect()
+    watched_kinds(manifest).into_iter().chain(writes).chain(further).filter(|kind| !kind.concerns_members()).collect()
 }
 
 /// To see the requests about a kind is to read it, and to change their objects is to write it.
@@ -43,7 +43,7 @@ fn further_needs(manifest: &Manifest) -> Vec<(Kind, &'static [Permission])> {
 /// Those that it reads, and those through which the host follows discovery for it.
 fn watched_kinds(manifest: &Manifest) -> Vec<Kind> {
     let mut kinds: Vec<_> = manifest.reads.iter().map(|read| Kind::new(&read.api_version, &read.kind)).collect();
-    if manifest.reads.iter().any(|read| read.optional)
+    if manifest.reads.iter().any(|read| read.optional && !read.api_version.starts_with("*:"))
         || kinds.iter().any(|kind| kind.is_discovery() || kind.is_wildcard())
     {
         kinds.retain(|kind| !kind.is_discovery());
@@ -92,7 +92,10 @@ pub fn rbac_objects(
     let further = further_needs(manifest);
     let further = further.iter().map(|(kind, verbs)| (&kind.api_version, &kind.kind, &None, *verbs));
     for (api_version, kind, subresource, verbs) in reads.chain(writes).chain(owners).chain(further) {
-        let Resource { kind, plural, namespaced, .. } = resources[&Kind::new(api_version, kind)];
+        // A member's own roles say what may be done there.
+        let Some(Resource { kind, plural, namespaced, .. }) = resources.get(&Kind::new(api_version, kind)) else {
+            continue;
+        };
         let resource = subresource.as_ref().map_or(plural.clone(), |part| format!("{plural}/{part}"));
         let needed = needs.entry((namespaces.is_empty() || !namespaced, kind.group(), resource)).or_default();
         for verb in verbs {

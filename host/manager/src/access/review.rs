@@ -36,7 +36,11 @@ pub(crate) async fn review_access(
 ) -> Result<Option<AccessDenial>> {
     let (namespace, name) = account.map(|it| (&*it.namespace, &*it.name)).or(client.account()).unwrap_or_default();
     let (who, user) = (format!("the service account {namespace}/{name}"), account.map(Reference::user));
-    let views = plugin.views.iter().chain(&plugin.wildcard).filter(|view| !view.kind().is_discovery());
+    let views = plugin
+        .views
+        .iter()
+        .chain(&plugin.wildcard)
+        .filter(|view| !view.kind().is_discovery() && !view.kind().concerns_members());
     let reads = views.map(|view| (view.kind().clone(), view.scope.clone(), view.is_optional, vec![List, Watch]));
     let webhooks = plugin.manifest.webhooks.iter().filter_map(|webhook| {
         let scope = plugin.grant.scope(&webhook.target(), None, *Permission::for_webhook(webhook.r#type))?;

@@ -12,6 +12,7 @@ use trimtab_core::text::one_line;
 use trimtab_yaml as yaml;
 use trimtab_yaml::{Limit, Node};
 
+use super::clusters::ClusterSelector;
 use super::error::{API_VERSION, MAX_SPEC_BYTES, MAX_SPEC_VALUES, SpecError};
 use super::limits::LimitsSpec;
 use super::source::{Reference, Source};
@@ -73,6 +74,9 @@ pub struct Spec {
     /// Requests are made as this account, and it must be allowed to list and watch what the plugin reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_account: Option<Reference>,
+    /// Runs the plugin in each member cluster that this picks, and not in the host's own.
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<ClusterSelector>,
     /// Field managers of an earlier operator. Before each apply that it sends, the plugin takes over their fields.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaces_field_managers: Vec<String>,
@@ -97,6 +101,12 @@ pub enum Mode {
 /// `mode:` without a value counts as left out.
 fn mode_or_default<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Mode, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// `clusters:` without a value could mean all members, or the host's own cluster.
+fn given<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<ClusterSelector>, D::Error> {
+    let empty = || serde::de::Error::custom("`clusters` has no value; write {} for every member, or leave it out");
+    Option::deserialize(input)?.map(Some).ok_or_else(empty)
 }
 
 impl Document {
@@ -156,6 +166,11 @@ impl Document {
         }
         if let Some(member) = spec.config_from.keys().find(|member| spec.config.contains_key(*member)) {
             return Err(SpecError::Malformed(format!("{member:?} is in both config and configFrom; remove one")));
+        }
+        if spec.clusters.is_some() && (spec.service_account.is_some() || spec.candidate.is_some()) {
+            return Err(SpecError::Malformed(
+                "`clusters` goes with neither `serviceAccount` nor `candidate`".to_owned(),
+            ));
         }
         spec.service_account.iter().try_for_each(|account| account.key().map(drop))?;
         spec.limits.validate()?;

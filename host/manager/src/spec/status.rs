@@ -31,9 +31,23 @@ pub struct Status {
     /// How the candidate's plans compare with those of the running version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Comparison>,
+    /// With `clusters` in the spec: how it is doing in each of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<ClusterStatus>,
     /// What a rollback needs.
     #[serde(flatten)]
     pub history: History,
+}
+
+/// How a plugin is doing in one member cluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ClusterStatus {
+    /// The cluster's name.
+    pub name: String,
+    /// Whether the plugin's keys are being run there.
+    pub running: bool,
+    /// Its state there, in a sentence.
+    pub message: String,
 }
 
 /// What a rollback needs after a restart.

@@ -245,6 +245,9 @@ impl<'a> Loader<'a> {
                 .try_for_each(|name| self.manager.options.credential_files.find(name).map(drop))
                 .map_err(lasting)?;
         }
+        if !version.manifest.webhooks.is_empty() && self.spec.clusters.is_some() {
+            return Err(lasting(anyhow!("it has webhooks, which member clusters cannot call; leave out `clusters`")));
+        }
         if !version.manifest.webhooks.is_empty() && self.manager.options.webhooks.is_none() {
             return Err(lasting(anyhow!("it has webhooks, and this host serves none; pass --webhook-listen")));
         }
@@ -259,7 +262,7 @@ impl<'a> Loader<'a> {
     async fn denial(&self, version: &PluginVersion) -> Result<Option<AccessDenial>> {
         let (identity, account) = (self.manager.options.identities.of(self.name), self.spec.service_account.as_ref());
         match version.resolve(self.name, &self.spec, self.trusted, &self.manager.options.namespaces) {
-            Ok(plugin) if account.is_some() || identity.is_reviewed => {
+            Ok(plugin) if self.spec.clusters.is_none() && (account.is_some() || identity.is_reviewed) => {
                 review_access(&identity.client, account, &plugin).await
             }
             _ => Ok(None),

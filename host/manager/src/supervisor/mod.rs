@@ -1,5 +1,6 @@
 //! Gives every plugin a supervisor, which loads, swaps and rolls it back without ever holding up another.
 
+mod instance;
 mod load;
 mod plugin;
 mod reporter;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::{BoxFuture, OptionFuture, join_all};
+use futures::future::{BoxFuture, OptionFuture, join_all, select_all};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::info;
@@ -41,6 +41,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
     let mut reporter = Reporter::new(manager, name);
     let source_changed = Notify::new();
     let mut synced = manager.runtime.state.sync_signal();
+    let mut members = manager.runtime.members.subscribe();
     let mut webhooks = manager.webhooks.signal();
 
     // The last spec that could be read. Its grant and limits hold while a later one is broken.
@@ -90,9 +91,10 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
 
         let next_load = load_at.filter(|_| loading.is_none() && definition.spec.is_ok());
         let deadlines = [rollout.next_deadline(), reporter.due].into_iter().flatten().map(Instant::from);
-        let (deadline, running) = (deadlines.chain(next_load).min(), rollout.reconciler().cloned());
-        let observed = running.as_ref().map(async |reconciler| {
-            reconciler.observed().await;
+        let (deadline, running) = (deadlines.chain(next_load).min(), Vec::from_iter(rollout.reconcilers().cloned()));
+        let follows_members = rollout.follows_members();
+        let observed = (!running.is_empty()).then(|| async {
+            select_all(running.iter().map(|reconciler| reconciler.observed().boxed())).await;
             sleep(OBSERVE_EVERY).await;
         });
         tokio::select! {
@@ -121,13 +123,13 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
             () = source_changed.notified() => (load_at, is_outdated) = (Some(Instant::now()), true),
             () = &mut following => {}
             _ = synced.changed() => {}
+            Ok(()) = members.changed(), if follows_members => must_apply = true,
             _ = webhooks.changed() => {}
             Some(()) = OptionFuture::from(observed) => {}
             Some(()) = OptionFuture::from(deadline.map(sleep_until)) => {}
         }
     }
     store.remove();
-    manager.runtime.failures.lock().forget(name);
     info!("removed");
 }
 

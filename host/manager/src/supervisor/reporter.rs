@@ -105,11 +105,12 @@ impl<'a> Reporter<'a> {
     }
 
     fn describe(&mut self, definition: &Definition, rollout: &Rollout, phase: Phase, message: &str, is_running: bool) {
-        let (status, versions, reconciler) = (&mut self.status, &rollout.versions, rollout.reconciler());
+        let (status, versions, reconciler) = (&mut self.status, &rollout.versions, rollout.reconcilers().next());
         let current = versions.current.as_ref().filter(|_| reconciler.is_some());
         status.observed_generation = matches!(definition.origin, Origin::Object(_)).then_some(definition.revision);
         status.digest = current.map(|version| version.component.digest().to_owned());
         status.version = current.map(|version| clip(&version.manifest.version, 128).to_owned());
+        status.clusters = rollout.clusters();
         status.history = versions.history.clone();
         status.shadow = reconciler.and_then(|reconciler| reconciler.shadowed());
         status.candidate = match &versions.candidate {
@@ -120,8 +121,7 @@ impl<'a> Reporter<'a> {
         };
         status.last_error = match phase {
             Phase::LoadFailed | Phase::RolledBack | Phase::WaitingForKinds => Some(message.to_owned()),
-            _ => (reconciler.and_then(|reconciler| reconciler.last_problem()))
-                .or_else(|| self.manager.webhooks.last_problem(self.name)),
+            _ => rollout.last_problem().or_else(|| self.manager.webhooks.last_problem(self.name)),
         };
         let is_ready = matches!(phase, Phase::Active | Phase::Shadowing);
         status.set_condition("Ready", is_ready, &format!("{phase:?}"), message);

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
-use trimtab_client::{Candidacy, Fence, Leadership, Role};
+use trimtab_client::{Candidacy, Leadership, Role};
 use trimtab_core::api::abridge;
 use trimtab_core::reconcile::ResolvedPlugin;
-use trimtab_core::validate::DeletionBudget;
-use trimtab_runtime::{PluginMetrics, Reconciler, ReconcilerSetup, StandbyVersion};
+use trimtab_runtime::{Member, Reconciler, StandbyVersion};
 
+use super::instance::{Installed, Instance, Resolved, Setup};
 use super::versions::{RolloutError, Versions};
 use crate::manager::Manager;
-use crate::spec::{Mode, Phase, Spec};
+use crate::spec::{ClusterSelector, ClusterStatus, Mode, Phase, Spec};
 use crate::version::PluginVersion;
 
 /// A version is good once it has had all of its keys, and has run for this long.
@@ -20,12 +20,14 @@ const APPROVE_AFTER: Duration = Duration::from_secs(1);
 /// For this long its predecessor stays ready to take over, with its kinds in the cache.
 const PROBATION: Duration = Duration::from_secs(600);
 
-/// One plugin's place in the coordinator. Dropping it removes the plugin.
+/// One plugin's place in the coordinator of each cluster that it runs in. Dropping it removes the plugin.
 pub(super) struct Rollout<'a> {
     manager: &'a Manager,
     name: Arc<str>,
     pub versions: Versions,
-    installed: Option<Running>,
+    /// The one in the host's own cluster or, with a selector, one in each usable member that it picks.
+    instances: Vec<Instance>,
+    selector: Option<ClusterSelector>,
     /// The mode in force, which becomes active only together with the version that the spec names.
     mode: Option<Mode>,
     /// Another manager may have been writing until then, so earlier lists are not to be trusted.
@@ -42,20 +44,6 @@ pub(super) struct Rollout<'a> {
     must_report: bool,
     /// Whether it takes a Lease, and how it is going.
     candidacy: Option<(bool, Candidacy)>,
-    metrics: Arc<PluginMetrics>,
-    deletions: Arc<std::sync::Mutex<DeletionBudget>>,
-}
-
-struct Running {
-    version: Arc<PluginVersion>,
-    candidate: Option<Arc<PluginVersion>>,
-    /// Only the members that concern a running version.
-    settings: Spec,
-    fence: Arc<Fence>,
-    /// Stops the plans under way when the settings that they were checked against are replaced.
-    grant: Arc<Fence>,
-    reconciler: Arc<Reconciler>,
-    since: Instant,
 }
 
 impl<'a> Rollout<'a> {
@@ -64,7 +52,8 @@ impl<'a> Rollout<'a> {
             manager,
             name: name.into(),
             versions,
-            installed: None,
+            instances: vec![Instance::new(manager.runtime.clone(), &name.into())],
+            selector: None,
             mode: None,
             activated: None,
             awaited: None,
@@ -73,14 +62,29 @@ impl<'a> Rollout<'a> {
             can_run: false,
             must_report: false,
             candidacy: None,
-            metrics: Arc::new(PluginMetrics::register(&manager.runtime.metrics, name)),
-            deletions: Arc::default(),
         }
     }
 
-    /// The current version's reconciler, unless the plugin is paused or has none.
-    pub fn reconciler(&self) -> Option<&Arc<Reconciler>> {
-        self.installed.as_ref().map(|installed| &installed.reconciler)
+    fn installed(&self) -> impl Iterator<Item = &Installed> {
+        self.instances.iter().flat_map(|instance| &instance.installed)
+    }
+
+    /// The current version's reconcilers, unless the plugin is paused or has none.
+    pub fn reconcilers(&self) -> impl Iterator<Item = &Arc<Reconciler>> {
+        self.installed().map(|installed| &installed.reconciler)
+    }
+
+    /// The latest problem of one of its keys, in the first cluster that has one.
+    pub fn last_problem(&self) -> Option<String> {
+        self.instances.iter().find_map(|Instance { runtime, installed, .. }| {
+            let problem = installed.as_ref()?.reconciler.last_problem()?;
+            Some(runtime.cluster.iter().fold(problem, |problem, cluster| format!("in {cluster}, {problem}")))
+        })
+    }
+
+    /// Whether it matters to the plugin which members there are.
+    pub fn follows_members(&self) -> bool {
+        self.selector.is_some() || self.awaited.as_ref().is_some_and(|plugin| plugin.uses_members())
     }
 
     /// Since when this host leads the plugin, if it does.
@@ -131,12 +135,15 @@ impl<'a> Rollout<'a> {
 
     /// Takes in what the running version has shown. Returns whether [`Self::apply`] has work.
     pub fn observe(&mut self) -> bool {
-        let Some(Running { reconciler, since, .. }) = &self.installed else { return self.versions.next.is_some() };
-        if let Some(cause) = reconciler.regression().filter(|_| self.versions.previous.is_some()) {
+        let Some(since) = self.installed().map(|it| it.since).min() else { return self.versions.next.is_some() };
+        let regression = self.reconcilers().find_map(|reconciler| reconciler.regression());
+        if let Some(cause) = regression.filter(|_| self.versions.previous.is_some()) {
             self.versions.roll_back(cause);
             return true;
         }
-        if since.elapsed() >= APPROVE_AFTER && !self.manager.runtime.state.lock().has_backlog(&self.name) {
+        // A member that cannot be reached holds up no other.
+        let has_caught_up = self.is_running() && self.instances.iter().all(|it| !it.is_running() || it.has_caught_up());
+        if since.elapsed() >= APPROVE_AFTER && has_caught_up {
             self.versions.approve();
         }
         self.versions.previous.take_if(|_| since.elapsed() >= PROBATION).is_some() || self.versions.next.is_some()
@@ -144,7 +151,7 @@ impl<'a> Rollout<'a> {
 
     /// When the mere passing of time next gives [`Self::observe`] something to do.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let Running { version, since, .. } = self.installed.as_ref()?;
+        let Installed { setup: Setup { version, .. }, since, .. } = self.installed().min_by_key(|it| it.since)?;
         let is_approved = self.versions.history.last_good.as_ref() == Some(&version.release);
         let approval = (!is_approved && self.is_running())
             .then(|| (*since + APPROVE_AFTER).max(Instant::now() + APPROVE_AFTER / 4));
@@ -154,9 +161,19 @@ impl<'a> Rollout<'a> {
     /// Brings the coordinator in line with the versions and the spec.
     pub fn apply(&mut self, spec: &Spec, trusted: bool, loading: bool) {
         let (manager, state, name) = (self.manager, &self.manager.runtime.state, self.name.clone());
-        let resolve = |version: &PluginVersion| version.resolve(&name, spec, trusted, &manager.options.namespaces);
+        self.follow_selector(spec.clusters.clone());
+        let mut members = Vec::new();
+        for (name, member) in manager.runtime.members.borrow().iter().flatten().filter(|_| spec.clusters.is_none()) {
+            members.push((Arc::<str>::from(name.as_str()), member.runtime.as_ref().map(|it| it.client.clone())));
+        }
+        let resolve = |version: &PluginVersion| {
+            let plugin = version.resolve(&name, spec, trusted, &manager.options.namespaces);
+            plugin.map(|plugin| Arc::new(plugin.with_members(members.iter().map(|(name, _)| &**name))))
+        };
         let mut next = self.versions.next.as_ref().and_then(|version| resolve(version).ok());
-        if next.take_if(|next| self.installed.is_none() || state.lock().unsynced(next).is_empty()).is_some() {
+        // Each member waits for its own kinds.
+        let need_not_wait = self.installed().next().is_none() || spec.clusters.is_some();
+        if next.take_if(|next| need_not_wait || state.lock().unsynced(next).is_empty()).is_some() {
             self.versions.promote();
         }
 
@@ -189,66 +206,47 @@ impl<'a> Rollout<'a> {
         let candidate = self.versions.candidate.clone().and_then(Result::ok);
         let [candidate_run, fallback] =
             [&candidate, &self.versions.previous].map(|version| version.as_ref().and_then(standby));
-        let staged = [&candidate_run, &fallback].into_iter().flatten().map(|standby| standby.plugin.clone());
-        let staged = staged.chain(next.clone()).collect();
-        self.awaited = Some(next.unwrap_or_else(|| current.clone()));
+        self.awaited = Some(next.clone().unwrap_or_else(|| current.clone()));
 
-        let settings =
-            Spec { source: Default::default(), candidate: None, config: Default::default(), mode, ..spec.clone() };
-        let is_current = |installed: &Running| {
-            Arc::ptr_eq(&installed.version, &version)
-                && installed.candidate.as_ref().map(Arc::as_ptr) == candidate.as_ref().map(Arc::as_ptr)
-                && installed.settings == settings
-                && Arc::ptr_eq(&installed.fence, &fence)
-        };
-        if let Some(installed) = self.installed.as_ref().filter(|installed| is_current(installed)) {
-            installed.reconciler.set_fallback(fallback);
-            return state.configure(|coordinator| coordinator.stage(&name, staged));
+        let (source, config, clusters) = Default::default();
+        let settings = Spec { source, candidate: None, config, clusters, mode, ..spec.clone() };
+        let members = if current.uses_members() { members } else { Vec::new() };
+        let setup = Setup { version, candidate, settings, fence, members };
+        let resolved = Resolved { current, next, candidate: candidate_run, fallback };
+        for instance in &mut self.instances {
+            instance.install(manager, &setup, &resolved, self.activated.max(since));
         }
-        let grant = match self.installed.take() {
-            Some(Running { settings: old, grant, .. })
-                if (&old.grant, &old.service_account, old.mode)
-                    == (&settings.grant, &settings.service_account, mode) =>
-            {
-                grant
-            }
-            replaced => {
-                replaced.iter().for_each(|installed| installed.grant.close());
-                Arc::default()
-            }
-        };
-        let identity = manager.options.identities.of(&name);
-        let reconciler = Arc::new(Reconciler::new(ReconcilerSetup {
-            component: version.component.clone(),
-            limits: current.limits,
-            client: identity.client.clone(),
-            rate: self.manager.options.rate,
-            user: spec.service_account.as_ref().map(|account| account.user()),
-            fence: fence.clone(),
-            grant: grant.clone(),
-            metrics: self.metrics.clone(),
-            deletions: self.deletions.clone(),
-            credential_files: manager.options.credential_files.clone(),
-            keys: identity.signing_keys.clone(),
-            failures: self.manager.runtime.failures.clone(),
-            history: manager.runtime.history.clone(),
-            earlier_managers: spec.replaces_field_managers.clone(),
-            shadow: mode == Mode::Shadow,
-            reads_in_shadow: manager.options.reads_in_shadow,
-            candidate: candidate_run,
-        }));
-        reconciler.set_fallback(fallback);
-        state.configure(|coordinator| {
-            coordinator.stage(&name, staged);
-            coordinator.install(current, reconciler.clone(), self.activated.max(since), Instant::now());
-        });
-        self.installed =
-            Some(Running { version, candidate, settings, fence, grant, reconciler, since: Instant::now() });
     }
 
-    /// Whether some version is being given keys.
+    /// Keeps one instance for each cluster that the plugin is to run in.
+    fn follow_selector(&mut self, selector: Option<ClusterSelector>) {
+        let home = &self.manager.runtime;
+        let mut wanted = selector.as_ref().map_or(vec![home.clone()], |selector| {
+            let members = home.members.borrow();
+            let picked = members.iter().flatten().filter(|(_, member)| selector.matches(&member.labels));
+            picked.filter_map(|(_, member)| member.runtime.clone()).collect()
+        });
+        self.instances.retain(|instance| wanted.extract_if(.., |it| Arc::ptr_eq(it, &instance.runtime)).count() > 0);
+        self.instances.extend(wanted.into_iter().map(|runtime| Instance::new(runtime, &self.name)));
+        self.selector = selector;
+    }
+
+    /// Whether some version is being given keys, in any cluster.
     pub fn is_running(&self) -> bool {
-        self.manager.runtime.state.lock().is_running(&self.name)
+        self.instances.iter().any(Instance::is_running)
+    }
+
+    /// How it is doing in each member that its selector picks.
+    pub fn clusters(&self) -> Vec<ClusterStatus> {
+        let Some((selector, awaited)) = self.selector.as_ref().zip(self.awaited.as_ref()) else { return Vec::new() };
+        let members = self.manager.runtime.members.borrow().clone().unwrap_or_default();
+        let status = |(name, member): (String, Member)| {
+            let instance = self.instances.iter().find(|it| it.runtime.cluster.as_deref() == Some(&name));
+            let running = instance.is_some_and(Instance::is_running);
+            let phase = instance.map(|it| if running { it.running_phase() } else { it.waiting_phase(awaited) });
+            ClusterStatus { name, running, message: member.problem.or(phase.map(|it| it.1)).unwrap_or_default() }
+        };
+        members.into_iter().filter(|(_, member)| selector.matches(&member.labels)).map(status).collect()
     }
 
     /// Where the spec stands, once it has been loaded or has failed to.
@@ -265,41 +263,39 @@ impl<'a> Rollout<'a> {
             return (Phase::Standby, "this host does not hold its Lease".to_owned());
         }
         let Some(awaited) = &self.awaited else { return (Phase::Paused, "it is paused".to_owned()) };
-        if self.versions.next.is_none() && self.is_running() {
-            if let Some(cause) = self.manager.webhooks.why_unregistered(&self.name) {
-                return (Phase::WaitingForWebhooks, cause);
-            }
-            return match self.mode {
-                Some(Mode::Shadow) => (Phase::Shadowing, "it runs in shadow mode, and writes nothing".to_owned()),
-                _ => match &self.manager.runtime.state.lock().failing_kinds(&self.name)[..] {
-                    [] => (Phase::Active, "it is running".to_owned()),
-                    kinds => {
-                        let kinds = abridge(&Vec::from_iter(kinds.iter().map(ToString::to_string))).join(", ");
-                        (Phase::Active, format!("it is running without these kinds, which cannot be read: {kinds}"))
-                    }
-                },
-            };
+        match &self.instances[..] {
+            [home] if self.selector.is_none() => match self.versions.next.is_none() && home.is_running() {
+                true => (self.manager.webhooks.why_unregistered(&self.name))
+                    .map_or_else(|| home.running_phase(), |cause| (Phase::WaitingForWebhooks, cause)),
+                false => home.waiting_phase(awaited),
+            },
+            _ => self.phase_in_members(),
         }
-        match self.manager.runtime.state.unreadable(awaited) {
-            Some(cause) => (Phase::WaitingForKinds, cause),
-            None => (Phase::Syncing, "its kinds are being listed".to_owned()),
+    }
+
+    /// One member's trouble shows in the message, and changes the phase only if no member is left.
+    fn phase_in_members(&self) -> (Phase, String) {
+        let (running, waiting): (Vec<_>, Vec<_>) = self.clusters().into_iter().partition(|cluster| cluster.running);
+        let names = abridge(&Vec::from_iter(waiting.iter().map(|cluster| cluster.name.clone()))).join(", ");
+        let phase = if self.mode == Some(Mode::Shadow) { Phase::Shadowing } else { Phase::Active };
+        match (running.len(), waiting.len()) {
+            (0, 0) => (Phase::WaitingForKinds, "its selector picks no member cluster".to_owned()),
+            (0, _) => (Phase::WaitingForKinds, format!("it is waiting for {names}")),
+            (count, 0) => (phase, format!("it is running in {count} of {count} clusters")),
+            (count, more) => {
+                (phase, format!("it is running in {count} of {} clusters, and not in {names}", count + more))
+            }
         }
     }
 
     fn withdraw(&mut self) {
         self.awaited = None;
-        self.installed.take().iter().for_each(|installed| installed.grant.close());
-        self.manager.runtime.state.configure(|coordinator| {
-            coordinator.stage(&self.name, Vec::new());
-            coordinator.uninstall(&self.name, Instant::now());
-        });
+        self.instances.iter_mut().for_each(Instance::withdraw);
     }
 }
 
 impl Drop for Rollout<'_> {
     fn drop(&mut self) {
-        self.withdraw();
-        self.metrics.retire();
         self.manager.webhooks.remove(&self.name);
     }
 }

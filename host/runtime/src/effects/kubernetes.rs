@@ -1,5 +1,6 @@
 //! Sends a plan's requests, within the plugin's rate and concurrency.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
 use futures::StreamExt;
@@ -26,6 +27,7 @@ const PER_PLAN: usize = 16;
 
 pub(crate) struct Executor {
     pub client: ScopedClient,
+    pub members: BTreeMap<Arc<str>, ScopedClient>,
     pub metrics: Arc<PluginMetrics>,
     pub deletions: Arc<std::sync::Mutex<DeletionBudget>>,
     pub keys: Arc<SigningKeys>,
@@ -66,8 +68,15 @@ impl Executor {
     }
 
     async fn answer(&self, planned: PlannedRequest, snapshot: &Snapshot, state: &SharedState<impl Clone>) -> Answer {
-        let Some(extension) = &planned.extension else { return (self.send(planned).await, Vec::new()) };
-        let Self { client, deletions, keys, outbound, .. } = self;
+        let client = match planned.object.kind.cluster().map(|name| self.members.get(name).ok_or(name)) {
+            Some(Err(name)) => {
+                return (Reply::NotSent(format!("the host has no usable cluster named {name}")), Vec::new());
+            }
+            Some(Ok(member)) => member,
+            None => &self.client,
+        };
+        let Some(extension) = &planned.extension else { return (self.send(client, planned).await, Vec::new()) };
+        let Self { deletions, keys, outbound, .. } = self;
         let run = ExtensionRun { client, deletions, keys, outbound, state, snapshot, object: &planned.object };
         // Boxed, so that plain requests do not pay for its size.
         let answer = Box::pin(run.run(extension, planned.body, planned.idempotency_key)).await;
@@ -80,9 +89,9 @@ impl Executor {
         self.metrics.actions.with_label_values(&[verb, result]).inc();
     }
 
-    async fn send(&self, planned: PlannedRequest) -> Reply {
+    async fn send(&self, client: &ScopedClient, planned: PlannedRequest) -> Reply {
         let PlannedRequest { verb, object, subresource, body, field_manager, force, wants_object, .. } = planned;
-        let resource = match locate(&self.client, &object).await {
+        let resource = match locate(client, &object).await {
             Ok(resource) => resource,
             Err(cause) => return Reply::NotSent(cause.to_string()),
         };
@@ -102,21 +111,21 @@ impl Executor {
         }
         let may_take_over = verb == Verb::Apply && subresource.is_none() && !self.earlier_managers.is_empty();
         let reply = match may_take_over {
-            true => Box::pin(take_over(&self.client, (&object.kind, &path), &field_manager, &self.earlier_managers))
-                .await
-                .err(),
+            true => {
+                Box::pin(take_over(client, (&resource.kind, &path), &field_manager, &self.earlier_managers)).await.err()
+            }
             false => None,
         };
         let reply = match reply {
             Some(refusal) => refusal.into(),
-            None => self.client.send(request).await,
+            None => client.send(request).await,
         };
         self.count(verb.name(), &reply);
         if let Reply::Answer(code, body) = &reply {
             debug!(code, subresource, "{} {}", verb.name(), one_line(&object.to_string()));
             // A missing object is answered with a Status, and a missing kind in plain text.
             if *code == 404 && !body.starts_with('{') {
-                self.client.unscoped.forget(&object.kind);
+                client.unscoped.forget(&object.kind);
             }
         }
         reply

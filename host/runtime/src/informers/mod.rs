@@ -2,6 +2,7 @@
 //! granted namespaces.
 
 mod discovery;
+mod members;
 mod sink;
 mod tasks;
 
@@ -9,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use tokio::sync::watch;
 use trimtab_client::{ApiRequest, Backoff, Client, LogDedup, Reflector, Resource, WatchSpec};
 use trimtab_core::cache::Collection;
@@ -17,15 +19,21 @@ use trimtab_core::coordinator::Demand;
 pub(crate) use self::discovery::discover;
 pub use self::discovery::discovery_sources;
 use self::discovery::follow_discovery;
+use self::members::{inform_from_member, list_clusters};
 use self::sink::{CacheSink, Unwatched};
 use self::tasks::Tasks;
+use crate::members::Members;
 use crate::shared::SharedState;
 
 /// The spec of each of a kind's reflectors, by namespace.
 type KindSpec = HashMap<Option<String>, WatchSpec>;
 
 /// Follows the plugins' demand for as long as the host runs.
-pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedState<P>>, client: Arc<Client>) {
+pub(crate) async fn run_informers<P: Clone + Send + 'static>(
+    state: Arc<SharedState<P>>,
+    client: Arc<Client>,
+    members: Members,
+) {
     let mut kinds: Tasks<Collection, KindSpec> = Tasks::default();
     let mut discovery: Tasks<(), ()> = Tasks::default();
     loop {
@@ -58,7 +66,15 @@ pub(crate) async fn run_informers<P: Clone + Send + 'static>(state: Arc<SharedSt
             (kind.clone(), demand.watches.iter().map(spec).collect())
         };
         let specs = demand.iter().map(specs).collect();
-        kinds.keep(specs, |kind, specs| inform(state.clone(), client.clone(), kind.clone(), specs));
+        kinds.keep(specs, |collection, specs| match &collection.kind {
+            kind if kind.cluster().is_some() => {
+                inform_from_member(state.clone(), members.clone(), collection.clone(), specs).boxed()
+            }
+            kind if kind.concerns_members() => {
+                list_clusters(state.clone(), members.clone(), collection.clone(), specs).boxed()
+            }
+            _ => inform(state.clone(), client.clone(), collection.clone(), specs).boxed(),
+        });
         // Each look costs as much as there are kinds, and each kind asks for several as it starts.
         tokio::time::sleep(4 * now.elapsed()).await;
         tokio::select! {

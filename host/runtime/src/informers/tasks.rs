@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
+use tracing::Instrument;
 
 /// One task for each wanted key, which is told when its spec changes. Dropping this ends them all.
 pub(super) struct Tasks<K, S> {
@@ -35,7 +36,7 @@ impl<K: Eq + Hash, S: Clone + PartialEq> Tasks<K, S> {
                 specs.send_if_modified(|current| std::mem::replace(current, spec) != *current);
             } else {
                 let (specs, receiver) = watch::channel(spec);
-                let task = self.set.spawn(start(&key, receiver));
+                let task = self.set.spawn(start(&key, receiver).in_current_span());
                 self.running.insert(key, (task, specs));
             }
         }

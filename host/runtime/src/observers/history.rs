@@ -15,6 +15,8 @@ pub struct PastPlan {
     pub id: u64,
     /// The manifest, grant and limits that it was made under.
     pub plugin: Arc<ResolvedPlugin>,
+    /// The member cluster that the plugin ran in, if any.
+    pub cluster: Option<Arc<str>>,
     /// The component that made it.
     pub digest: Arc<str>,
     /// The controller that made it.
@@ -50,7 +52,13 @@ impl PlanHistory {
     }
 
     /// Keeps the plan if it changed something.
-    pub(crate) fn add(&self, snapshot: &Snapshot, digest: &Arc<str>, writes: Vec<WriteRecord>) {
+    pub(crate) fn add(
+        &self,
+        snapshot: &Snapshot,
+        cluster: &Option<Arc<str>>,
+        digest: &Arc<str>,
+        writes: Vec<WriteRecord>,
+    ) {
         let mut effective = writes.iter().filter(|write| write.state.may_have_changed()).peekable();
         if self.bytes == 0 || effective.peek().is_none() {
             return;
@@ -64,6 +72,7 @@ impl PlanHistory {
         let plan = PastPlan {
             id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1,
             plugin: snapshot.plugin.clone(),
+            cluster: cluster.clone(),
             digest: digest.clone(),
             controller: snapshot.controller().to_owned(),
             key: snapshot.key().clone(),

@@ -8,6 +8,8 @@ mod steps;
 mod undeclared;
 mod webhook;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -125,7 +127,17 @@ impl Case {
     /// The plugin that this manifest makes with the case's grant, configuration and limits.
     fn resolve(&self, manifest: Manifest) -> Result<ResolvedPlugin> {
         let (name, grant) = (manifest.name.clone(), self.grant.clone().unwrap_or_else(|| Grant::asked_by(&manifest)));
-        Ok(ResolvedPlugin::new(&name, manifest, grant, json!(self.config).to_string(), self.limits.limits())?)
+        let plugin = ResolvedPlugin::new(&name, manifest, grant, json!(self.config).to_string(), self.limits.limits())?;
+        Ok(plugin.with_members(self.clusters().iter().map(String::as_str)))
+    }
+
+    /// The member clusters that it has a Cluster of, or names with a kind.
+    fn clusters(&self) -> BTreeSet<String> {
+        let objects = self.objects.iter().chain(self.steps.iter().map(|step| &step["change"]));
+        let described = objects.clone().filter(|object| kind_of(object) == Kind::of_clusters());
+        let described = described.filter_map(|cluster| Some(cluster["metadata"]["name"].as_str()?.to_owned()));
+        let kinds = objects.map(kind_of).chain(self.unreadable.iter().chain(&self.empty).cloned());
+        kinds.filter_map(|kind| kind.cluster().map(str::to_owned)).chain(described).collect()
     }
 
     fn schemas(&self, manifest: &Manifest) -> Schemas {

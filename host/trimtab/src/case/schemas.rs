@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
-use trimtab_core::api::Kind;
+use trimtab_core::api::{CLUSTER_LABEL, Kind};
 
 /// The versions of some CRDs.
 #[derive(Default)]
@@ -48,20 +48,23 @@ impl Schemas {
 
     /// Whether a kind has namespaces, if a CRD says.
     pub fn is_namespaced(&self, kind: &Kind) -> Option<bool> {
-        self.0.get(kind).map(|version| version.is_namespaced)
+        self.0.get(&kind.local()).map(|version| version.is_namespaced)
     }
 
     /// Whether its status is written apart from the rest, as that of every built-in kind is.
     pub fn has_status(&self, kind: &Kind) -> bool {
-        self.0.get(kind).is_none_or(|version| version.has_status)
+        self.0.get(&kind.local()).is_none_or(|version| version.has_status)
     }
 
     /// Encodes a Secret's `stringData`, or prunes, defaults and validates a custom resource. Returns the pruned fields.
     pub fn admit(&self, object: &mut Value) -> Result<Vec<String>> {
         let (kind, mut pruned) = (kind_of(object), Vec::new());
-        if kind == Kind::new("v1", "Secret") {
+        if kind == Kind::of_clusters() && object["metadata"].is_object() {
+            let label = json!({"labels": {CLUSTER_LABEL: object["metadata"]["name"]}});
+            json_patch::merge(&mut object["metadata"], &label);
+        } else if kind.holds_secrets() {
             encode_string_data(object)?;
-        } else if let Some(Version { schema, .. }) = self.0.get(&kind).filter(|it| it.schema.is_object()) {
+        } else if let Some(Version { schema, .. }) = self.0.get(&kind.local()).filter(|it| it.schema.is_object()) {
             conform(object, schema, "", &mut pruned);
             validate(object, schema)?;
         }

@@ -21,6 +21,9 @@ pub struct Args {
     /// Its namespace, unless its kind has none.
     #[arg(long, short, default_value = "default")]
     namespace: String,
+    /// The member cluster that the plugin runs in, if it has `clusters`.
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
     /// Only this plugin's plans.
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
@@ -45,6 +48,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(args.plugin.iter().map(|name| ("plugin", name)));
+    query.extend_pairs(args.cluster.iter().map(|name| ("cluster", name)));
     if let Some(object) = &args.object {
         let (kind, name) = object.split_once('/').context("name the object as KIND/NAME, for example rs/web")?;
         query.extend_pairs([("kind", kind), ("namespace", &args.namespace), ("name", name)]);
@@ -68,8 +72,9 @@ pub(super) async fn save_recording(question: &Question, query: &str, file: &Path
 
 /// A paragraph for each plan.
 pub(super) fn describe_plans(plans: &Value) -> Result<Vec<String>> {
-    let describe = |PlanSummary { id, at_ms, plugin, controller, key, digest, writes, .. }| {
+    let describe = |PlanSummary { id, at_ms, plugin, cluster, controller, key, digest, writes, .. }| {
         let time = jiff::Timestamp::from_millisecond(at_ms as i64).unwrap_or_default();
+        let key = cluster.into_iter().fold(key, |key, cluster| format!("{key} in {cluster}"));
         let head = format!("Plan {id} for {key}, at {time}, by the controller {controller} of {plugin} ({digest:.19})");
         let writes = writes.into_iter().map(|write| {
             let changes: String = write.changes.iter().map(|change| format!("\n    {}", one_line(change))).collect();

@@ -190,6 +190,8 @@ pub(super) fn summary(manifest: &Manifest, digest: &str) -> Vec<String> {
 fn describe_read(Read { api_version, kind, fields, quiet, selector, namespaces, optional }: &Read) -> String {
     let what = if kind == "*" {
         "the metadata of EVERY KIND, Secrets included".to_owned()
+    } else if let Some(api_version) = api_version.strip_prefix("*:") {
+        format!("{api_version} {kind} in MEMBER CLUSTERS")
     } else {
         format!("{api_version} {kind}")
     };

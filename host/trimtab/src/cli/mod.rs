@@ -11,6 +11,7 @@ mod history;
 mod inspect;
 mod install;
 mod new;
+mod observe;
 mod output;
 mod parse;
 mod query;
@@ -74,6 +75,8 @@ enum Command {
     Crd(crd::Args),
     /// Install a published plugin in a cluster, with its CRDs and its RBAC.
     Install(Box<install::Args>),
+    /// Run a command for each object of a kind, and again for each change.
+    Observe(Box<observe::Args>),
     /// Upload a plugin to an OCI registry.
     Push(transfer::Push),
     /// Download a plugin from an OCI registry.
@@ -114,6 +117,7 @@ impl Cli {
             Command::Install(args) => block_on(install::run(*args)),
             Command::History(args) => block_on(history::run(args)),
             Command::UpdateSdk(args) => update_sdk::run(args),
+            Command::Observe(args) => block_on(observe::run(*args)),
             Command::Push(args) => block_on(transfer::push(args)),
             Command::Pull(args) => block_on(transfer::pull(args)),
             Command::Completions { shell } => {

@@ -24,6 +24,9 @@ pub struct Explain {
     /// Its namespace, unless its kind has none.
     #[arg(long, short, default_value = "default")]
     namespace: String,
+    /// The member cluster that the plugin runs in, if it has `clusters`.
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
     /// Only this plugin's controllers.
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
@@ -74,6 +77,7 @@ pub async fn explain(args: Explain) -> Result<()> {
             .filter(|flag| flag.1)
             .map(|flag| (flag.0, "true")),
     );
+    query.extend_pairs(args.cluster.iter().map(|name| ("cluster", name)));
     let query = query.finish();
 
     if let Some(file) = &args.record {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use trimtab_core::api::{Key, Kind};
 use trimtab_core::controller::Explanation;
 use trimtab_manager::{Manager, Origin, PluginState, Status};
+use trimtab_runtime::Runtime;
 
 use super::history::{PlanSummary, summarize};
 use super::record::Recorded;
@@ -62,7 +63,9 @@ pub(super) fn debug_routes(manager: Arc<Manager>, allows_secrets: bool) -> Route
         this.explain(&query).await.map(|found| listing(json!(found)))
     };
     let record = async |State::<Inspector>(this), Query(query)| this.record(&query).await.map(Json);
-    let history = async move |State::<Inspector>(this), Query(query)| listing(json!(this.history(&query).await));
+    let history = async move |State::<Inspector>(this), Query(query)| {
+        this.history(&query).await.map(|plans| listing(json!(plans)))
+    };
     let routes = Router::new().route("/status", any(status)).route("/explain", any(explain));
     let routes = routes.route("/record", any(record)).route("/history", any(history));
     routes.with_state(Inspector { manager, allows_secrets })
@@ -70,7 +73,8 @@ pub(super) fn debug_routes(manager: Arc<Manager>, allows_secrets: bool) -> Route
 
 impl Inspector {
     fn overview(&self) -> Vec<Overview> {
-        let queue_stats = self.manager.runtime.state.lock().queue_stats(Instant::now());
+        let runtimes = self.manager.runtime.member_runtimes().into_iter().chain([self.manager.runtime.clone()]);
+        let queue_stats: Vec<_> = runtimes.flat_map(|it| it.state.lock().queue_stats(Instant::now())).collect();
         let row = |(name, PluginState { origin, status, .. }): (String, PluginState)| {
             let queue_stats = queue_stats.iter().filter(|queue| *queue.plugin == name);
             let (keys, queued, failing) = queue_stats
@@ -86,14 +90,21 @@ impl Inspector {
         self.manager.plugins().into_iter().map(row).collect()
     }
 
+    /// That of the query's `cluster`, or else the host's own.
+    fn runtime(&self, query: &Parameters) -> Answer<Arc<Runtime>> {
+        let Some(name) = query.get("cluster") else { return Ok(self.manager.runtime.clone()) };
+        let found = self.manager.runtime.member_runtimes().into_iter().find(|it| it.cluster.as_deref() == Some(name));
+        found.ok_or_else(|| not_found(format!("the host has no usable member cluster named {name}")))
+    }
+
     /// The objects that the query's `kind`, `namespace` and `name` could mean, among these kinds.
-    async fn named(&self, query: &Parameters, kinds: BTreeSet<Kind>) -> Vec<(Option<Kind>, Key)> {
+    async fn named(runtime: &Runtime, query: &Parameters, kinds: BTreeSet<Kind>) -> Vec<(Option<Kind>, Key)> {
         let given = |name: &str| query.get(name).map_or("", |value| value);
         let (word, name) = (given("kind").to_lowercase(), given("name"));
         let mut targets = Vec::from_iter((word == "controller").then(|| (None, Key::new(None, name))));
-        for kind in kinds {
+        for kind in kinds.into_iter().filter(|kind| !kind.concerns_members()) {
             let short = word.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&word);
-            let Ok(resource) = self.manager.runtime.client.resolve(&kind).await else { continue };
+            let Ok(resource) = runtime.client.resolve(&kind).await else { continue };
             if short == kind.kind.to_lowercase()
                 || short == resource.plural
                 || resource.short_names.iter().any(|name| name == short)
@@ -104,25 +115,29 @@ impl Inspector {
         targets
     }
 
-    async fn history(&self, query: &Parameters) -> Vec<PlanSummary> {
-        let mut plans = self.manager.runtime.history.plans();
+    async fn history(&self, query: &Parameters) -> Answer<Vec<PlanSummary>> {
+        let runtime = self.runtime(query)?;
+        let mut plans = runtime.history.plans();
         plans.retain(|plan| query.get("plugin").is_none_or(|name| *name == *plan.plugin.name));
+        plans.retain(|plan| {
+            plan.cluster == runtime.cluster || !(query.contains_key("kind") || query.contains_key("cluster"))
+        });
         let mut objects = None;
         if query.contains_key("kind") {
-            let mut kinds = self.manager.runtime.state.kinds();
+            let mut kinds = runtime.state.kinds();
             kinds.extend(plans.iter().flat_map(|plan| &plan.writes).map(|write| write.object.kind.clone()));
-            objects = Some(self.named(query, kinds).await);
+            objects = Some(Self::named(&runtime, query, kinds).await);
         }
-        plans.iter().filter_map(|plan| summarize(plan, objects.as_deref())).collect()
+        Ok(plans.iter().filter_map(|plan| summarize(plan, objects.as_deref())).collect())
     }
 
     async fn explain(&self, query: &Parameters) -> Answer<Vec<Explanation>> {
         let given = |name: &str| query.get(name).map_or("", |value| value);
         let (word, name) = (given("kind").to_lowercase(), given("name"));
-        let targets = self.named(query, self.manager.runtime.state.kinds()).await;
-        let explain = |(kind, key): &(Option<Kind>, Key)| {
-            self.manager.runtime.state.lock().explain(kind.as_ref(), key, Instant::now())
-        };
+        let runtime = self.runtime(query)?;
+        let targets = Self::named(&runtime, query, runtime.state.kinds()).await;
+        let explain =
+            |(kind, key): &(Option<Kind>, Key)| runtime.state.lock().explain(kind.as_ref(), key, Instant::now());
         let mut found: Vec<_> = targets.iter().flat_map(explain).collect();
         found.retain(|one| {
             ["", &one.plugin].contains(&given("plugin")) && ["", &one.controller].contains(&given("controller"))
@@ -147,9 +162,9 @@ impl Inspector {
                 "this host records no secrets; start it with --allow-recording-secrets".to_owned(),
             ));
         }
-        let runtime = &self.manager.runtime;
+        let runtime = &self.runtime(query)?;
         if let Some(id) = query.get("plan") {
-            return Recorded::of_plan(runtime, id)?.into_case(with_secrets).await;
+            return Recorded::of_plan(&self.manager.runtime, id)?.into_case(with_secrets).await;
         }
         let [found] = &self.explain(query).await?[..] else {
             return Err(HttpError(

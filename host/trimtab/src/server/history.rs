@@ -12,6 +12,8 @@ pub struct PlanSummary {
     pub id: u64,
     pub at_ms: u64,
     pub plugin: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     pub controller: String,
     pub key: String,
     pub digest: String,
@@ -53,6 +55,7 @@ pub(super) fn summarize(plan: &PastPlan, objects: Option<&[(Option<Kind>, Key)]>
         id: plan.id,
         at_ms: plan.at_ms,
         plugin: plan.plugin.name.to_string(),
+        cluster: plan.cluster.as_deref().map(str::to_owned),
         controller: plan.controller.clone(),
         key: plan.key.to_string(),
         digest: plan.digest.to_string(),

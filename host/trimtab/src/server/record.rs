@@ -31,7 +31,9 @@ impl Recorded {
         let plan =
             plan.ok_or_else(|| not_found(format!("the history has no plan {id}; `trimtab history` lists it")))?;
         let too_large = || not_found(format!("the inputs of plan {id} were too large to keep; raise --history-size"));
-        let running = runtime.state.lock().payload(&plan.plugin.name).map(|it| it.component.clone());
+        let member = runtime.member_runtimes().into_iter().find(|member| member.cluster == plan.cluster);
+        let running =
+            member.as_deref().unwrap_or(runtime).state.lock().payload(&plan.plugin.name).map(|it| it.component.clone());
         Ok(Self {
             what: format!("Plan {id}"),
             digest: plan.digest.to_string(),

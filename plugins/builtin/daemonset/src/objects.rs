@@ -8,8 +8,8 @@ use trimtab_plugin_common::strategy::{RollingUpdate, Strategy};
 use trimtab_plugin_common::taint::Taint;
 use trimtab_sdk::prelude::*;
 
-use crate::placement::Affinity;
 use crate::status::Status;
+use trimtab_plugin_common::affinity::Affinity;
 
 /// On a DaemonSet, and on a revision as it was when that was made.
 pub const GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";

@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use trimtab_plugin_common::affinity::{Affinity, NAME_FIELD};
 use trimtab_plugin_common::taint::{Taint, Toleration};
 use trimtab_sdk::prelude::*;
 
 use crate::objects::Node;
 
-const NAME_FIELD: &str = "metadata.name";
 const NO_SCHEDULE: &str = "NoSchedule";
 const NO_EXECUTE: &str = "NoExecute";
 
@@ -66,7 +66,7 @@ impl Placement {
     pub fn fit(&self, node: &Node) -> Fit {
         let selected = (self.node_name.is_empty() || self.node_name == node.name())
             && self.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
-            && self.affinity.terms().is_none_or(|terms| terms.iter().any(|term| term.matches(node)));
+            && self.affinity.admits(node);
         let repels = |effect: &str| {
             let mut taints = node.spec.taints.iter().filter(|taint| taint.effect == effect);
             taints.any(|taint| !self.tolerations.iter().any(|toleration| toleration.covers(taint)))
@@ -93,82 +93,9 @@ pub fn write_toleration(toleration: &Toleration, written: Option<&Value>) -> Val
     written
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Affinity {
-    node_affinity: NodeAffinity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct NodeAffinity {
-    required_during_scheduling_ignored_during_execution: Option<Required>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Required {
-    node_selector_terms: Vec<Term>,
-}
-
-impl Affinity {
-    fn terms(&self) -> Option<&[Term]> {
-        Some(&self.node_affinity.required_during_scheduling_ignored_during_execution.as_ref()?.node_selector_terms)
-    }
-
-    /// The one Node that it names.
-    pub fn pinned_to(&self) -> Option<&str> {
-        let mut tests = self.terms()?.iter().flat_map(|term| &term.match_fields);
-        match tests.find(|test| test.key == NAME_FIELD && test.operator == "In")?.values.as_slice() {
-            [node] => Some(node),
-            _ => None,
-        }
-    }
-}
-
 /// Makes a Pod's spec require this very Node, in place of what it required of Nodes before.
 pub fn pin(spec: &mut Value, node: &str) {
     let term = json!({"matchFields": [{"key": NAME_FIELD, "operator": "In", "values": [node]}]});
     spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
         json!({"nodeSelectorTerms": [term]});
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Term {
-    match_expressions: Vec<Test>,
-    match_fields: Vec<Test>,
-}
-
-impl Term {
-    /// An empty term matches no Node.
-    fn matches(&self, node: &Node) -> bool {
-        !(self.match_expressions.is_empty() && self.match_fields.is_empty())
-            && self.match_expressions.iter().all(|test| test.holds(node.labels().get(&test.key).map(String::as_str)))
-            && self.match_fields.iter().all(|test| test.holds((test.key == NAME_FIELD).then_some(node.name())))
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Test {
-    key: String,
-    operator: String,
-    values: Vec<String>,
-}
-
-impl Test {
-    fn holds(&self, found: Option<&str>) -> bool {
-        let listed = || self.values.iter().any(|value| Some(value.as_str()) == found);
-        let order = || Some(found?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
-        match self.operator.as_str() {
-            "In" => listed(),
-            "NotIn" => !listed(),
-            "Exists" => found.is_some(),
-            "DoesNotExist" => found.is_none(),
-            "Gt" => order().is_some_and(|order| order.is_gt()),
-            "Lt" => order().is_some_and(|order| order.is_lt()),
-            _ => false,
-        }
-    }
 }

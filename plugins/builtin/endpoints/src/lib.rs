@@ -5,7 +5,7 @@ mod subsets;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use trimtab_plugin_common::service::{Backend, HEADLESS_LABEL, Service};
+use trimtab_plugin_common::service::{Backend, HEADLESS_LABEL, Service, read_host_addresses};
 use trimtab_plugin_common::trigger_time::{self, TriggerTime};
 use trimtab_sdk::merge_diff;
 use trimtab_sdk::prelude::*;
@@ -24,6 +24,8 @@ const LEADER_FIELD: &str = r#"metadata.annotations["control-plane.alpha.kubernet
 pub struct ServiceEndpoints {
     /// A Service's first change is written at once; later ones within this period are folded.
     batch_ms: u32,
+    /// Whether a Service may ask for its Pods' host IPs and host ports.
+    host_addresses: bool,
 }
 
 #[derive(Deserialize)]
@@ -61,7 +63,7 @@ impl Plugin for ServiceEndpoints {
         let leftovers =
             WakeBy::name_of::<Endpoints>().filter(Filter::new().field(LEADER_FIELD, Is::Absent)).at_start_only();
         let batch = Duration::from_millis(self.batch_ms.into());
-        Ok(Manifest::new("endpoints", env!("CARGO_PKG_VERSION"))
+        Ok(read_host_addresses(Manifest::new("endpoints", env!("CARGO_PKG_VERSION")), self.host_addresses)
             .controller(Controller::of::<Service>("endpoints").wake_by(leftovers).batch(batch).event_source(SOURCE))
             .reads::<Backend>()
             .may::<Service>(&[Permission::Get])

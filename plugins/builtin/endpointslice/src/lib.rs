@@ -15,7 +15,7 @@ mod slice;
 
 use serde::Deserialize;
 use trimtab_plugin_common::failures::Failures;
-use trimtab_plugin_common::service::{Backend, Service};
+use trimtab_plugin_common::service::{Backend, Service, read_host_addresses};
 use trimtab_plugin_common::trigger_time::TriggerTime;
 use trimtab_plugin_common::turns::Turns;
 use trimtab_sdk::prelude::*;
@@ -37,13 +37,15 @@ const LARGEST_SLICE: usize = 1000;
 pub struct EndpointSlices {
     /// A Service's first change is written at once; later ones within this period are folded.
     batch_ms: u32,
+    /// Whether a Service may ask for its Pods' host IPs and host ports.
+    host_addresses: bool,
     /// Slices are filled up to this size. Those that are already larger stay so.
     max_endpoints_per_slice: usize,
 }
 
 impl Default for EndpointSlices {
     fn default() -> Self {
-        Self { batch_ms: 0, max_endpoints_per_slice: 100 }
+        Self { batch_ms: 0, host_addresses: false, max_endpoints_per_slice: 100 }
     }
 }
 
@@ -56,7 +58,7 @@ impl Plugin for EndpointSlices {
         let controller = Controller::of::<Service>("endpointslice")
             .batch(Duration::from_millis(self.batch_ms.into()))
             .event_source("endpoint-slice-controller");
-        Ok(Manifest::new("endpointslice", env!("CARGO_PKG_VERSION"))
+        Ok(read_host_addresses(Manifest::new("endpointslice", env!("CARGO_PKG_VERSION")), self.host_addresses)
             .controller(controller)
             .reads_fields::<Service>(hints::SERVICE_FIELDS)
             .reads::<Backend>()

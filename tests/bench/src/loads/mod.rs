@@ -1,6 +1,7 @@
 //! The loads, and the repeats of each.
 
 pub mod apps;
+mod clusters;
 mod crowd;
 mod jobs;
 mod large;
@@ -40,6 +41,8 @@ pub enum Load {
     Webhook,
     /// 100 further plugins in the host.
     Plugins,
+    /// 20 further member clusters, which are idle.
+    Clusters,
     /// Single reconciles, with no cluster.
     Reconcile,
 }
@@ -60,6 +63,7 @@ impl Load {
             Self::Nodes => "5,000 Nodes renewing their Leases",
             Self::Webhook => "A webhook for 10,000 Pods",
             Self::Plugins => "100 further plugins",
+            Self::Clusters => "20 further clusters",
             Self::Reconcile => "One reconcile",
         }
     }
@@ -77,6 +81,7 @@ impl Load {
             Self::Nodes => return nodes::run(programs, turns).await,
             Self::Webhook => return webhook::run(programs, &App::many(500, 20, 50), repeats).await,
             Self::Plugins => return crowd::run(programs, repeats).await,
+            Self::Clusters => return clusters::run(programs, repeats).await,
             Self::Reconcile => return reconcile::run(programs, repeats).await,
         };
         let (mut samples, mut first_state) = (Vec::new(), None);

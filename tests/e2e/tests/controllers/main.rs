@@ -10,6 +10,7 @@ mod exact_counts;
 mod faults;
 mod faults_judge;
 mod heartbeats;
+mod host_addresses;
 mod job_cluster;
 mod leftovers;
 mod plugin_fuzz;

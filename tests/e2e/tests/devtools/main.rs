@@ -5,4 +5,5 @@ mod dev_and_demo;
 mod examples;
 mod history;
 mod languages;
+mod observe;
 mod steps;

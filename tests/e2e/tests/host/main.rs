@@ -1,6 +1,7 @@
 //! The host: credentials, loading, grants, limits, elections and outages.
 
 mod clear_messages;
+mod clusters;
 mod files;
 mod hostile;
 mod hot_load;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use trimtab_core::api::{ApiResource, Discovery, Inputs, Verdict};
+use trimtab_core::api::{ApiResource, Discovery, Inputs, Kind, Verdict};
 use trimtab_core::cache::{Object, WatchEvent, WatchId};
 use trimtab_core::coordinator::{Coordinator, ReconcileResult, WorkItem};
 use trimtab_core::execute::{Execution, PlannedRequest, Reply};
@@ -28,6 +28,7 @@ const MAX_RUNS: usize = 100;
 pub(super) struct Simulation<'a> {
     component: &'a Component,
     coordinator: Coordinator<()>,
+    discovery: Discovery,
     watches: Vec<(WatchId, Arc<FieldSet>)>,
     now: Instant,
     clock: ClockAndSeed,
@@ -54,6 +55,7 @@ impl<'a> Simulation<'a> {
         let (mut coordinator, now, mut discovery) = (Coordinator::default(), Instant::now(), Discovery::default());
         let shown = storage.objects.values().chain(later.iter().copied());
         let shown = shown.map(|object| (kind_of(object), !object["metadata"]["namespace"].is_null()));
+        let shown = shown.filter(|(kind, _)| !kind.concerns_members());
         let named = named_kinds(&plugin.manifest).into_iter().filter(|kind| kind.kind != "*");
         for (kind, namespaced) in named.map(|kind| (kind.clone(), guess_resource(&kind).namespaced)).chain(shown) {
             let (plural, namespaced) =
@@ -66,20 +68,48 @@ impl<'a> Simulation<'a> {
         }
         coordinator.install(plugin.into(), (), None, now);
         coordinator.discover(Some(discovery.clone().into()), now);
-        let mut watches = Vec::new();
+        let (watches, answers, events, calls, failing, logs) = Default::default();
+        let mut this = Self {
+            component,
+            coordinator,
+            discovery,
+            watches,
+            now,
+            clock,
+            storage,
+            answers,
+            events,
+            calls,
+            failing,
+            logs,
+        };
+        this.follow_demand().map(|()| this)
+    }
+
+    /// Watches what the plugin reads, as far as that can be reached.
+    fn follow_demand(&mut self) -> Result<()> {
+        let Self { coordinator, storage, watches, now, .. } = self;
+        for (id, _) in watches.extract_if(.., |(id, _)| !storage.is_reachable(&id.collection.kind)) {
+            coordinator.close_watch(&id, *now);
+        }
         for (collection, demand) in coordinator.demand() {
-            let namespaced = discovery.resources.get(&collection.kind).is_none_or(|resource| resource.namespaced);
+            let kind = &collection.kind;
+            if !storage.is_reachable(kind) || watches.iter().any(|(id, _)| id.collection == collection) {
+                continue;
+            }
+            let known = self.discovery.resources.get(&kind.local()).map(|resource| resource.namespaced);
+            let usual = storage.schemas.is_namespaced(kind).unwrap_or(guess_resource(kind).namespaced);
+            let namespaced = *kind != Kind::of_clusters() && known.unwrap_or(usual);
             for namespace in demand.watches.into_iter().map(|it| it.filter(|_| namespaced)).collect::<BTreeSet<_>>() {
-                let id = coordinator.open_watch(&collection, namespaced, namespace, now);
+                let id = coordinator.open_watch(&collection, namespaced, namespace, *now);
                 let listed = storage.objects.values().filter(|object| is_watched(&id, object));
                 let listed = listed.map(|object| Object::parse(&object.to_string(), &demand.field_set));
                 let listed = WatchEvent::Listed(listed.collect::<Result<_, _>>()?, storage.version);
-                coordinator.handle(&id, [WatchEvent::Listing(demand.field_set.clone()), listed], now);
+                coordinator.handle(&id, [WatchEvent::Listing(demand.field_set.clone()), listed], *now);
                 watches.push((id, demand.field_set.clone()));
             }
         }
-        let (answers, events, calls, failing, logs) = Default::default();
-        Ok(Self { component, coordinator, watches, now, clock, storage, answers, events, calls, failing, logs })
+        Ok(())
     }
 
     pub fn advance(&mut self, time: Duration) -> Result<()> {
@@ -200,7 +230,7 @@ impl<'a> Simulation<'a> {
                 self.now,
             );
         }
-        Ok(())
+        self.follow_demand()
     }
 }
 

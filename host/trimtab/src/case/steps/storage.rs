@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use trimtab_core::api::{Key, ObjectRef, Verb};
+use trimtab_core::api::{Key, Kind, ObjectRef, Verb};
 use trimtab_core::execute::{ApiError, PlannedRequest};
 
 use super::patch::{merge, retract};
@@ -71,6 +71,12 @@ impl<'a> Storage<'a> {
         Ok(if self.objects.contains_key(reference) { marked } else { json!({"kind": "Status", "status": "Success"}) })
     }
 
+    /// Whether a kind is in the host's own cluster, or in a member whose Cluster does not say that it is down.
+    pub fn is_reachable(&self, kind: &Kind) -> bool {
+        let cluster = kind.cluster().map(|name| ObjectRef { kind: Kind::of_clusters(), key: Key::new(None, name) });
+        cluster.and_then(|cluster| self.objects.get(&cluster)).is_none_or(|cluster| cluster["ready"] == true)
+    }
+
     /// Answers one of the plugin's requests. It is an error if steps have no such request.
     pub fn request(&mut self, request: &PlannedRequest) -> Result<Result<Value, ApiError>> {
         let (body, part) = (serde_json::from_slice(&request.body).unwrap_or_default(), request.subresource.as_deref());
@@ -86,6 +92,9 @@ impl<'a> Storage<'a> {
 
     fn answer(&mut self, request: &PlannedRequest, body: Value) -> Result<Value, ApiError> {
         let PlannedRequest { verb, object: reference, subresource, field_manager, .. } = request;
+        if !self.is_reachable(&reference.kind) {
+            return Err(ApiError::new(0, "NotSent", "the cluster does not answer"));
+        }
         let (old, part) = (self.objects.get(reference).cloned(), subresource.as_deref());
         let may_create = part.is_none() && matches!(verb, Verb::Create | Verb::Apply);
         let mut object = match &old {
@@ -149,6 +158,7 @@ impl<'a> Storage<'a> {
     }
 
     fn put(&mut self, reference: &ObjectRef, mut object: Value) -> Result<Value, ApiError> {
+        object["apiVersion"] = reference.kind.api_version.as_str().into();
         self.schemas.admit(&mut object).map_err(|cause| invalid(reference, cause))?;
         let old = self.objects.get(reference).cloned();
         if let Some(old) = &old {

@@ -39,6 +39,12 @@ pub struct Args {
     /// Whether to run the cluster's Plugin objects, once their CRD is installed [default: true, unless --namespace is given].
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
     pub(super) plugin_objects: Option<bool>,
+    /// A folder with a kubeconfig for each member cluster, as NAME.yaml or NAME.kubeconfig. Changes take effect as they come.
+    #[arg(long, value_name = "DIR")]
+    pub(super) cluster_dir: Option<PathBuf>,
+    /// A namespace whose Secrets in Cluster API's form are the kubeconfigs of member clusters; may be repeated.
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = parse::label)]
+    pub(super) cluster_secrets: Vec<String>,
     /// Compile only components that are signed as this file demands.
     #[arg(long, value_name = "FILE")]
     pub(super) signature_policy: Option<PathBuf>,

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 use tracing::info;
 use trimtab_client::{Client, Elections, Login, Rate};
+use trimtab_manager::{ClusterSources, SignaturePolicy, follow_clusters, follow_objects, supervise_all};
 use trimtab_manager::{Definition, Folder, Identities, Manager, ManagerOptions, Mode, Origin, Publisher, Spec};
-use trimtab_manager::{SignaturePolicy, follow_objects, supervise_all};
 use trimtab_runtime::{PlanHistory, Runtime, SigningKeys};
 
 use super::args::Args;
@@ -37,6 +37,11 @@ impl Host {
         let listen = || std::io::Result::Ok([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
         let signals = (!args.is_shadow_run).then(listen).transpose()?;
         let builtins = args.builtins()?;
+        if let Some(folder) = &args.cluster_dir {
+            folder
+                .read_dir()
+                .with_context(|| format!("cannot read {}, which --cluster-dir names", folder.display()))?;
+        }
         let folder = args.plugin_dir.as_ref().map(|path| Folder::open(path, args.trust_plugin_dir)).transpose()?;
         if builtins.is_empty() && folder.is_none() {
             if !args.runs_objects() {
@@ -113,6 +118,10 @@ impl Host {
     /// Starts the plugins of every origin.
     pub fn start(&mut self, args: &Args) {
         let Self { manager, tasks, .. } = self;
+        let (folder, namespaces) = (args.cluster_dir.clone(), args.cluster_secrets.clone());
+        if folder.is_some() || !namespaces.is_empty() {
+            tasks.spawn(follow_clusters(manager.runtime.clone(), ClusterSources { folder, namespaces }));
+        }
         if let Some(folder) = self.folder.take() {
             tasks.spawn(folder.follow(manager.publisher()));
         }

@@ -1,5 +1,6 @@
 //! Running an example, and the program that it calls.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -13,7 +14,7 @@ use crate::languages::support::{assert_passes, example};
 
 /// A plugin folder with an example that has passed its cases.
 pub struct Example {
-    dir: PluginDir,
+    pub dir: PluginDir,
     name: &'static str,
 }
 
@@ -36,8 +37,17 @@ impl Example {
 
     /// Dropping the host sends it SIGKILL.
     pub async fn run(&self, cluster: &TestCluster, spec: &Value) -> TestHost {
+        cluster.host(&[&self.flag(spec), "--webhook-listen=127.0.0.1:0"]).await
+    }
+
+    /// The flag with which a host runs it with this spec.
+    pub fn flag(&self, spec: &Value) -> String {
         self.dir.describe(self.name, spec.clone());
-        cluster.host(&[&self.dir.flag(), "--webhook-listen=127.0.0.1:0"]).await
+        self.dir.flag()
+    }
+
+    pub fn component(&self) -> PathBuf {
+        self.dir.path().join(format!("{}.wasm", self.name))
     }
 }
 

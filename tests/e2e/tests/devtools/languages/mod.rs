@@ -68,13 +68,20 @@ fn the_same_source_gives_the_same_component_in_rust() {
 
 #[test]
 fn webhooks_in_typescript_pass_the_shared_cases() {
-    pass_the_webhook_cases(Language::TypeScript);
+    pass_the_shared_cases(Language::TypeScript, "webhooks", "guard");
 }
 
-fn pass_the_webhook_cases(language: Language) {
+#[test]
+fn member_clusters_in_typescript_and_python_pass_the_shared_cases() {
+    for language in [Language::TypeScript, Language::Python] {
+        pass_the_shared_cases(language, "clusters", "copier");
+    }
+}
+
+fn pass_the_shared_cases(language: Language, guest: &str, name: &str) {
     let folder = PluginDir::default();
-    folder.put("guard.wasm", example(language, &format!("tests/guests/webhooks/{language}"), "guard"));
-    assert_passes(&folder.path().join("guard.wasm"), "tests/guests/webhooks/cases");
+    folder.put("guest.wasm", example(language, &format!("tests/guests/{guest}/{language}"), name));
+    assert_passes(&folder.path().join("guest.wasm"), &format!("tests/guests/{guest}/cases"));
 }
 
 /// Without `--all`, `cargo xtask test` leaves out the modules whose names end in this one's.
@@ -99,7 +106,12 @@ mod go_and_c {
 
     #[test]
     fn webhooks_in_go_pass_the_shared_cases() {
-        pass_the_webhook_cases(Language::Go);
+        pass_the_shared_cases(Language::Go, "webhooks", "guard");
+    }
+
+    #[test]
+    fn member_clusters_in_go_pass_the_shared_cases() {
+        pass_the_shared_cases(Language::Go, "clusters", "copier");
     }
 
     #[tokio::test]

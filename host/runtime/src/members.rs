@@ -1,0 +1,31 @@
+//! The member clusters, as the host knows them at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::runtime::Runtime;
+
+/// Another cluster than the host's own.
+#[derive(Clone)]
+pub struct Member {
+    /// What selectors test. One of them has its name.
+    pub labels: BTreeMap<String, String>,
+    /// Absent while its kubeconfig cannot be used.
+    pub runtime: Option<Arc<Runtime>>,
+    /// Why it is not ready, unless it is.
+    pub problem: Option<String>,
+    /// When it joined, or last became or ceased to be ready, in milliseconds since the Unix epoch.
+    pub since_ms: u64,
+}
+
+/// The members by name; absent until every source of them has been read.
+pub type Members = watch::Sender<Option<BTreeMap<String, Member>>>;
+
+impl Member {
+    /// Its runtime, while it is ready.
+    pub fn if_ready(&self) -> Option<&Arc<Runtime>> {
+        self.runtime.as_ref().filter(|_| self.problem.is_none())
+    }
+}

@@ -1,0 +1,5 @@
+apiVersion: trimtab.dev/v1alpha1
+kind: Project
+name: federation
+language: rust
+manifests: []

@@ -1,0 +1,5 @@
+apiVersion: trimtab.dev/v1alpha1
+kind: Project
+name: scheduler
+language: rust
+manifests: []
