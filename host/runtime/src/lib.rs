@@ -21,14 +21,13 @@ mod standby;
 pub use self::clock::{clock_and_seed, now_ms};
 pub use self::effects::Recorder;
 pub use self::informers::discovery_sources;
-pub use self::members::{Member, Members};
 pub use self::metrics::PluginMetrics;
 pub use self::observers::{
     Comparison, FailedReconcile, PastPlan, Pending, PlanHistory, PluginLog, RecentFailures, Shadowed,
 };
 pub use self::outbound::CredentialFiles;
 pub use self::reconciler::{Reconciler, ReconcilerSetup};
-pub use self::runtime::Runtime;
+pub use self::runtime::{Member, Members, Runtime};
 pub use self::shared::SharedState;
 pub use self::signing::{KeyFiles, SigningKeys};
 pub use self::standby::StandbyVersion;

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::watch;
+use trimtab_client::Client;
 
-use crate::runtime::Runtime;
+/// What informers need of a member's runtime.
+pub(crate) trait HasClient: Send + Sync + 'static {
+    fn client(&self) -> Arc<Client>;
+}
 
 /// Another cluster than the host's own.
 #[derive(Clone)]
-pub struct Member {
+pub struct Member<R> {
     /// What selectors test. One of them has its name.
     pub labels: BTreeMap<String, String>,
     /// Absent while its kubeconfig cannot be used.
-    pub runtime: Option<Arc<Runtime>>,
+    pub runtime: Option<R>,
     /// Why it is not ready, unless it is.
     pub problem: Option<String>,
     /// When it joined, or last became or ceased to be ready, in milliseconds since the Unix epoch.
@@ -21,11 +25,11 @@ pub struct Member {
 }
 
 /// The members by name; absent until every source of them has been read.
-pub type Members = watch::Sender<Option<BTreeMap<String, Member>>>;
+pub type Members<R> = watch::Sender<Option<BTreeMap<String, Member<R>>>>;
 
-impl Member {
+impl<R> Member<R> {
     /// Its runtime, while it is ready.
-    pub fn if_ready(&self) -> Option<&Arc<Runtime>> {
+    pub fn if_ready(&self) -> Option<&R> {
         self.runtime.as_ref().filter(|_| self.problem.is_none())
     }
 }

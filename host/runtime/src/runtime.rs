@@ -10,10 +10,15 @@ use trimtab_client::Client;
 
 use crate::dispatcher::dispatch;
 use crate::informers::run_informers;
-use crate::members::Members;
+use crate::members::{self, HasClient};
 use crate::observers::{PlanHistory, RecentFailures};
 use crate::reconciler::Reconciler;
 use crate::shared::SharedState;
+
+/// A member cluster.
+pub type Member = members::Member<Arc<Runtime>>;
+/// The member clusters by name; absent until every source of them has been read.
+pub type Members = members::Members<Arc<Runtime>>;
 
 /// One cluster's client, cache, work queues and metrics.
 pub struct Runtime {
@@ -31,6 +36,12 @@ pub struct Runtime {
     pub failures: Arc<Mutex<RecentFailures>>,
     /// Its latest plans that wrote.
     pub history: Arc<PlanHistory>,
+}
+
+impl HasClient for Arc<Runtime> {
+    fn client(&self) -> Arc<Client> {
+        self.client.clone()
+    }
 }
 
 impl Runtime {

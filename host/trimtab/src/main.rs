@@ -5,6 +5,7 @@
 mod builtins;
 mod case;
 mod cli;
+mod duration;
 #[cfg(test)]
 mod file_tests;
 mod heap;

@@ -93,7 +93,7 @@ pub(super) async fn supervise(manager: &Manager, name: &str, mut definitions: wa
         let deadlines = [rollout.next_deadline(), reporter.due].into_iter().flatten().map(Instant::from);
         let (deadline, running) = (deadlines.chain(next_load).min(), Vec::from_iter(rollout.reconcilers().cloned()));
         let follows_members = rollout.follows_members();
-        let observed = (!running.is_empty()).then(|| async {
+        let observed = (!running.is_empty()).then_some(async {
             select_all(running.iter().map(|reconciler| reconciler.observed().boxed())).await;
             sleep(OBSERVE_EVERY).await;
         });

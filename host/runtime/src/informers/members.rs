@@ -8,21 +8,21 @@ use tokio::sync::watch;
 use trimtab_core::cache::{Collection, Object, WatchEvent};
 use trimtab_core::json::FieldSet;
 
+use super::kind::{KindSpec, inform};
 use super::sink::CacheSink;
-use super::{KindSpec, inform};
-use crate::members::{Member, Members};
+use crate::members::{HasClient, Member, Members};
 use crate::shared::SharedState;
 
 /// Follows a member's kind while that member is ready. So no key waits for a write to a cluster that has gone, and
 /// reading begins again with a list, which shows every such write.
 pub(super) async fn inform_from_member<P: Clone + Send + 'static>(
     state: Arc<SharedState<P>>,
-    members: Members,
+    members: Members<impl HasClient>,
     collection: Collection,
     specs: watch::Receiver<KindSpec>,
 ) {
     let (mut changes, name) = (members.subscribe(), collection.kind.cluster().unwrap_or_default());
-    let current = || Some(members.borrow().as_ref()?.get(name)?.if_ready()?.client.clone());
+    let current = || Some(members.borrow().as_ref()?.get(name)?.if_ready()?.client());
     loop {
         let client = current();
         let replaced = async {
@@ -41,7 +41,7 @@ pub(super) async fn inform_from_member<P: Clone + Send + 'static>(
 /// Keeps one Cluster object for each member.
 pub(super) async fn list_clusters<P: Clone>(
     state: Arc<SharedState<P>>,
-    members: Members,
+    members: Members<impl HasClient>,
     collection: Collection,
     mut specs: watch::Receiver<KindSpec>,
 ) {
@@ -69,7 +69,7 @@ pub(super) async fn list_clusters<P: Clone>(
     }
 }
 
-fn describe((name, member): (&String, &Member)) -> Value {
+fn describe<R>((name, member): (&String, &Member<R>)) -> Value {
     json!({
         "metadata": {"name": name, "labels": member.labels},
         "ready": member.problem.is_none(),

@@ -121,9 +121,9 @@ fn validate(object: &Value, schema: &Value) -> Result<()> {
     const ADDRESS: &str = "urn:crd";
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.set_default_draft(boon::Draft::V4);
-    let compiled = compiler.add_resource(ADDRESS, as_json_schema(schema));
-    let compiled = compiled.and_then(|()| compiler.compile(ADDRESS, &mut schemas));
-    let compiled = compiled.map_err(|error| anyhow!("the schema in its CRD cannot be used: {error:#}"))?;
+    let unusable = |error| anyhow!("the schema in its CRD cannot be used: {error:#}");
+    compiler.add_resource(ADDRESS, as_json_schema(schema)).map_err(unusable)?;
+    let compiled = compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?;
     let Err(mut error) = schemas.validate(object, compiled) else { return Ok(()) };
     while !error.causes.is_empty() {
         error = error.causes.swap_remove(0);

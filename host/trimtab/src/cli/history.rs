@@ -9,7 +9,7 @@ use trimtab_core::text::one_line;
 use trimtab_yaml as yaml;
 
 use super::output::{say, write_atomically};
-use super::query::{Output, Question};
+use super::question::{Output, Place, Question};
 use crate::server::PlanSummary;
 
 /// The arguments of `trimtab history`.
@@ -18,12 +18,8 @@ pub struct Args {
     /// Only the plans that were made for this object, or wrote to it. It need not exist any longer.
     #[arg(value_name = "KIND/NAME", conflicts_with = "plan")]
     object: Option<String>,
-    /// Its namespace, unless its kind has none.
-    #[arg(long, short, default_value = "default")]
-    namespace: String,
-    /// The member cluster that the plugin runs in, if it has `clusters`.
-    #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
+    #[command(flatten)]
+    place: Place,
     /// Only this plugin's plans.
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
@@ -48,10 +44,10 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(args.plugin.iter().map(|name| ("plugin", name)));
-    query.extend_pairs(args.cluster.iter().map(|name| ("cluster", name)));
+    query.extend_pairs(args.place.cluster.iter().map(|name| ("cluster", name)));
     if let Some(object) = &args.object {
         let (kind, name) = object.split_once('/').context("name the object as KIND/NAME, for example rs/web")?;
-        query.extend_pairs([("kind", kind), ("namespace", &args.namespace), ("name", name)]);
+        query.extend_pairs([("kind", kind), ("namespace", &args.place.namespace), ("name", name)]);
     }
     let answer = args.question.ask(&format!("/debug/v1/history?{}", query.finish())).await?;
     match &describe_plans(&answer["items"])?[..] {

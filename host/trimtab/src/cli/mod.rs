@@ -15,6 +15,7 @@ mod observe;
 mod output;
 mod parse;
 mod query;
+mod question;
 mod run;
 mod templates;
 mod transfer;
@@ -27,7 +28,6 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::say;
-pub use self::parse::long_duration;
 use self::run::controller_manager;
 
 /// Guests have threads of their own, and one worker carries the I/O of a large cluster. More would wake each other.
@@ -70,7 +70,7 @@ enum Command {
     /// List a running host's latest plans that wrote, or record one.
     History(history::Args),
     /// List a running host's plugins.
-    Status(query::Question),
+    Status(question::Question),
     /// Print the CustomResourceDefinition of Plugin objects, or those that a plugin defines.
     Crd(crd::Args),
     /// Install a published plugin in a cluster, with its CRDs and its RBAC.

@@ -8,6 +8,8 @@ use trimtab_core::api::{InvalidName, validate_label};
 use trimtab_manager::Reference;
 use trimtab_yaml as yaml;
 
+pub use crate::duration::long_duration;
+
 /// Reads a plugin's configuration, as YAML or JSON.
 pub fn parse_config(text: &str) -> Result<Map<String, Value>> {
     parse_document(text)
@@ -29,13 +31,6 @@ pub fn label(text: &str) -> Result<String, InvalidName> {
 pub fn duration(text: &str) -> Result<Duration> {
     let fitting = long_duration(text).ok().filter(|parsed| *parsed < Duration::from_secs(24 * 3600));
     fitting.ok_or_else(|| anyhow!("write a duration of less than a day, such as 500ms, 15s or 1m30s"))
-}
-
-/// As [`duration`], for one that may be as long as a certificate's life.
-pub fn long_duration(text: &str) -> Result<Duration> {
-    let parsed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
-    let fitting = parsed.ok().filter(|parsed| parsed.as_hours() < 2_000_000).and_then(|parsed| parsed.try_into().ok());
-    fitting.ok_or_else(|| anyhow!("write a duration such as 500ms, 1m30s or 8760h"))
 }
 
 /// An object in a namespace.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use trimtab_core::controller::Explanation;
 use trimtab_core::text::one_line;
@@ -10,7 +10,8 @@ use trimtab_runtime::now_ms;
 
 use super::history::{describe_plans, save_recording};
 use super::output::say;
-use crate::server::{DEFAULT_ADDRESS, Overview};
+use super::question::{Output, Place, Question};
+use crate::server::Overview;
 
 /// How many of an object's latest plans `explain` shows.
 const PLANS_SHOWN: usize = 3;
@@ -21,12 +22,8 @@ pub struct Explain {
     /// The target, as in rs/web; for a controller without one, controller/NAME.
     #[arg(value_name = "KIND/NAME")]
     object: String,
-    /// Its namespace, unless its kind has none.
-    #[arg(long, short, default_value = "default")]
-    namespace: String,
-    /// The member cluster that the plugin runs in, if it has `clusters`.
-    #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
+    #[command(flatten)]
+    place: Place,
     /// Only this plugin's controllers.
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
@@ -46,28 +43,11 @@ pub struct Explain {
     question: Question,
 }
 
-/// The arguments of `trimtab status`, and those that every question has.
-#[derive(clap::Args)]
-pub struct Question {
-    /// The host's --listen address. For one in a Pod, use kubectl port-forward.
-    #[arg(long, value_name = "ADDR", env = "TRIMTAB_HOST", default_value = DEFAULT_ADDRESS)]
-    host: String,
-    /// The form of the answer.
-    #[arg(long, short, value_enum, default_value_t = Output::Text)]
-    pub(super) output: Output,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub(super) enum Output {
-    Text,
-    Json,
-}
-
 /// Says where a key stands, or records it.
 pub async fn explain(args: Explain) -> Result<()> {
     let (kind, name) = args.object.split_once('/').context("name the target as KIND/NAME, for example rs/web")?;
     let mut query = form_urlencoded::Serializer::new(String::new());
-    query.extend_pairs([("kind", kind), ("namespace", &args.namespace), ("name", name)]);
+    query.extend_pairs([("kind", kind), ("namespace", &args.place.namespace), ("name", name)]);
     query.extend_pairs(
         args.plugin.iter().map(|name| ("plugin", name)).chain(args.controller.iter().map(|name| ("controller", name))),
     );
@@ -77,7 +57,7 @@ pub async fn explain(args: Explain) -> Result<()> {
             .filter(|flag| flag.1)
             .map(|flag| (flag.0, "true")),
     );
-    query.extend_pairs(args.cluster.iter().map(|name| ("cluster", name)));
+    query.extend_pairs(args.place.cluster.iter().map(|name| ("cluster", name)));
     let query = query.finish();
 
     if let Some(file) = &args.record {
@@ -178,27 +158,4 @@ fn describe(explanation: &Explanation) -> String {
     };
     add("Outcomes", &outcomes.iter().map(outcome).collect::<Vec<_>>());
     lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
-}
-
-impl Question {
-    pub(super) async fn ask(&self, path: &str) -> Result<Value> {
-        let address = self.host.trim_start_matches("http://").trim_end_matches('/');
-        let exchange = async {
-            // The client needs a TLS provider even for plain HTTP. This fails only if there is one already.
-            #[allow(deprecated, reason = "ring is what the Kubernetes client uses")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-            let response = client.get(format!("http://{address}{path}")).send().await?;
-            anyhow::Ok((response.status(), response.bytes().await?))
-        };
-        let (status, body) = exchange
-            .await
-            .with_context(|| format!("found no host at {address}; pass its --listen address as --host"))?;
-        let answer = serde_json::from_slice::<Value>(&body).unwrap_or(json!({}));
-        if let Some(error) = answer["error"].as_str() {
-            bail!(one_line(error));
-        }
-        ensure!(status.is_success() && answer != json!({}), "{address} does not answer like a Trimtab host ({status})");
-        Ok(answer)
-    }
 }

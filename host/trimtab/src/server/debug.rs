@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::{Query, State};
-use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, Router};
 use http::StatusCode;
@@ -16,21 +15,13 @@ use trimtab_core::controller::Explanation;
 use trimtab_manager::{Manager, Origin, PluginState, Status};
 use trimtab_runtime::Runtime;
 
+use super::error::{HttpError, not_found};
 use super::history::{PlanSummary, summarize};
 use super::record::Recorded;
 use crate::case::Case;
 
 type Answer<T> = Result<T, HttpError>;
 type Parameters = HashMap<String, String>;
-
-/// An answer of the form `{"error": ...}`.
-pub(super) struct HttpError(pub StatusCode, pub String);
-
-impl IntoResponse for HttpError {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({"error": self.1}))).into_response()
-    }
-}
 
 #[derive(Clone)]
 struct Inspector {
@@ -50,10 +41,6 @@ pub struct Overview {
     pub queued: usize,
     pub failing: usize,
     pub status: Status,
-}
-
-pub(super) fn not_found(message: String) -> HttpError {
-    HttpError(StatusCode::NOT_FOUND, message)
 }
 
 pub(super) fn debug_routes(manager: Arc<Manager>, allows_secrets: bool) -> Router {

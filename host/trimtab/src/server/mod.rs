@@ -2,6 +2,7 @@
 
 mod debug;
 mod delegated;
+mod error;
 mod history;
 mod metrics;
 mod plugin_metrics;
@@ -29,7 +30,8 @@ use tracing::{info, warn};
 use trimtab_manager::Manager;
 
 pub use self::debug::Overview;
-use self::debug::{HttpError, debug_routes, not_found};
+use self::debug::debug_routes;
+use self::error::{HttpError, not_found};
 pub use self::history::PlanSummary;
 use self::metrics::scrape;
 pub use self::secure::SecureServing;

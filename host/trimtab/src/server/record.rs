@@ -10,7 +10,7 @@ use trimtab_core::reconcile::{Recording, ResolvedPlugin};
 use trimtab_runtime::{FailedReconcile, Runtime, clock_and_seed};
 use trimtab_sandbox::Component;
 
-use super::debug::{HttpError, not_found};
+use super::error::{HttpError, not_found};
 use crate::case::{Case, Trial};
 
 /// A reconcile that is to become a case.

@@ -58,7 +58,7 @@ impl Plugin for Probe {
             plan.merge_patch(object(CONFIG_MAP, Some("other"), "private"), graffiti);
         } else if attempt == "fan-out" {
             let large = json!({"data": {"text": "x".repeat(220 << 10)}});
-            (0..150).for_each(|copy| drop(plan.apply(object(CONFIG_MAP, here, &format!("copy-{copy}")), &large)));
+            (0..150).for_each(|copy| _ = plan.apply(object(CONFIG_MAP, here, &format!("copy-{copy}")), &large));
         } else if attempt == "count" {
             let seen = snapshot.get_as::<Value>(object(CONFIG_MAP, here, "count"))?.unwrap_or_default();
             let count = format!("{}1", seen["data"]["count"].as_str().unwrap_or_default());

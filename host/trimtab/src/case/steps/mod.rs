@@ -4,18 +4,16 @@ mod patch;
 mod simulation;
 mod storage;
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use trimtab_manager::describe;
 use trimtab_sandbox::{Component, LogLine};
 
-use self::simulation::{Simulation, timestamp};
+use self::simulation::{Answer, Simulation, timestamp};
 use self::storage::{Storage, reference};
 use super::{Case, diff};
-use crate::cli::long_duration;
+use crate::duration::long_duration;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,18 +30,6 @@ enum Step {
     /// Answers HTTP requests from here on.
     Answer(Answer),
     Expect(Expectation),
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Answer {
-    /// A method and the start of a URL.
-    call: String,
-    status: Option<u16>,
-    #[serde(default)]
-    headers: BTreeMap<String, String>,
-    /// Text, or any other value for its JSON.
-    body: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]

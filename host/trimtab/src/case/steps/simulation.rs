@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use trimtab_core::api::{ApiResource, Discovery, Inputs, Kind, Verdict};
 use trimtab_core::cache::{Object, WatchEvent, WatchId};
@@ -16,7 +17,6 @@ use trimtab_core::validate::{Constraints, ExtensionCall, validate};
 use trimtab_manager::{guess_resource, named_kinds};
 use trimtab_sandbox::{Component, LogLine, Run};
 
-use super::Answer;
 use super::storage::Storage;
 use crate::case::schemas::kind_of;
 
@@ -24,6 +24,18 @@ use crate::case::schemas::kind_of;
 const SETTLE_TIME: Duration = Duration::from_secs(1);
 /// How often one key may run before the plugin is taken never to settle.
 const MAX_RUNS: usize = 100;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Answer {
+    /// A method and the start of a URL.
+    call: String,
+    status: Option<u16>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    /// Text, or any other value for its JSON.
+    body: Option<Value>,
+}
 
 pub(super) struct Simulation<'a> {
     component: &'a Component,

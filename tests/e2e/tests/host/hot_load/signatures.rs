@@ -45,7 +45,7 @@ async fn what_is_not_rightly_signed_is_refused_by_name_and_never_compiled() {
     let host = cluster.host(&[&cache_flag, &key.policy_flag(&at("team/*"))]).await;
     let running = wait_for_state(&cluster, "probe", "Active", "").await["digest"].clone();
     cluster.wait_for(PLUGIN, "probe", "/status/lastGood/source/digest", running.clone()).await;
-    let compiled = || fs::read_dir(cache.path()).unwrap().count();
+    let compiled = || fs::read_dir(cache.path().join("compiled")).unwrap().count();
     let before = compiled();
 
     for (name, cause) in [
@@ -62,22 +62,18 @@ async fn what_is_not_rightly_signed_is_refused_by_name_and_never_compiled() {
         assert_eq!(status["digest"], running);
     }
     cluster.create(CONFIG_MAP, config_map("probe", &rebuilt(&PROBE, 8))).await;
-    cluster
-        .patch(PLUGIN, "probe", json!({"spec": {"source": with(in_config_map("probe"), json!({"oci": null}))}}))
-        .await;
+    let mut spec = json!({"source": in_config_map("probe")});
+    spec["source"]["oci"] = json!(null);
+    cluster.patch(PLUGIN, "probe", json!({"spec": spec})).await;
     wait_for_state(&cluster, "probe", "LoadFailed", "refuses a configMap source").await;
     assert_running(&cluster, "one").await;
     assert_eq!(compiled(), before);
 
     // A tag that is moved to an unsigned artifact.
     let moved = push("team/probe:good", 9);
-    cluster
-        .patch(
-            PLUGIN,
-            "probe",
-            json!({"spec": with(source("team/probe:good"), json!({"source": {"configMap": null}}))}),
-        )
-        .await;
+    let mut spec = source("team/probe:good");
+    spec["source"]["configMap"] = json!(null);
+    cluster.patch(PLUGIN, "probe", json!({"spec": spec})).await;
     wait_for_state(&cluster, "probe", "LoadFailed", &format!("{} is not signed", moved.split_once('@').unwrap().1))
         .await;
     cluster.patch(PLUGIN, "probe", json!({"spec": source("team/probe:older")})).await;

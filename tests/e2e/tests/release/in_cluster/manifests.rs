@@ -129,3 +129,20 @@ async fn each_kustomize_component_adds_its_flag_and_its_roles() {
     assert!(may(&cluster, ACCOUNT, "update jobs --subresource=finalizers"));
     assert_ranks_as_a_controller_manager(&cluster, ACCOUNT).await;
 }
+
+#[test]
+fn the_signature_policy_reaches_the_host_as_the_file_that_its_flag_names() {
+    let rendered = stdout(&mut template("signaturePolicy.rules[0].repository=*,signaturePolicy.rules[0].keys={k}"));
+    let documents: Vec<serde_json::Value> = serde_saphyr::from_multiple(&rendered).unwrap();
+    let pod = &documents.iter().find(|it| it["kind"] == "StatefulSet").unwrap()["spec"]["template"];
+    let (container, volumes) = (&pod["spec"]["containers"][0], &pod["spec"]["volumes"]);
+    let path = items(&container["args"]).find_map(|flag| text(flag).strip_prefix("--signature-policy=")).unwrap();
+    let (folder, file) = path.rsplit_once('/').unwrap();
+    let mount = items(&container["volumeMounts"]).find(|mount| mount["mountPath"] == folder).unwrap();
+    let item = &items(volumes).find(|volume| volume["name"] == mount["name"]).unwrap()["downwardAPI"]["items"][0];
+    assert_eq!(item["path"], file);
+    let annotation = text(&item["fieldRef"]["fieldPath"]).split('\'').nth(1).unwrap();
+    let policy: serde_json::Value = serde_json::from_str(text(&pod["metadata"]["annotations"][annotation])).unwrap();
+    let rules = json!([{"repository": "*", "keys": ["k"]}]);
+    assert_eq!(policy, json!({"apiVersion": "trimtab.dev/v1alpha1", "kind": "SignaturePolicy", "rules": rules}));
+}

@@ -51,7 +51,11 @@ pub fn assert_scrape_serves_the_dashboard_and_alerts(scrape: &str) {
             let labels: Vec<_> = labels.map(|label| format!("{label}=\"")).collect();
             let serves =
                 |line: &str| words(line).next() == Some(metric) && labels.iter().all(|label| line.contains(label));
-            assert!(metric == "up" || scrape.lines().any(serves), "no {metric} has {labels:?}, for {query}");
+            // Prometheus makes the first. The second needs a member cluster, and the tests of those check it.
+            assert!(
+                ["up", "trimtab_cluster_ready"].contains(&metric) || scrape.lines().any(serves),
+                "no {metric} has {labels:?}, for {query}"
+            );
             checked.insert(metric.to_owned());
         }
     }
@@ -90,6 +94,7 @@ fn each_alert_fires_on_its_fault_and_none_on_a_healthy_pair() {
         ("PluginNotReady", vec![series("trimtab_plugin_info", r#"state="WaitingForKinds""#, one)]),
         ("RequestsFailing", vec![series("rest_client_requests_total", r#"code="401""#, rising)]),
         ("KindsUnreadable", vec![series("trimtab_unreadable_kinds", r#"plugin="y""#, one)]),
+        ("ClusterNotReady", vec![series("trimtab_cluster_ready", r#"cluster="east""#, zero)]),
         ("DiscoveryStale", vec![series("trimtab_stale_group_versions", "", one)]),
         ("PluginTraps", vec![series("trimtab_traps_total", r#"plugin="y""#, rising)]),
         ("PluginDenied", vec![series("trimtab_denials_total", "", rising)]),
