@@ -65,6 +65,16 @@ pub struct Bench<'a> {
     pub harness: Harness,
     programs: &'a Programs,
     pub driver: Driver,
+    pub controllers: Controllers,
+}
+
+/// What a manager is started with.
+#[derive(Clone, Copy)]
+pub enum Controllers {
+    /// Those of ReplicaSets, Jobs and Endpoints.
+    Three,
+    /// The 41 that kubeadm runs.
+    All,
 }
 
 impl<'a> Bench<'a> {
@@ -72,15 +82,14 @@ impl<'a> Bench<'a> {
     pub async fn start(programs: &'a Programs) -> Result<Self> {
         // Neither an earlier load nor an audit log may add to what the API server uses.
         let cluster = Cluster::start(&programs.cluster, &Options { partial: true, ..Options::default() }).await?;
-        Ok(Self { driver: Driver::new(cluster.client().clone()), harness: Harness::new(cluster.into()), programs })
+        let (driver, controllers) = (Driver::new(cluster.client().clone()), Controllers::Three);
+        Ok(Self { driver, controllers, harness: Harness::new(cluster.into()), programs })
     }
 
-    /// Starts the three controllers, with client throttling off. Does not wait for them.
+    /// Starts the controllers, with client throttling off. Does not wait for them.
     pub fn launch(&mut self, manager: Manager) -> Result<()> {
         match manager {
-            Manager::Upstream => {
-                self.harness.start_manager(manager, &CONTROLLERS, &["--kube-api-qps=100000", "--kube-api-burst=100000"])
-            }
+            Manager::Upstream => self.start_manager(manager, &["--kube-api-qps=100000", "--kube-api-burst=100000"]),
             Manager::Trimtab => self.launch_host(&self.programs.warm_cache(), &[]),
         }
     }
@@ -88,7 +97,17 @@ impl<'a> Bench<'a> {
     /// Starts Trimtab with this compile cache and these further flags.
     pub fn launch_host(&mut self, cache: &Path, flags: &[&str]) -> Result<()> {
         let cache = format!("--cache-dir={}", cache.display());
-        self.harness.start_manager(Manager::Trimtab, &CONTROLLERS, &[&["--kube-api-qps=0", &cache], flags].concat())
+        self.start_manager(Manager::Trimtab, &[&["--kube-api-qps=0", &cache], flags].concat())
+    }
+
+    fn start_manager(&mut self, manager: Manager, flags: &[&str]) -> Result<()> {
+        let all: &[_] = match (self.controllers, manager) {
+            (Controllers::Three, _) => return self.harness.start_manager(manager, &CONTROLLERS, flags),
+            (Controllers::All, Manager::Upstream) => &["*", "bootstrapsigner", "tokencleaner"],
+            (Controllers::All, Manager::Trimtab) => &["all"],
+        };
+        let further = self.harness.cluster.controller_flags();
+        self.harness.start_manager(manager, all, &[flags, &Vec::from_iter(further.iter().map(String::as_str))].concat())
     }
 
     /// Has Trimtab compile its plugins, if it has yet to.

@@ -8,6 +8,7 @@ use kube::Client;
 use kube::api::WatchEvent;
 use serde_json::Value;
 use trimtab_local::Kind;
+use trimtab_local::kinds::POD;
 
 use crate::bench::PATIENCE;
 
@@ -59,6 +60,13 @@ impl Driver {
         self.write("PATCH", path, "application/merge-patch+json", &serde_json::json!({ "status": status })).await
     }
 
+    /// Binds a Pod to the Node of this name.
+    pub async fn bind(&self, metadata: &Value, node: &Value) -> Result<Value> {
+        let name = metadata["name"].as_str().unwrap_or_default();
+        let path = format!("{}/{name}/binding", collection(POD, metadata["namespace"].as_str()));
+        self.write("POST", path, JSON, &serde_json::json!({"metadata": {"name": name}, "target": {"name": node}})).await
+    }
+
     async fn write(&self, method: &str, path: String, content_type: &str, body: &Value) -> Result<Value> {
         let request = http::Request::builder().method(method).uri(format!("{path}?fieldManager=bench"));
         let request = request.header("Accept", METADATA).header("Content-Type", content_type);
@@ -68,7 +76,11 @@ impl Driver {
 
     /// The objects of all namespaces, ordered by namespace and name.
     pub async fn list(&self, kind: Kind, detail: Detail) -> Result<Vec<Value>> {
-        let mut list = self.read(&collection(kind, None), detail).await?;
+        self.list_in(kind, None, detail).await
+    }
+
+    pub async fn list_in(&self, kind: Kind, namespace: Option<&str>, detail: Detail) -> Result<Vec<Value>> {
+        let mut list = self.read(&collection(kind, namespace), detail).await?;
         let mut items: Vec<Value> = serde_json::from_value(list["items"].take()).unwrap_or_default();
         items.sort_by_cached_key(place);
         Ok(items)

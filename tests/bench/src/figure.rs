@@ -21,6 +21,7 @@ figures! {
     PRIVATE = "Memory at rest that no file backs" in "MiB";
     IDLE = "Idle memory" in "MiB";
     MANAGER_CPU = "Manager CPU" in "s";
+    QUIET_CPU = "Manager CPU in a quiet minute" in "s";
     API_CPU = "API server CPU" in "s";
     WRITES = "Write requests" in "";
     CREATION = "Time until all Pods exist" in "s";

@@ -10,7 +10,6 @@ mod objects;
 mod reconcile;
 mod report;
 mod state;
-mod store;
 
 use std::fs;
 use std::path::PathBuf;

@@ -55,7 +55,7 @@ pub fn namespace(name: &str) -> Value {
 }
 
 /// It names its Node, which spares the load a binding for each Pod.
-fn template(app: &str, restart_policy: &str) -> Value {
+pub fn template(app: &str, restart_policy: &str) -> Value {
     let variable = |name: &str, value: &str| json!({"name": name, "value": value});
     let container = json!({
         "name": "storefront",

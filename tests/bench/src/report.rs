@@ -15,18 +15,27 @@ use crate::reconcile;
 /// The version of `results.json`.
 const FORMAT: u32 = 1;
 
-/// The most that Trimtab's median may be: as a ratio to upstream's if there is one, else in the figure's unit.
-const TARGETS: [(Load, Figure, f64); 20] = [
-    (Load::Main, figure::PEAK, 0.2),
+/// The most that a median may be: that of the pairs' ratios if upstream has the figure, else Trimtab's own.
+const TARGETS: &[(Load, Figure, f64)] = &[
+    (Load::Whole, figure::PEAK, 0.25),
+    (Load::Whole, figure::IDLE, 0.5),
+    (Load::Whole, figure::MANAGER_CPU, 0.4),
+    (Load::Whole, figure::QUIET_CPU, 0.5),
+    (Load::Whole, figure::RESTART, 1.0),
+    (Load::Main, figure::PEAK, 0.15),
     (Load::Main, figure::IDLE, 0.45),
-    (Load::Main, figure::MANAGER_CPU, 0.5),
-    (Load::Main, figure::API_CPU, 1.0),
-    (Load::Main, figure::WRITES, 1.0),
+    (Load::Main, figure::MANAGER_CPU, 0.35),
+    (Load::Main, figure::API_CPU, 0.9),
+    (Load::Main, figure::WRITES, 0.75),
     (Load::Main, figure::CREATION, 1.0),
-    (Load::Main, figure::FLIP_MEDIAN, 1.0),
-    (Load::Main, figure::RESTART, 1.5),
-    (Load::OneNamespace, figure::MANAGER_CPU, 0.17),
+    (Load::Main, figure::FLIP_MEDIAN, 0.95),
+    (Load::Main, figure::RESTART, 0.9),
+    (Load::OneNamespace, figure::MANAGER_CPU, 0.12),
     (Load::Jobs, figure::NEXT_POD_MEDIAN, 0.1),
+    (Load::Jobs, figure::MANAGER_CPU, 0.5),
+    (Load::Jobs, figure::API_CPU, 1.0),
+    (Load::Large, figure::PEAK, 0.15),
+    (Load::Large, figure::RESTART, 1.0),
     (Load::Owned, figure::PEAK, 0.25),
     (Load::Owned, figure::CASCADE, 1.0),
     (Load::Nodes, figure::PEAK, 0.25),
@@ -59,9 +68,13 @@ impl Row {
         [&self.upstream, &self.trimtab].map(|values| quantile(values, 0.5))
     }
 
+    /// Each of Trimtab's runs against the run of upstream next to it, since the machine's speed drifts.
+    fn ratios(&self) -> Vec<f64> {
+        self.trimtab.iter().zip(&self.upstream).map(|(trimtab, upstream)| trimtab / upstream).collect()
+    }
+
     pub fn ratio(&self) -> Option<f64> {
-        let [upstream, trimtab] = self.medians();
-        Some(trimtab? / upstream?)
+        quantile(&self.ratios(), 0.5)
     }
 
     pub fn target(&self) -> Option<f64> {
@@ -126,7 +139,7 @@ impl Report {
                 let Figure { name, unit } = row.figure;
                 let unit = if unit.is_empty() { String::new() } else { format!(" ({unit})") };
                 let [upstream, trimtab] = [&row.upstream, &row.trimtab].map(|values| spread(values));
-                let ratio = row.ratio().map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
+                let ratio = spread(&row.ratios());
                 let target = row.target().zip(row.meets_target()).map(|(target, met)| verdict(target, met));
                 let _ = writeln!(
                     text,
@@ -156,6 +169,7 @@ impl Report {
                 "upstream": {"median": upstream, "samples": row.upstream},
                 "trimtab": {"median": trimtab, "samples": row.trimtab},
                 "ratio": row.ratio(),
+                "ratios": row.ratios(),
                 "target": row.target(),
                 "met": row.meets_target(),
             })
@@ -177,20 +191,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_ratio_of_medians_above_its_target_is_marked() {
+    fn the_median_of_the_pairs_ratios_is_held_to_the_target() {
         let table = |ours: f64| {
             let mut report = Report { setting: String::new(), rows: Vec::new() };
-            let values = [
-                (Manager::Upstream, 100.0),
-                (Manager::Trimtab, ours),
-                (Manager::Trimtab, 1.0),
-                (Manager::Trimtab, 900.0),
-            ];
-            report
-                .add(Load::Main, values.map(|(manager, value)| Sample { manager, figure: figure::PEAK, value }).into());
+            let pairs = [[100.0, ours], [10.0, 9.0], [900.0, 9.0]].into_iter();
+            let values = pairs.flat_map(|pair| [Manager::Upstream, Manager::Trimtab].into_iter().zip(pair));
+            report.add(
+                Load::Main,
+                values.map(|(manager, value)| Sample { manager, figure: figure::PEAK, value }).collect(),
+            );
             report.table()
         };
-        assert!(table(20.0).contains("| 100 | 20.0 (1.00–900) | 0.20 | ≤ 0.2 |"), "{}", table(20.0));
-        assert!(table(21.0).contains("| 0.21 | ≤ 0.2, **missed** |"));
+        assert!(
+            table(15.0).contains("| 100 (10.0–900) | 9.00 (9.00–15.0) | 0.15 (0.01–0.90) | ≤ 0.15 |"),
+            "{}",
+            table(15.0)
+        );
+        assert!(table(16.0).contains("| 0.16 (0.01–0.90) | ≤ 0.15, **missed** |"));
     }
 }

@@ -32,6 +32,7 @@ pub mod registry;
 pub mod replicas;
 pub mod server;
 pub mod storage;
+pub mod store;
 pub mod swaps;
 mod tls;
 pub mod usage;

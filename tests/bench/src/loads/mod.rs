@@ -8,6 +8,7 @@ mod large;
 mod nodes;
 mod owned;
 mod webhook;
+mod whole;
 
 use anyhow::Result;
 use trimtab_harness::Manager;
@@ -21,6 +22,8 @@ use crate::state::State;
 /// One part of the benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Load {
+    /// All 41 controllers, with 10,000 Pods of every workload on 200 Nodes.
+    Whole,
     /// 500 ReplicaSets of 20 Pods, each with a Service, in 50 namespaces.
     Main,
     /// The same in one namespace.
@@ -53,6 +56,7 @@ type Run = Vec<(Figure, f64)>;
 impl Load {
     pub fn title(self) -> &'static str {
         match self {
+            Self::Whole => "All 41 controllers, 10,000 Pods on 200 Nodes",
             Self::Main => "10,000 Pods in 50 namespaces",
             Self::OneNamespace => "10,000 Pods in one namespace",
             Self::Tenth => "1,000 Pods in 5 namespaces",
@@ -71,6 +75,7 @@ impl Load {
     pub async fn run(self, programs: &Programs, turns: &[Manager]) -> Result<Vec<Sample>> {
         let repeats = turns.iter().filter(|manager| **manager == Manager::Trimtab).count();
         let apps = match self {
+            Self::Whole => return whole::run(programs, turns).await,
             Self::Main => App::many(500, 20, 50),
             Self::OneNamespace => App::many(500, 20, 1),
             Self::Tenth => App::many(50, 20, 5),

@@ -72,11 +72,11 @@ async fn ensure_at_work(driver: &Driver, manager: Manager, turn: usize) -> Resul
 }
 
 /// Spreads each round over the period, or takes as much longer as the API server needs.
-async fn renew(driver: &Driver, leases: &mut [Value], rounds: u32) -> Result<()> {
-    let (began, share) = (Instant::now(), NODES / KUBELETS);
+pub async fn renew(driver: &Driver, leases: &mut [Value], rounds: u32) -> Result<()> {
+    let (began, count, share) = (Instant::now(), leases.len(), leases.len() / KUBELETS);
     let kubelets = leases.chunks_mut(share).enumerate().map(async |(kubelet, leases)| {
         for step in 0..rounds as usize * share {
-            sleep_until(began + PERIOD * (step * KUBELETS + kubelet) as u32 / NODES as u32).await;
+            sleep_until(began + PERIOD * (step * KUBELETS + kubelet) as u32 / count as u32).await;
             let lease = &mut leases[step % share];
             lease["spec"]["renewTime"] = format!("{:.6}", jiff::Timestamp::now()).into();
             // A Lease that does not exist is created.
@@ -87,11 +87,11 @@ async fn renew(driver: &Driver, leases: &mut [Value], rounds: u32) -> Result<()>
     try_join_all(kubelets).await.map(drop)
 }
 
-fn name(number: usize) -> String {
+pub fn name(number: usize) -> String {
     format!("worker-{number:04}.eu-west-1.example.com")
 }
 
-fn lease(number: usize) -> Value {
+pub fn lease(number: usize) -> Value {
     let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name(number), "uid": format!("00000000-0000-4000-8000-{number:012}")});
     json!({
         "apiVersion": LEASE.api_version,
@@ -102,7 +102,7 @@ fn lease(number: usize) -> Value {
 }
 
 /// As a kubelet with twenty images reports it, and as the controllers leave it.
-fn node(number: usize) -> Value {
+pub fn node(number: usize) -> Value {
     let (name, time) = (name(number), "2025-01-01T00:00:00Z");
     let labels = json!({
         "beta.kubernetes.io/arch": "amd64",

@@ -14,8 +14,8 @@ use super::announce;
 use crate::bench::{Bench, PATIENCE, Programs};
 use crate::driver::{in_parallel, place};
 use crate::figure::{self, Sample};
-use crate::store::Store;
 use crate::{custom, objects};
+use trimtab_harness::store::Store;
 
 const CONTROLLERS: [&str; 3] = ["garbage-collector-controller", "namespace-controller", "resourcequota-controller"];
 const KINDS: usize = 100;

@@ -1,4 +1,4 @@
-//! The control plane's etcd, for loads that are too large to make or to follow through the API server.
+//! The control plane's etcd, for objects that are too many or too odd to make through the API server.
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 pub struct Store(Client);
 
 impl Store {
+    /// Nothing is sent yet.
     pub fn connect(url: &str) -> Result<Self> {
         Ok(Self(Client::try_from(Config::new(url.parse()?))?))
     }
