@@ -195,10 +195,10 @@ impl Client {
     }
 
     /// As [`Self::send`], for an answer that is read as it arrives.
-    pub async fn stream(&self, request: &ApiRequest) -> Result<Body, ApiError> {
+    pub async fn stream(&self, request: &ApiRequest) -> Result<Response<Body>, ApiError> {
         match self.open_when_admitted(request).await {
-            Ok(response) => Ok(response.into_body()),
-            Err(reply) => reply.into_result().map(|_| Body::empty()),
+            Ok(response) => Ok(response),
+            Err(reply) => reply.into_result().map(|_| Response::new(Body::empty())),
         }
     }
 

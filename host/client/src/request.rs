@@ -10,6 +10,12 @@ use trimtab_core::json::FieldSet;
 const JSON: &str = "application/json";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf,application/json";
+const PROTOBUF_METADATA: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,\
+    application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const PROTOBUF_METADATA_LIST: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,\
+    application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
 /// A request that can be sent more than once.
@@ -48,6 +54,17 @@ impl ApiRequest {
     /// For a list of which only these fields are kept.
     pub fn listing(self, fields: &FieldSet) -> Self {
         if fields.is_within_metadata() { Self { accept: METADATA_LIST, ..self } } else { self }
+    }
+
+    /// Asks for the same in protobuf. The reply to [`Client::send`](crate::Client::send) is JSON all the same, but has no
+    /// `managedFields`, and must be [only metadata](Self::metadata_only).
+    pub fn in_protobuf(self) -> Self {
+        let accept = match self.accept {
+            METADATA_ONLY => PROTOBUF_METADATA,
+            METADATA_LIST => PROTOBUF_METADATA_LIST,
+            _ => PROTOBUF_OR_JSON,
+        };
+        Self { accept, ..self }
     }
 
     /// For `/api` and `/apis`: with every version's kinds.

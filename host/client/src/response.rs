@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use http::header::{RETRY_AFTER, WARNING};
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
@@ -10,11 +10,13 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tracing::info;
 use trimtab_core::execute::Reply;
+use trimtab_core::protobuf::reply_as_json;
 use trimtab_core::text::one_line;
 use trimtab_core::token_bucket::TokenBucket;
 
 use crate::cause::root_cause;
 use crate::log::LogDedup;
+use crate::request::PROTOBUF;
 
 /// A little longer than the API server takes to give up by itself.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(65);
@@ -26,10 +28,18 @@ pub(crate) fn timed_out() -> Reply {
     Reply::Lost(format!("no answer within {TIMEOUT:?}"))
 }
 
+pub(crate) fn is_protobuf(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(PROTOBUF.as_bytes()))
+}
+
 /// The reply and, if the API server is only busy, how long it asks to wait before a repeat.
 pub(crate) async fn read_reply(response: Response<Body>) -> (Reply, Option<Duration>) {
     let (head, body) = response.into_parts();
     let text = match tokio::time::timeout(TIMEOUT, Limited::new(body, MAX_BYTES).collect()).await {
+        Ok(Ok(body)) if is_protobuf(&head.headers) => match reply_as_json(&body.to_bytes()) {
+            Ok(json) => json,
+            Err(error) => return (Reply::Lost(error.to_string()), None),
+        },
         Ok(Ok(body)) => String::from_utf8(body.to_bytes().into())
             .unwrap_or_else(|garbled| String::from_utf8_lossy(garbled.as_bytes()).into_owned()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {

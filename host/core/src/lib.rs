@@ -9,6 +9,8 @@ pub mod token_bucket;
 
 pub mod json;
 
+pub mod protobuf;
+
 pub mod api;
 
 pub mod cache;

@@ -32,7 +32,7 @@ const CRATES: [(&str, &[&str]); 9] = [
 const LAYERS: [&[&str]; 9] = [
     &["text", "token_bucket"],
     &["json"],
-    &["api"],
+    &["api", "protobuf"],
     &["cache"],
     &["reconcile"],
     &["validate", "webhook"],

@@ -1,5 +1,7 @@
 //! Following a collection by lists and watches. Start at [`Reflector`].
 
+mod decoder;
+mod error;
 mod mirror;
 mod pages;
 mod protocol;

@@ -8,12 +8,13 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout_at};
 use tracing::{debug, warn};
 
-use super::protocol;
 use trimtab_core::cache::{ResourceVersion, WatchEvent};
 use trimtab_core::execute::ApiError;
 use trimtab_core::json::FieldSet;
 
-use super::protocol::{ListWatchError, WatchEnd};
+use super::decoder::Decoder;
+use super::error::ListWatchError;
+use super::protocol::{self, WatchEnd};
 use crate::backoff::Backoff;
 use crate::client::Client;
 use crate::discovery::Resource;
@@ -56,6 +57,7 @@ pub struct Reflector<'a, S> {
     collection: ApiRequest,
     sink: S,
     is_failing: AtomicBool,
+    needs_json: AtomicBool,
 }
 
 /// What carries over from step to step.
@@ -69,7 +71,7 @@ struct RunState {
 impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
     /// A reflector of the objects that this request lists.
     pub fn new(client: &'a Client, resource: &'a Resource, collection: ApiRequest, sink: S) -> Self {
-        Self { client, resource, collection, sink, is_failing: AtomicBool::new(false) }
+        Self { client, resource, collection, sink, is_failing: false.into(), needs_json: false.into() }
     }
 
     /// Returns when the kind is no longer served.
@@ -90,7 +92,7 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
                 let outdated =
                     until(&mut progress.specs, |spec| !list.fields.covers(&spec.fields) || list.is_early(spec));
                 let listed = tokio::select! {
-                    listed = protocol::list(self.client, &self.collection, &list.fields) => listed,
+                    listed = protocol::list(self.client, &self.collection, self.decoder(&list.fields)) => listed,
                     never = self.watch_meanwhile(&list.fields, &mut position) => never,
                     Ok(()) = timeout_at((progress.started + STARTUP).into(), outdated) => {
                         return Some(ReflectorState::Listing { position });
@@ -104,6 +106,10 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
                     }
                     Err(ListWatchError::Unserved) => return None,
                     Err(ListWatchError::Expired) => {}
+                    Err(ListWatchError::NeedsJson) => {
+                        self.turn_to_json();
+                        return Some(ReflectorState::Listing { position });
+                    }
                     // The watch still vouches for what is cached.
                     Err(ListWatchError::Failed(error)) if position.is_some() => {
                         progress.relist_failure.warn(&self.explain("list", &error));
@@ -157,6 +163,10 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
                     self.fail("watch", &error);
                     true
                 }
+                Err(ListWatchError::NeedsJson) => {
+                    self.turn_to_json();
+                    continue;
+                }
                 Err(stop) => return stop,
             };
             if opened.elapsed() > HEALTHY { backoff.reset() } else { backoff.pause().await }
@@ -175,7 +185,8 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
             warn!("the API server's {resource} are older than the cache's, as after a restore of etcd; listing anew");
             return Err(ListWatchError::Expired);
         }
-        let events = protocol::open_watch(self.client, &self.collection, fields, *position).await?;
+        let decoder = self.decoder(fields);
+        let events = protocol::open_watch(self.client, &self.collection, &decoder, *position).await?;
         let recover = async {
             sleep(HEALTHY).await;
             if self.is_failing.swap(false, Ordering::Relaxed) {
@@ -184,9 +195,18 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
             std::future::pending().await
         };
         tokio::select! {
-            ended = protocol::read_watch(events, fields, position, &self.sink) => ended,
+            ended = protocol::read_watch(events, decoder, position, &self.sink) => ended,
             never = recover => never,
         }
+    }
+
+    fn decoder<'f>(&self, fields: &'f FieldSet) -> Decoder<'f> {
+        Decoder::new(&self.resource.kind, fields, self.needs_json.load(Ordering::Relaxed))
+    }
+
+    fn turn_to_json(&self) {
+        debug!(kind = %self.resource.kind, "asking for JSON from now on");
+        self.needs_json.store(true, Ordering::Relaxed);
     }
 
     fn fail(&self, verb: &str, error: &ApiError) {

@@ -87,14 +87,14 @@ async fn write(client: &ScopedClient, series: &EventSeries) -> Result<String, Ap
     if series.is_update {
         let patch = json!({"count": body["count"], "lastTimestamp": body["lastTimestamp"], "message": body["message"]});
         let request = ApiRequest::new(Verb::MergePatch, events.path(&key, None), patch.to_string());
-        match client.send(request.metadata_only()).await.into_result() {
+        match client.send(request.metadata_only().in_protobuf()).await.into_result() {
             // Events expire.
             Err(refusal) if refusal.code == 404 => {}
             result => return result,
         }
     }
     let request = ApiRequest::new(Verb::Create, events.collection(key.namespace.as_deref()), body.to_string());
-    client.send(request.metadata_only()).await.into_result()
+    client.send(request.metadata_only().in_protobuf()).await.into_result()
 }
 
 fn event(EventSeries { latest, id, count, first_ms, last_ms, .. }: &EventSeries) -> (Key, Value) {

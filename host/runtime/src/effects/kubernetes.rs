@@ -107,7 +107,7 @@ impl Executor {
             request = request.with("force", "true");
         }
         if !wants_object {
-            request = request.metadata_only();
+            request = request.metadata_only().in_protobuf();
         }
         let may_take_over = verb == Verb::Apply && subresource.is_none() && !self.earlier_managers.is_empty();
         let reply = match may_take_over {

@@ -9,4 +9,5 @@ mod huge_pages;
 mod leader_election;
 mod operators;
 mod outages;
+mod protobuf;
 mod replacement;
