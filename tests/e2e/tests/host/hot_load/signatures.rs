@@ -45,7 +45,7 @@ async fn what_is_not_rightly_signed_is_refused_by_name_and_never_compiled() {
     let host = cluster.host(&[&cache_flag, &key.policy_flag(&at("team/*"))]).await;
     let running = wait_for_state(&cluster, "probe", "Active", "").await["digest"].clone();
     cluster.wait_for(PLUGIN, "probe", "/status/lastGood/source/digest", running.clone()).await;
-    let compiled = || fs::read_dir(cache.path().join("compiled")).unwrap().count();
+    let compiled = || fs::read_dir(cache.path().join("v1")).unwrap().count();
     let before = compiled();
 
     for (name, cause) in [
