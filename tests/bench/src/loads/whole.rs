@@ -47,8 +47,14 @@ async fn turn(bench: &mut Bench<'_>, manager: Manager) -> Result<Run> {
     let idle = usage::resident_mib(bench.pid()?)?;
 
     let driver = bench.driver.clone();
-    in_parallel((0..NODES).map(|number| driver.create(NODE, nodes::node(number)))).await?;
-    let mut leases: Vec<_> = (0..NODES).map(nodes::lease).collect();
+    let mut leases = Vec::new();
+    for number in 0..NODES {
+        let node = driver.create(NODE, with(nodes::node(number), json!({"spec": {"podCIDR": null}}))).await?;
+        // The garbage collector would take a Lease with any other owner.
+        let mut lease = nodes::lease(number);
+        lease["metadata"]["ownerReferences"][0]["uid"] = node["uid"].clone();
+        leases.push(lease);
+    }
     tokio::select! {
         run = Box::pin(measure(bench, manager)) => Ok([vec![(figure::IDLE, idle)], run?].concat()),
         renewed = nodes::renew(&driver, &mut leases, u32::MAX >> 16) => renewed.and(None.context("the Leases ran out")),
