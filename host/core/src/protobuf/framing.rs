@@ -2,7 +2,7 @@
 
 use super::descriptors::Descriptor;
 use super::transcoder::known_fields;
-use super::wire::{self, bytes_or_empty, first_fields, varint};
+use super::wire::{self, bytes_or_empty, first_fields, text_or_empty, varint};
 use super::{Result, Unreadable};
 
 const MAGIC: &[u8] = b"k8s\0";
@@ -18,8 +18,7 @@ fn open(envelope: &[u8]) -> Result<(&[u8], &[u8])> {
 /// The JSON of a Status or of an object's metadata, without `managedFields` and what a later Kubernetes has added.
 pub fn reply_as_json(reply: &[u8]) -> Result<String> {
     let (r#type, message) = open(reply)?;
-    let text = |value| str::from_utf8(bytes_or_empty(value)?).map_err(|_| Unreadable);
-    let [api_version, kind] = first_fields(r#type)?.map(text);
+    let [api_version, kind] = first_fields(r#type)?.map(text_or_empty);
     let (api_version, kind) = (api_version?, kind?);
     let descriptor = Descriptor::of_kind(api_version, kind).ok_or(Unreadable)?;
     known_fields(descriptor, message, [("kind", kind), ("apiVersion", api_version)])
@@ -42,9 +41,9 @@ pub fn next_event<'a>(bytes: &mut &'a [u8]) -> Result<Option<Event<'a>>> {
         .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize));
     let Some((frame, rest)) = frame else { return Ok(None) };
     *bytes = rest;
-    let [r#type, object] = first_fields(frame)?.map(bytes_or_empty);
-    let [envelope] = first_fields(object?)?.map(bytes_or_empty);
-    let (r#type, envelope) = (str::from_utf8(r#type?).map_err(|_| Unreadable)?, envelope?);
+    let [r#type, object] = first_fields(frame)?;
+    let [envelope] = first_fields(bytes_or_empty(object)?)?.map(bytes_or_empty);
+    let (r#type, envelope) = (text_or_empty(r#type)?, envelope?);
     Ok(Some(Event { r#type, envelope, message: open(envelope)?.1 }))
 }
 
@@ -90,8 +89,7 @@ impl PageSplitter {
             if tag == SECOND_FIELD {
                 return Ok(Some(PageEntry::Item(content)));
             }
-            let text = |value| str::from_utf8(bytes_or_empty(value)?).map_err(|_| Unreadable);
-            let [_, version, token] = first_fields(content)?.map(text);
+            let [_, version, token] = first_fields(content)?.map(text_or_empty);
             return Ok(Some(PageEntry::Metadata(version?, token?)));
         }
         Ok(None)

@@ -60,6 +60,10 @@ pub(super) fn bytes_or_empty(value: Option<Value<'_>>) -> Result<&[u8]> {
     value.map_or(Ok(&[]), Value::bytes)
 }
 
+pub(super) fn text_or_empty(value: Option<Value<'_>>) -> Result<&str> {
+    str::from_utf8(bytes_or_empty(value)?).map_err(|_| Unreadable)
+}
+
 pub(super) fn number_or_zero(value: Option<Value>) -> Result<i64> {
     value.map_or(Ok(0), Value::number)
 }

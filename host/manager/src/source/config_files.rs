@@ -1,12 +1,12 @@
 //! The files that the host offers as configuration values.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
+use trimtab_client::read_at_most;
 use trimtab_core::text::one_line;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -62,10 +62,7 @@ impl ConfigFiles {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it has more than {MAX_BYTES} bytes");
-    let text = String::from_utf8(bytes).context("it is not text in UTF-8")?;
+    let text = String::from_utf8(read_at_most(path, MAX_BYTES)?).context("it is not text in UTF-8")?;
     // A file that is rewritten in place is empty for a moment.
     ensure!(!text.is_empty(), "it is empty");
     ensure!(!text.contains("PRIVATE KEY-----"), "it holds a private key, which no plugin may see; move that out");

@@ -38,8 +38,7 @@ impl Connections {
 }
 
 fn build([authorities, certificate, key]: &Pems, resolver: Resolver) -> Result<Client> {
-    #[allow(deprecated, reason = "ring is what the Kubernetes client uses")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    trimtab_client::install_tls_provider();
     // A proxy would resolve names itself, and so pass the check of addresses by.
     let mut builder = Client::builder().no_proxy().redirect(redirect::Policy::none()).retry(retry::never());
     builder = builder.no_gzip().dns_resolver(resolver).pool_max_idle_per_host(4);

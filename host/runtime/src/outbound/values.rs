@@ -1,7 +1,6 @@
 //! Reads the Secrets and files that a grant's rules for HTTP name.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +11,7 @@ use base64::engine::general_purpose::STANDARD;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
-use trimtab_client::{ApiRequest, ScopedClient, group_path};
+use trimtab_client::{ApiRequest, ScopedClient, group_path, read_at_most};
 use trimtab_core::api::{Kind, SecretEntry, ValueFrom};
 
 /// A Secret's entry is read again after this long.
@@ -43,10 +42,7 @@ impl CredentialFiles {
             let is_own =
                 std::fs::canonicalize(CLUSTER_TOKEN).is_ok_and(|own| path.canonicalize().is_ok_and(|it| it == own));
             ensure!(!is_own, "it is the host's token for the API server; project one with another audience");
-            let mut bytes = Vec::new();
-            std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-            ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it has more than {MAX_FILE_BYTES} bytes");
-            as_text(bytes)
+            as_text(read_at_most(path, MAX_FILE_BYTES)?)
         };
         read().with_context(|| format!("cannot use {}", path.display()))
     }

@@ -38,9 +38,7 @@ impl Question {
     pub(super) async fn ask(&self, path: &str) -> Result<Value> {
         let address = self.host.trim_start_matches("http://").trim_end_matches('/');
         let exchange = async {
-            // The client needs a TLS provider even for plain HTTP. This fails only if there is one already.
-            #[allow(deprecated, reason = "ring is what the Kubernetes client uses")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            trimtab_client::install_tls_provider();
             let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
             let response = client.get(format!("http://{address}{path}")).send().await?;
             anyhow::Ok((response.status(), response.bytes().await?))

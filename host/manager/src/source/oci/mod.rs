@@ -67,12 +67,7 @@ impl Registry {
         let parsed = reference.trim_start_matches("oci://").parse::<Reference>();
         let reference =
             parsed.map_err(|error| anyhow!("{reference:?} is not REGISTRY/REPOSITORY:TAG or @DIGEST: {error}"))?;
-        // The registry client takes the process's provider. This fails only if there is one already.
-        #[allow(
-            deprecated,
-            reason = "ring is what the Kubernetes client uses; a second library would double the build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        trimtab_client::install_tls_provider();
         let authorities =
             access.ca_bundle.iter().flat_map(|bundle| bundle.split_inclusive("-----END CERTIFICATE-----"));
         let authorities = authorities.filter(|pem| pem.contains("-----BEGIN CERTIFICATE-----"));
