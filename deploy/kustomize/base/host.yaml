@@ -169,7 +169,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: trimtab
-          image: "trimtab:0.1.0"
+          image: "trimtab:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
