@@ -37,10 +37,11 @@ pub struct EventSeries {
 }
 
 /// Turns Events into the fewest writes. Repeats that wait for their turn become one write.
+#[derive(Default)]
 pub struct Correlator {
-    similar: LruCache<u64, (HashSet<u64>, Instant)>,
-    budgets: LruCache<u64, TokenBucket>,
-    tallies: LruCache<u64, Tally>,
+    similar: Recent<HashSet<u64>>,
+    budgets: Recent<TokenBucket>,
+    tallies: Recent<Tally>,
     pending: HashMap<u64, EventSeries>,
     line: VecDeque<u64>,
     last_id: u64,
@@ -53,16 +54,26 @@ struct Tally {
     written: bool,
 }
 
-impl Default for Correlator {
+/// The entries that were used within [`SIMILAR_WITHIN`]. Kept longer, those of deleted objects would pile up for hours.
+struct Recent<V>(LruCache<u64, (V, Instant)>);
+
+impl<V> Default for Recent<V> {
     fn default() -> Self {
-        // They grow as they are used, since most plugins record few Events.
-        fn recent<V>() -> LruCache<u64, V> {
-            let mut cache = LruCache::unbounded();
-            cache.resize(REMEMBERED);
-            cache
+        // It grows as it is used, since most plugins record few Events.
+        let mut cache = LruCache::unbounded();
+        cache.resize(REMEMBERED);
+        Self(cache)
+    }
+}
+
+impl<V> Recent<V> {
+    fn entry(&mut self, key: u64, now: Instant, fresh: impl FnOnce() -> V) -> &mut V {
+        while self.0.peek_lru().is_some_and(|(_, (_, used))| now > *used + SIMILAR_WITHIN) {
+            self.0.pop_lru();
         }
-        let (pending, line) = Default::default();
-        Self { similar: recent(), budgets: recent(), tallies: recent(), pending, line, last_id: 0 }
+        let (value, used) = self.0.get_or_insert_mut(key, || (fresh(), now));
+        *used = now;
+        value
     }
 }
 
@@ -73,10 +84,7 @@ impl Correlator {
         let group = fingerprint(&(subject, &event.reason));
         let mut series = fingerprint(&(group, &event.message));
 
-        let (messages, last) = self.similar.get_or_insert_mut(group, || (HashSet::new(), now));
-        if now > std::mem::replace(last, now) + SIMILAR_WITHIN {
-            messages.clear();
-        }
+        let messages = self.similar.entry(group, now, HashSet::new);
         if messages.len() + 1 < DISTINCT_MESSAGES {
             messages.insert(series);
         } else if !messages.contains(&series) {
@@ -86,17 +94,13 @@ impl Correlator {
 
         // Nanoseconds, as upstream names Events; the random part keeps two plugins' names apart.
         self.last_id = (self.last_id + 1).max(now_ms.saturating_mul(1_000_000) + rand::random_range(0..1_000_000));
-        let tally = self.tallies.get_or_insert_mut(series, || Tally {
-            id: self.last_id,
-            count: 0,
-            first_ms: now_ms,
-            written: false,
-        });
+        let tally =
+            self.tallies.entry(series, now, || Tally { id: self.last_id, count: 0, first_ms: now_ms, written: false });
         tally.count = tally.count.saturating_add(1);
         let is_update = match self.pending.get(&series) {
             Some(waiting) => waiting.is_update,
             None if self.line.len() < MAX_PENDING
-                && self.budgets.get_or_insert_mut(subject, || TokenBucket::new(REFILL, BURST)).take(now) =>
+                && self.budgets.entry(subject, now, || TokenBucket::new(REFILL, BURST)).take(now) =>
             {
                 self.line.push_back(series);
                 std::mem::replace(&mut tally.written, true)

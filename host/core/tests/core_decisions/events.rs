@@ -44,3 +44,13 @@ fn a_flood_about_one_object_is_dropped_after_its_burst() {
     assert_eq!((0..100).map(|_| writes(now)).sum::<usize>(), 25);
     assert_eq!(writes(now + Duration::from_secs(300)), 1);
 }
+
+#[test]
+fn an_event_is_forgotten_after_ten_quiet_minutes() {
+    let (mut correlator, start) = (Correlator::default(), Instant::now());
+    let counts = [0, 600, 1200, 1801].map(|seconds| {
+        correlator.record(event("a"), start + Duration::from_secs(seconds), 0);
+        drain(&mut correlator)[0].count
+    });
+    assert_eq!(counts, [1, 2, 3, 1]);
+}

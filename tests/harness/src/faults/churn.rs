@@ -21,7 +21,7 @@ const SWAP_EVERY: u64 = 45;
 /// The plugins that come from a folder, so that they can be swapped. The others keep their state throughout.
 const SWAPPED: [&str; 2] = ["replicaset", "endpoints"];
 
-/// A metric that must stay flat, and by how much its median may rise from one third of the run to the next.
+/// A metric that must stay flat, and by how much its median may rise once the caches have filled.
 pub struct Gauge {
     /// Its name in `/metrics`.
     pub metric: &'static str,
@@ -53,11 +53,16 @@ pub fn medians(samples: &[Sample]) -> Sample {
     })
 }
 
-/// The gauges that are higher in the last third than in the middle one. The first is for caches to fill.
+/// How many samples are compared: those of ten minutes, or a third of a short run.
+pub fn period(samples: &[Sample]) -> usize {
+    (samples.len() / 3).min(600)
+}
+
+/// The gauges that are higher in the last [`period`] than in the second. The first is for caches to fill.
 pub fn rising(samples: &[Sample]) -> Vec<&'static str> {
-    let third = samples.len() / 3;
-    let (middle, last) = (medians(&samples[third..2 * third]), medians(&samples[2 * third..]));
-    let rose = GAUGES.iter().enumerate().filter(|(at, gauge)| last[*at] > middle[*at] + gauge.slack);
+    let period = period(samples);
+    let (second, last) = (medians(&samples[period..2 * period]), medians(&samples[samples.len() - period..]));
+    let rose = GAUGES.iter().enumerate().filter(|(at, gauge)| last[*at] > second[*at] + gauge.slack);
     rose.map(|(_, gauge)| gauge.metric).collect()
 }
 

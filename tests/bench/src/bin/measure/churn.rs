@@ -19,8 +19,8 @@ pub async fn run(minutes: u64) -> ExitCode {
         }
     })
     .await;
-    for (number, third) in samples.chunks(samples.len() / 3).enumerate() {
-        row(format!("third {}", number + 1), third);
+    for (number, period) in samples.chunks(churn::period(&samples)).enumerate() {
+        row(format!("period {}", number + 1), period);
     }
     for metric in ["workqueue_adds_total", "rest_client_requests_total", "process_cpu_seconds_total"] {
         println!("{metric}: {}", churn::total(&metrics, metric).expect("the host has the metric"));

@@ -39,7 +39,7 @@ enum Measurement {
     /// The host's memory, tasks, threads and files while its objects keep changing.
     Churn {
         /// For how long.
-        #[arg(long, value_name = "N", default_value_t = 30, value_parser = value_parser!(u64).range(1..=10_000))]
+        #[arg(long, value_name = "N", default_value_t = 60, value_parser = value_parser!(u64).range(1..=10_000))]
         minutes: u64,
     },
 }
