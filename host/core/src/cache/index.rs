@@ -38,6 +38,12 @@ impl IndexKey {
     }
 }
 
+impl From<IndexKey> for u64 {
+    fn from(index_key: IndexKey) -> Self {
+        index_key.0
+    }
+}
+
 /// A hash that holds within this process.
 pub(crate) fn fingerprint(value: &impl Hash) -> u64 {
     static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);

@@ -3,6 +3,7 @@
 mod collection;
 mod index;
 mod object;
+mod scans;
 mod selector;
 mod store;
 mod stored_json;
@@ -15,6 +16,8 @@ pub use self::collection::{Collection, WatchSelector};
 pub(crate) use self::index::{IndexKey, fingerprint};
 pub(crate) use self::object::Owner;
 pub use self::object::{InvalidObject, Object, ResourceVersion, parse_version};
+pub use self::scans::LARGE_STORE;
+pub(crate) use self::scans::{IndexBuild, ListMerge};
 pub use self::selector::Selector;
 pub use self::store::{Change, Store};
 pub(crate) use self::tombstones::{RecentTombstones, Tombstones};

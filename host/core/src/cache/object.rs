@@ -171,7 +171,9 @@ impl Object {
     }
 
     pub(crate) fn with_metadata<T>(&self, read: impl FnOnce(Metadata) -> T) -> T {
-        read(Metadata::of(&self.json.text()).unwrap_or_default())
+        let json = self.json.text();
+        let metadata = Cursor::new(&json).member("metadata").map(|mut metadata| metadata.value());
+        read(metadata.and_then(|metadata| serde_json::from_str(metadata).ok()).unwrap_or_default())
     }
 
     pub(crate) fn index_keys(&self) -> &[IndexKey] {

@@ -71,13 +71,13 @@ impl Store {
     }
 
     /// Adds or replaces an object.
-    pub fn insert(&mut self, mut object: Object) -> Change {
-        let hash = KeyHash::of(object.key());
+    pub fn insert(&mut self, object: impl Into<Arc<Object>>) -> Change {
+        let mut new = object.into();
+        let hash = KeyHash::of(new.key());
         let old = self.objects.get(&hash).cloned();
-        if let Some(old) = &old {
-            object.key = old.key.clone();
+        if let Some((old, new)) = old.as_ref().zip(Arc::get_mut(&mut new)) {
+            new.key = old.key.clone();
         }
-        let new = Arc::new(object);
         self.objects.insert(hash, new.clone());
         self.reindex(hash, Change { old, new: Some(new) })
     }
@@ -132,21 +132,31 @@ impl Store {
         self.objects.range(first..=last).map(|(_, object)| object)
     }
 
-    pub(crate) fn add_index(&mut self, field: &FieldPath) {
-        if self.indexed_fields.contains(field) {
-            return;
+    /// Indexes these fields, and no others.
+    pub(crate) fn set_indexes(&mut self, fields: &Arc<[FieldPath]>) {
+        let earlier = std::mem::replace(&mut self.indexed_fields, fields.clone());
+        let entries = |field| {
+            let objects = self.objects.iter();
+            objects.flat_map(move |(hash, object)| object.field_keys(field).map(|index_key| (index_key, *hash)))
+        };
+        for entry in earlier.iter().filter(|field| !fields.contains(field)).flat_map(entries) {
+            self.index.remove(&entry);
         }
-        self.indexed_fields = self.indexed_fields.iter().chain([field]).cloned().collect();
-        for (hash, object) in &self.objects {
-            self.index.extend(object.field_keys(field).map(|index_key| (index_key, *hash)));
-        }
+        self.index.extend(fields.iter().filter(|field| !earlier.contains(field)).flat_map(entries));
     }
 
-    pub(crate) fn remove_index(&mut self, field: &FieldPath) {
-        self.indexed_fields = self.indexed_fields.iter().filter(|other| *other != field).cloned().collect();
-        for (hash, object) in &self.objects {
-            object.field_keys(field).for_each(|index_key| _ = self.index.remove(&(index_key, *hash)));
+    /// Takes over the objects of a later state of this store, and keeps its own indexes.
+    pub(crate) fn catch_up(&mut self, later: &Store) {
+        for change in later.changes_since(&self.clone()) {
+            let Some(hash) = change.states().next().map(|object| KeyHash::of(object.key())) else { continue };
+            self.reindex(hash, change);
         }
+        (self.objects, self.namespaced) = (later.objects.clone(), later.namespaced);
+    }
+
+    /// Whether nothing has changed since one was cloned from the other.
+    pub(crate) fn is_same(&self, other: &Store) -> bool {
+        self.objects.ptr_eq(&other.objects) && self.indexed_fields == other.indexed_fields
     }
 
     /// The fields that queries can look up without a scan.

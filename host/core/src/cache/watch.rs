@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use super::collection::Collection;
 use super::object::{Object, ResourceVersion};
-use super::store::{Change, Store};
 use crate::api::Key;
 use crate::json::FieldSet;
 
@@ -156,34 +155,21 @@ impl WatchState {
         }
     }
 
-    /// Makes the store show a list, but for what is newer in it. Absent if no list was under way.
-    pub fn replace(
-        &mut self,
-        store: &mut Store,
-        objects: Vec<Object>,
-        version: ResourceVersion,
-    ) -> Option<Vec<Change>> {
-        let Listing { began, mut changed } = self.listing.take()?;
-        let newer = &mut changed.versions;
-        newer.retain(|_, seen| *seen > version);
-        let listed: HashSet<&Key> = objects.iter().map(Object::key).collect();
-        let held = store.within(self.id.namespace.as_deref()).map(|object| &object.key);
-        let vanished: Vec<_> =
-            held.filter(|key| !listed.contains(&***key) && !newer.contains_key(*key)).cloned().collect();
-        drop(listed);
+    /// The keys of which the store has something newer than a list at this version. Absent if no list is under way.
+    pub fn newer_than(&self, version: ResourceVersion) -> Option<HashSet<Arc<Key>>> {
+        let versions = self.listing.as_ref()?.changed.versions.iter();
+        Some(versions.filter(|(_, seen)| **seen > version).map(|(key, _)| key.clone()).collect())
+    }
 
-        let mut changes: Vec<_> = vanished.iter().filter_map(|key| store.remove(key)).collect();
-        for object in objects {
-            if !newer.contains_key(object.key()) && store.get(object.key()).is_none_or(|held| **held != object) {
-                changes.push(store.insert(object));
-            }
-        }
+    /// The store now shows the list that was under way.
+    pub fn end_list(&mut self, version: ResourceVersion) {
+        let Some(Listing { began, mut changed }) = self.listing.take() else { return };
+        changed.versions.retain(|_, seen| *seen > version);
         if !self.has_listed() {
             self.recover();
         }
         self.ahead = Some(changed).filter(|changed| changed.latest > version);
         (self.progress, self.listed_at) = (version, Some(began));
         self.field_sets.drain(..self.field_sets.len().saturating_sub(1));
-        Some(changes)
     }
 }

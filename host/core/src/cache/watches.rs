@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use super::collection::Collection;
 use super::object::{Object, ResourceVersion};
+use super::scans::{IndexBuild, LARGE_STORE, ListMerge};
 use super::store::{Change, Store};
 use super::view::View;
 use super::watch::{WatchEvent, WatchId, WatchState};
@@ -22,6 +23,8 @@ const MAX_INDEXED_FIELDS: usize = 8;
 pub(crate) struct Cache {
     collections: HashMap<Collection, Cached>,
     serials: u64,
+    /// The large stores that need an [`IndexBuild`].
+    unindexed: Vec<Collection>,
 }
 
 #[derive(Default)]
@@ -30,6 +33,9 @@ struct Cached {
     watches: BTreeMap<Option<String>, WatchState>,
     /// The fields that are indexed for each plugin.
     indexes: BTreeMap<Arc<str>, Vec<FieldPath>>,
+    /// All of those. A large store takes a while to follow.
+    fields: Arc<[FieldPath]>,
+    is_indexing: bool,
 }
 
 /// Watches.
@@ -64,7 +70,15 @@ impl Cache {
         };
         match event {
             WatchEvent::Listing(field_set) => watch.begin_list(field_set, now),
-            WatchEvent::Listed(objects, version) => return cached.replace(id, objects, version),
+            WatchEvent::Listed(objects, version) => {
+                let mut list = ListMerge::new(id.clone(), objects, version);
+                loop {
+                    match cached.commit_list(&mut list) {
+                        Some(changes) => return changes,
+                        None => list.run(),
+                    }
+                }
+            }
             WatchEvent::Applied(object) => return Vec::from_iter(cached.apply(id, object, false)),
             WatchEvent::Deleted(object) => return Vec::from_iter(cached.apply(id, object, true)),
             WatchEvent::Bookmark(version) => _ = watch.advance(None, version),
@@ -72,6 +86,11 @@ impl Cache {
             WatchEvent::Recovered => watch.recover(),
         }
         Vec::new()
+    }
+
+    /// Takes in a list, and returns what it changed. Absent if the merge has to run first.
+    pub fn commit_list(&mut self, list: &mut ListMerge) -> Option<Vec<Change>> {
+        self.collections.get_mut(&list.id.collection).map_or(Some(Vec::new()), |cached| cached.commit_list(list))
     }
 
     /// A kind's watches, the cluster-wide one first.
@@ -136,12 +155,29 @@ impl Cache {
 
     /// Indexes a field for a plugin, unless it has used up its share.
     pub fn index(&mut self, collection: &Collection, plugin: &Arc<str>, field: &FieldPath) {
-        let Some(Cached { store, indexes, .. }) = self.collections.get_mut(collection) else { return };
-        let own = indexes.entry(plugin.clone()).or_default();
+        let Some(cached) = self.collections.get_mut(collection) else { return };
+        let own = cached.indexes.entry(plugin.clone()).or_default();
         if !own.contains(field) && own.len() < MAX_INDEXED_FIELDS {
             own.push(field.clone());
-            store.add_index(field);
+            self.unindexed.extend(cached.follow_indexes().then(|| collection.clone()));
         }
+    }
+
+    /// The fields that are indexed for any plugin, or are about to be.
+    pub fn all_indexes(&self, collection: &Collection) -> &[FieldPath] {
+        self.collections.get(collection).map_or(&[], |cached| &cached.fields)
+    }
+
+    /// The stores that have come to need an [`IndexBuild`].
+    pub fn take_unindexed(&mut self) -> Vec<Collection> {
+        std::mem::take(&mut self.unindexed)
+    }
+
+    /// Takes in built indexes. Returns false if the build has to run first.
+    pub fn commit_indexes(&mut self, build: &mut IndexBuild) -> bool {
+        let Some(cached) = self.collections.get_mut(&build.collection) else { return true };
+        cached.is_indexing = !build.commit(&mut cached.store, &cached.fields);
+        !cached.is_indexing
     }
 
     /// The indexes that last as long as this version of the plugin does.
@@ -151,17 +187,24 @@ impl Cache {
 
     /// Frees the indexes that only this plugin has asked for.
     pub fn drop_indexes(&mut self, plugin: &str) {
-        for Cached { store, indexes, .. } in self.collections.values_mut() {
-            for field in indexes.remove(plugin).unwrap_or_default() {
-                if !indexes.values().flatten().any(|other| *other == field) {
-                    store.remove_index(&field);
-                }
+        for (collection, cached) in &mut self.collections {
+            if cached.indexes.remove(plugin).is_some() && cached.follow_indexes() {
+                self.unindexed.push(collection.clone());
             }
         }
     }
 }
 
 impl Cached {
+    /// Has the store follow a change of the plugins' indexes. Returns whether that takes a new [`IndexBuild`].
+    fn follow_indexes(&mut self) -> bool {
+        self.fields = BTreeSet::from_iter(self.indexes.values().flatten()).into_iter().cloned().collect();
+        if self.store.size().0 < LARGE_STORE {
+            self.store.set_indexes(&self.fields);
+        }
+        self.store.indexed_fields() != &*self.fields && !std::mem::replace(&mut self.is_indexing, true)
+    }
+
     fn watch(&self, namespace: &Option<String>) -> Option<&WatchState> {
         let choices = [self.watches.get(namespace), self.watches.get(&None)].into_iter().flatten();
         choices.min_by_key(|watch| !watch.has_listed())
@@ -179,20 +222,22 @@ impl Cached {
         if is_deleted { self.store.remove(object.key()) } else { Some(self.store.insert(object)) }
     }
 
-    fn replace(&mut self, id: &WatchId, objects: Vec<Object>, version: ResourceVersion) -> Vec<Change> {
-        let watch = self.watches.get_mut(&id.namespace);
-        let Some(changes) = watch.and_then(|watch| watch.replace(&mut self.store, objects, version)) else {
-            return Vec::new();
+    fn commit_list(&mut self, list: &mut ListMerge) -> Option<Vec<Change>> {
+        let watch = self.watches.get_mut(&list.id.namespace).filter(|watch| watch.id == list.id);
+        let Some((newer, watch)) = watch.and_then(|watch| Some((watch.newer_than(list.version)?, watch))) else {
+            return Some(Vec::new());
         };
+        let (changes, id, version) = (list.commit(&mut self.store, newer)?, &list.id, list.version);
+        watch.end_list(version);
         if id.namespace.is_none() {
             self.watches.values_mut().filter(|watch| watch.id.namespace.is_some()).for_each(WatchState::reset);
-            return changes;
+            return Some(changes);
         }
         for Change { old, new } in &changes {
             let version = new.as_ref().map_or(version, |new| new.version());
             new.iter().chain(old).take(1).for_each(|object| self.note(id, &object.key, version));
         }
-        changes
+        Some(changes)
     }
 
     /// Tells every list under way that takes in this key about a change that one watch has made.

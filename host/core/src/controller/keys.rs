@@ -13,7 +13,7 @@ use super::subscriptions::Subscriptions;
 use super::workqueue::{QueueStats, Requeue, Woken, WorkQueue};
 use crate::api::{Key, Kind};
 use crate::cache::{Cache, Change, ResourceVersion};
-use crate::execute::{KeyState, Own, Report};
+use crate::execute::{KeyState, Own, Report, identity};
 
 /// With more changes than this during one run, some are surely the work of others.
 const MAX_TRACES: usize = 50_000;
@@ -37,10 +37,18 @@ pub(crate) struct Controller {
     /// The running keys that wait for another server than the API server.
     pub parked: HashSet<Arc<Key>>,
     pub series: ControllerSeries,
+    /// Each scan for its keys has a clone.
+    pub(super) scans: Arc<()>,
 }
 
-/// A changed object and, unless it is gone, its new resourceVersion.
-type Trace = (Arc<Key>, Option<ResourceVersion>);
+/// A change of one object.
+struct Trace {
+    key: Arc<Key>,
+    /// Its new resourceVersion, unless it is gone.
+    version: Option<ResourceVersion>,
+    /// Its [`identity`], if it is new.
+    appeared: Option<u64>,
+}
 
 /// A key whose run is over, but for the cache showing its writes.
 pub(crate) struct AwaitedWrites {
@@ -101,21 +109,27 @@ impl Controller {
             waiting: HashMap::new(),
             parked: HashSet::new(),
             series: ControllerSeries::default(),
+            scans: Arc::default(),
         }
     }
 
     /// Parts it from its plugin, whose views its subscriptions refer to.
     pub fn detach(&mut self) {
-        (self.index, self.subscriptions) = (None, Subscriptions::default());
+        (self.index, self.subscriptions, self.scans) = Default::default();
     }
 
     pub fn wake(&mut self, key: &Arc<Key>, kind: &Kind, change: &Change, now: Instant) {
         let Some(object) = change.states().next() else { return };
+        let appeared = change.old.is_none().then(|| identity(kind, object.key()));
         match self.traces.get_mut(key) {
             Some(traces) if traces.len() < MAX_TRACES => {
-                traces.push((object.key.clone(), change.new.as_ref().map(|new| new.version())));
+                let version = change.new.as_ref().map(|new| new.version());
+                traces.push(Trace { key: object.key.clone(), version, appeared });
             }
-            _ => self.queue.wake(key, now),
+            _ => {
+                self.queue.wake(key, now);
+                self.note_appeared(key, appeared);
+            }
         }
         let what = if change.old.is_none() {
             "appeared"
@@ -127,8 +141,15 @@ impl Controller {
         self.queue.note_cause(key, || format!("{} {} {what}", kind.kind, object.key()));
     }
 
+    fn note_appeared(&mut self, key: &Key, identities: impl IntoIterator<Item = u64>) {
+        if let Some(key_state) = self.key_states.get_mut(key) {
+            identities.into_iter().for_each(|identity| key_state.unanswered.note_appeared(identity));
+        }
+    }
+
     /// Takes the next key that is due, if a worker is free.
     pub fn pop(&mut self, seen: PluginCache, now: Instant) -> Option<(Arc<Key>, KeyState)> {
+        self.queue.next_due(now).filter(|due| *due <= now)?;
         let target = seen.plugin.controllers[self.index?].target;
         let key = loop {
             let key = self.has_worker(seen.plugin.limits.workers).then(|| self.queue.pop(now))??;
@@ -167,6 +188,9 @@ impl Controller {
         now: Instant,
         slowed: &mut Vec<Slowed>,
     ) {
+        if self.waiting.is_empty() {
+            return;
+        }
         let over = |_: &Arc<Key>, AwaitedWrites { report, since, .. }: &mut AwaitedWrites| {
             while report.expectations.pop_if(|expected| expected.is_satisfied(cache, *since)).is_some() {}
             report.expectations.is_empty()
@@ -177,7 +201,9 @@ impl Controller {
             if requeue.wrote {
                 self.write_waits = (self.write_waits.0 + 1, self.write_waits.1 + now.saturating_duration_since(since));
             }
-            let woken = who_woke(&self.traces.remove(&key).unwrap_or_default(), &report.own);
+            let traces = self.traces.remove(&key).unwrap_or_default();
+            self.note_appeared(&key, traces.iter().filter_map(|trace| trace.appeared));
+            let woken = who_woke(&traces, &report.own);
             if let Some(delay) = self.queue.finish(&key, Requeue { woken, ..requeue }, now) {
                 let cause =
                     report.last_write.map_or("it keeps asking to run at once".to_owned(), |write| write.describe());
@@ -225,7 +251,7 @@ impl Controller {
 }
 
 fn who_woke(traces: &[Trace], own: &Own) -> Woken {
-    let is_own = |(key, version): &Trace| {
+    let is_own = |Trace { key, version, .. }: &Trace| {
         own.removed.contains(&**key) || version.is_some_and(|version| own.versions.contains(&version))
     };
     traces.iter().map(|trace| if is_own(trace) { Woken::ByItself } else { Woken::ByOthers }).max().unwrap_or_default()

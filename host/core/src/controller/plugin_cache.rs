@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::api::Key;
-use crate::cache::{Cache, Object, Selector, Store};
+use crate::cache::{Cache, Object, Selector, Store, View};
 use crate::reconcile::{ANY, ResolvedPlugin, Triggers, Views};
 
 /// A running plugin's part of the cache.
 #[derive(Clone, Copy)]
 pub(crate) struct PluginCache<'a> {
-    pub plugin: &'a ResolvedPlugin,
-    pub views: &'a Views,
+    pub plugin: &'a Arc<ResolvedPlugin>,
+    pub views: &'a Arc<Views>,
     pub cache: &'a Cache,
 }
 
@@ -29,36 +29,17 @@ impl<'a> PluginCache<'a> {
         found.into_iter().filter(move |object| self.views[view].reaches(object.key()))
     }
 
-    pub(super) fn key_of(self, triggers: &Triggers, view: usize, object: &Object) -> Arc<Key> {
-        match triggers.target {
-            Some(ANY) => Arc::new(object.key().with_kind(self.views[view].kind())),
-            _ => object.key.clone(),
-        }
-    }
-
-    /// The targets in these views that the controller takes, and the keys that leftovers stand for.
-    pub(super) fn keys(self, triggers: &Triggers, among: impl Fn(usize) -> bool) -> Vec<Arc<Key>> {
-        let Some(target) = triggers.target else { return Vec::new() };
-        let mut keys = Vec::new();
-        for view in self.views.readable(target).filter(|view| among(*view)) {
-            let taken = self.select(view, &triggers.filter).filter(|object| self.takes(triggers, object));
-            keys.extend(taken.map(|object| self.key_of(triggers, view, object)));
-        }
-        for trigger in &triggers.wake_by {
-            if (among(trigger.view) || among(target)) && self.views.is_readable(trigger.view) {
-                let namespaced = self.store(target).is_some_and(|targets| targets.namespaced == Some(true));
-                let objects = self.select(trigger.view, &trigger.filter);
-                keys.extend(
-                    objects.filter_map(|it| trigger.key_for(it, &self.views[target], namespaced)).map(Arc::new),
-                );
-            }
-        }
-        keys
-    }
-
     /// Whether this is a key of any kind whose object is gone. Running those would double the work of a cascade.
     pub(super) fn has_lost(self, target: Option<usize>, key: &Key) -> bool {
         let located = target.filter(|target| *target == ANY).and_then(|target| self.views.locate(target, key));
         located.is_some_and(|(view, key)| self.store(view).is_some_and(|store| store.get(&key).is_none()))
+    }
+}
+
+/// The key of a target in this view.
+pub(super) fn key_of(triggers: &Triggers, view: &View, object: &Object) -> Arc<Key> {
+    match triggers.target {
+        Some(ANY) => Arc::new(object.key().with_kind(view.kind())),
+        _ => object.key.clone(),
     }
 }

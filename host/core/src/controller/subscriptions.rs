@@ -1,11 +1,13 @@
 //! The reads of one controller's keys, indexed so that a change finds its readers without a scan.
 
+use std::cell::OnceCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::shrink::shrink;
 use crate::api::Key;
-use crate::cache::{Change, IndexKey, Store, fingerprint};
+use crate::cache::{Change, IndexKey, fingerprint};
 use crate::json::FieldPath;
 use crate::reconcile::{Subscription, weight};
 
@@ -13,14 +15,45 @@ use crate::reconcile::{Subscription, weight};
 /// answer has one of.
 type Anchor = u64;
 
-fn anchor(view: usize, namespace: Option<&str>, index_key: IndexKey) -> Anchor {
-    fingerprint(&(view, namespace, index_key))
+/// `namespace` is a fingerprint. Equal anchors are only a hint, so a cheap mix will do.
+fn anchor(view: usize, namespace: u64, index_key: IndexKey) -> Anchor {
+    (view as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ namespace ^ u64::from(index_key)
+}
+
+/// A change, with what finds its readers. That is worked out once, for all controllers.
+pub(crate) struct IndexedChange<'a> {
+    pub change: &'a Change,
+    fields: &'a [FieldPath],
+    places: OnceCell<Vec<(u64, IndexKey)>>,
+}
+
+impl<'a> IndexedChange<'a> {
+    /// `fields` are all the indexed fields of its store.
+    pub fn new(change: &'a Change, fields: &'a [FieldPath]) -> Self {
+        Self { change, fields, places: OnceCell::new() }
+    }
+
+    /// Each namespace and index key under which a read of the object can be filed.
+    fn places(&self) -> &[(u64, IndexKey)] {
+        self.places.get_or_init(|| {
+            let Some(object) = self.change.states().next() else { return Vec::new() };
+            let mut index_keys = vec![IndexKey::ANY, IndexKey::named(&object.key().name)];
+            index_keys.extend(self.change.states().flat_map(|state| state.filed_under(self.fields)));
+            index_keys.sort_unstable();
+            index_keys.dedup();
+            let namespaces = [None].into_iter().chain(object.key().namespace.as_deref().map(Some));
+            let namespaces = namespaces.map(|namespace| fingerprint(&namespace));
+            namespaces.flat_map(|namespace| index_keys.iter().map(move |index_key| (namespace, *index_key))).collect()
+        })
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Subscriptions {
     by_key: HashMap<Arc<Key>, Filed>,
     by_anchor: BTreeSet<(Anchor, Arc<Key>)>,
+    /// How often each anchor is in use. Most of a change's anchors have no reader, which this tells without a search.
+    uses: HashMap<Anchor, u32, foldhash::fast::RandomState>,
     /// The [`weight`] of all reads.
     pub bytes: usize,
 }
@@ -45,6 +78,7 @@ impl Subscriptions {
         self.bytes += weight(&reads);
         let anchors: Box<[_]> = reads.iter().flat_map(|read| self.anchors_for(read, indexes(read.view()))).collect();
         self.by_anchor.extend(anchors.iter().map(|anchor| (*anchor, key.clone())));
+        anchors.iter().for_each(|anchor| *self.uses.entry(*anchor).or_default() += 1);
         self.by_key.insert(key.clone(), Filed { reads: reads.into_iter().collect(), anchors });
     }
 
@@ -52,8 +86,14 @@ impl Subscriptions {
         self.bytes -= weight(self.reads(key));
         for anchor in self.by_key.remove(key).iter().flat_map(|filed| &filed.anchors) {
             self.by_anchor.remove(&(*anchor, key.clone()));
+            if let Entry::Occupied(uses) = self.uses.entry(*anchor).and_modify(|uses| *uses -= 1)
+                && *uses.get() == 0
+            {
+                uses.remove();
+            }
         }
         shrink(&mut self.by_key);
+        shrink(&mut self.uses);
     }
 
     pub fn reads(&self, key: &Key) -> &[Subscription] {
@@ -61,19 +101,14 @@ impl Subscriptions {
     }
 
     /// The keys whose reads include the object before or after the change.
-    pub fn readers(&self, view: usize, change: &Change, store: &Store) -> Vec<Arc<Key>> {
-        let Some(object) = change.states().next().filter(|_| !self.by_anchor.is_empty()) else { return Vec::new() };
-        let mut index_keys = vec![IndexKey::ANY, IndexKey::named(&object.key().name)];
-        index_keys.extend(change.states().flat_map(|state| state.filed_under(store.indexed_fields())));
-        index_keys.sort();
-        index_keys.dedup();
-        let namespaces = [None].into_iter().chain(object.key().namespace.as_deref().map(Some));
-        let anchors = namespaces
-            .flat_map(|namespace| index_keys.iter().map(move |index_key| anchor(view, namespace, *index_key)));
+    pub fn readers(&self, view: usize, indexed: &IndexedChange) -> Vec<Arc<Key>> {
+        let places = if self.uses.is_empty() { &[] } else { indexed.places() };
+        let anchors = places.iter().map(|(namespace, index_key)| anchor(view, *namespace, *index_key));
+        let anchors = anchors.filter(|anchor| self.uses.contains_key(anchor));
         let mut keys: Vec<_> = anchors.flat_map(|anchor| self.filed_under(anchor)).cloned().collect();
         keys.sort();
         keys.dedup();
-        keys.retain(|key| self.has_read(key, view, change));
+        keys.retain(|key| self.has_read(key, view, indexed.change));
         keys
     }
 
@@ -96,13 +131,14 @@ impl Subscriptions {
     fn anchors_for(&self, read: &Subscription, indexed: &[FieldPath]) -> Vec<Anchor> {
         match read {
             Subscription::Object(view, key) => {
-                vec![anchor(*view, key.namespace.as_deref(), IndexKey::named(&key.name))]
+                vec![anchor(*view, fingerprint(&key.namespace.as_deref()), IndexKey::named(&key.name))]
             }
             Subscription::Query(view, selector) => {
-                let file = |index_key: &IndexKey| anchor(*view, selector.namespace.as_deref(), *index_key);
+                let namespace = fingerprint(&selector.namespace.as_deref());
+                let file = |index_key: &IndexKey| anchor(*view, namespace, *index_key);
                 let choices = selector.anchors(indexed);
                 let choices = choices.map(|index_keys| index_keys.iter().map(file).collect::<Vec<_>>());
-                let crowd = |anchors: &Vec<Anchor>| anchors.iter().flat_map(|a| self.filed_under(*a)).take(64).count();
+                let crowd = |anchors: &Vec<Anchor>| anchors.iter().filter_map(|it| self.uses.get(it)).sum::<u32>();
                 choices.min_by_key(crowd).unwrap_or_else(|| vec![file(&IndexKey::ANY)])
             }
         }

@@ -4,6 +4,7 @@
 //! [`Coordinator::subscribe`], its [`Execution`](crate::execute::Execution), and [`Coordinator::finish`].
 
 mod inspect;
+mod scans;
 mod version;
 mod watches;
 
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use self::scans::Scan;
 use self::version::Version;
 pub use self::watches::Demand;
 use crate::api::{ControllerSpec, Discovery, Kind, Retry};
@@ -22,7 +24,7 @@ use crate::validate::Sample;
 
 /// A key's changes are batched for this many times its guest's running time, so that a large owner
 /// under a stream of changes takes a bounded share of the CPU.
-const COST_FACTOR: u32 = 5;
+const COST_FACTOR: u32 = 10;
 const MAX_COST_BATCH: Duration = Duration::from_secs(1);
 /// For this long, a plugin that starts waits for its optional kinds to be listed.
 pub const OPTIONAL_PATIENCE: Duration = Duration::from_secs(30);
@@ -36,6 +38,7 @@ pub struct Coordinator<P> {
     plugins: BTreeMap<Arc<str>, PluginEntry<P>>,
     generations: u64,
     slowed: Vec<Slowed>,
+    scans: Vec<Scan>,
 }
 
 struct PluginEntry<P> {
@@ -95,8 +98,8 @@ pub struct ReconcileResult {
 
 impl<P> Default for Coordinator<P> {
     fn default() -> Self {
-        let (cache, discovery, tombstones, plugins, slowed) = Default::default();
-        Self { cache, discovery, tombstones, plugins, generations: 0, slowed }
+        let (cache, discovery, tombstones, plugins, slowed, scans) = Default::default();
+        Self { cache, discovery, tombstones, plugins, generations: 0, slowed, scans }
     }
 }
 
@@ -161,7 +164,7 @@ impl<P: Clone> Coordinator<P> {
 
     /// Whether some key has not had its first reconcile in the plugin's version.
     pub fn has_backlog(&self, name: &str) -> bool {
-        !self.is_running(name) || self.plugins[name].controllers.iter().any(|controller| controller.queue.has_backlog())
+        !self.is_running(name) || self.plugins[name].controllers.iter().any(Controller::has_backlog)
     }
 
     /// The kinds that this plugin cannot run without, and that the cache does not yet hold as it needs them.
@@ -194,7 +197,8 @@ impl<P: Clone> Coordinator<P> {
             let was_running = *running;
             *running = seen.views.has_required() && (was_running || !is_patient());
             for controller in controllers.iter_mut().filter(|_| *running) {
-                if was_running { controller.follow(seen, &changes) } else { controller.start(seen) }
+                let scan = if was_running { controller.follow(seen, &changes) } else { controller.start(seen) };
+                self.scans.extend(scan.map(Scan::of_keys));
             }
         }
     }
@@ -216,6 +220,7 @@ impl<P: Clone> Coordinator<P> {
 impl<P: Clone> Coordinator<P> {
     /// Starts every key that is due and has a free worker.
     pub fn next_work(&mut self, now: Instant, mut clock_and_seed: impl FnMut() -> ClockAndSeed) -> Vec<WorkItem<P>> {
+        self.take_scans().into_iter().for_each(|scan| self.complete(scan, now));
         let mut items = Vec::new();
         for entry in self.plugins.values_mut().filter(|entry| entry.is_open()) {
             let Some(Installed { version: Version { plugin, views, .. }, payload, generation, memos_since, .. }) =

@@ -1,13 +1,14 @@
 //! What is to be cached, and what the watches' events mean for the keys.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Coordinator, Installed, OPTIONAL_PATIENCE, PluginEntry};
+use super::{Coordinator, Installed, OPTIONAL_PATIENCE, PluginEntry, Scan};
 use crate::api::Discovery;
-use crate::cache::{Change, Collection, Object, View, WatchEvent, WatchId, WatchState};
-use crate::controller::{AwaitedWrites, PluginCache};
+use crate::cache::{Change, Collection, Object, Store, View, WatchEvent, WatchId, WatchState};
+use crate::controller::{AwaitedWrites, IndexedChange, PluginCache};
 use crate::execute::RELIST_AFTER;
 use crate::json::{FieldPath, FieldSet};
 use crate::reconcile::{ResolvedPlugin, departing};
@@ -84,7 +85,8 @@ impl<P: Clone> Coordinator<P> {
             let Some(Installed { version, running, .. }) = current else { continue };
             let changes = version.follow(&discovery);
             let seen = PluginCache { plugin: &version.plugin, views: &version.views, cache: &self.cache };
-            controllers.iter_mut().filter(|_| *running).for_each(|controller| controller.follow(seen, &changes));
+            let scans = controllers.iter_mut().filter(|_| *running).filter_map(|it| it.follow(seen, &changes));
+            self.scans.extend(scans.map(Scan::of_keys));
         }
         self.advance(None, now);
         true
@@ -117,10 +119,12 @@ impl<P: Clone> Coordinator<P> {
         id
     }
 
-    /// Ends a watch and frees its objects.
-    pub fn close_watch(&mut self, id: &WatchId, now: Instant) {
+    /// Ends a watch. Its objects are freed with the result, so that a caller can first leave its lock.
+    pub fn close_watch(&mut self, id: &WatchId, now: Instant) -> Option<Store> {
+        let objects = self.cache.store(&id.collection).cloned();
         self.cache.close(id);
         self.advance(Some(&id.collection), now);
+        objects
     }
 
     /// Takes in a watch's events, in order, and wakes the keys that it concerns. Returns whether it was more than
@@ -143,18 +147,24 @@ impl<P: Clone> Coordinator<P> {
         had_milestone
     }
 
-    fn wake(&mut self, collection: &Collection, changes: &[Change], now: Instant) {
-        let Some(store) = self.cache.store(collection) else { return };
+    pub(super) fn wake(&mut self, collection: &Collection, changes: &[Change], now: Instant) {
+        let fields = self.cache.all_indexes(collection);
+        let changes = Vec::from_iter(changes.iter().map(|change| IndexedChange::new(change, fields)));
         for PluginEntry { current, controllers, .. } in self.plugins.values_mut() {
             let Some(Installed { version, running: true, .. }) = current else { continue };
             let seen = PluginCache { plugin: &version.plugin, views: &version.views, cache: &self.cache };
             let views = seen.views.of_collection(collection).filter(|view| seen.views.is_readable(*view));
-            for (view, change) in views.flat_map(|view| changes.iter().map(move |change| (view, change))) {
-                let mut noticed = None;
+            for (view, indexed) in views.flat_map(|view| changes.iter().map(move |indexed| (view, indexed))) {
+                let change = indexed.change;
+                let is_noticed = LazyCell::new(|| seen.views[view].notices(change));
                 for controller in controllers.iter_mut() {
-                    let mut keys = controller.concerned(seen, view, change, store);
-                    if let Some((owner, is_gone)) = controller.follows_owners(seen).then(|| departing(change)).flatten()
-                    {
+                    // Looking for owners is dearer than comparing the object's states, and the other tests are cheaper.
+                    let follows_owners = controller.follows_owners(seen);
+                    if follows_owners && !*is_noticed {
+                        continue;
+                    }
+                    let mut keys = controller.concerned(seen, view, indexed);
+                    if let Some((owner, is_gone)) = follows_owners.then(|| departing(change)).flatten() {
                         let dependents = controller.dependents(seen, owner);
                         // An object that leaves a selector seems deleted too.
                         if is_gone && !dependents.is_empty() && collection.selector.is_none() {
@@ -162,7 +172,7 @@ impl<P: Clone> Coordinator<P> {
                         }
                         keys.extend(dependents);
                     }
-                    if !keys.is_empty() && *noticed.get_or_insert_with(|| seen.views[view].notices(change)) {
+                    if !keys.is_empty() && *is_noticed {
                         keys.iter().for_each(|key| controller.wake(key, &collection.kind, change, now));
                     }
                 }

@@ -144,6 +144,9 @@ impl<'a> Execution<'a> {
     /// Ends the plan, and leaves its outcomes for the key's next reconcile.
     pub fn finish(mut self) -> Report {
         let written: Vec<_> = self.progress.iter().map(|progress| progress.write).collect();
+        let is_open = |state| !matches!(state, Some(OutcomeState::Succeeded | OutcomeState::Tolerated));
+        let open = self.actions.iter().zip(&self.progress).filter(|(_, progress)| is_open(progress.state));
+        self.key_state.unanswered.retain(open.filter_map(|(action, _)| action.call()));
         let kept = self.actions.iter().zip(self.progress).enumerate();
         let kept =
             kept.filter(|(_, (action, progress))| action.id.is_some() || progress.state == Some(OutcomeState::Failed));
@@ -173,7 +176,13 @@ impl<'a> Execution<'a> {
 
     /// Returns nothing if the call has nothing to change.
     fn start(&mut self, index: usize) -> Option<PlannedRequest> {
+        let keeps_answer = self.keeps_answer(index);
         let Work::Call(call) = &mut self.actions[index].work else { return None };
+        // The earlier create stands for this one. The key runs again, in case that it wants another such object.
+        if is_named_create(call) && !keeps_answer && self.key_state.unanswered.has_come_and_gone(call) {
+            (self.progress[index].write, self.report.wake) = (Some(WriteState::LeftOut), true);
+            return None;
+        }
         let seen_version = call.seen.as_ref().map(|seen| seen.version());
         let version = call.follows.map_or(seen_version, |earlier| self.progress[earlier].version);
         self.progress[index].version = version;
@@ -433,6 +442,9 @@ impl<'a> Execution<'a> {
                 None => {}
             }
         }
+        if refusal.uncertain && is_named_create(call) {
+            self.key_state.unanswered.add(call);
+        }
         let extension = call.extension.as_deref().map(ExtensionCall::name);
         let failure = Failure { verb: call.verb, extension, object: call.object.clone(), refusal };
         // Deciding again from the state that was just proved stale would only repeat the mistake.
@@ -480,6 +492,10 @@ impl<'a> Execution<'a> {
         let fields = view.map_or(FieldSet::of([]).into(), |view| self.snapshot.views[view].field_set.clone());
         Some(object?.view(kind, &fields))
     }
+}
+
+fn is_named_create(call: &Call) -> bool {
+    call.verb == Verb::Create && call.generate_name.is_none() && call.subresource.is_none() && call.extension.is_none()
 }
 
 /// Whether a 404 could be about the object or about its subresource. For a mere read, that matters only to a wait.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::idempotency::IdempotencyKeys;
+use super::unanswered::UnansweredCreates;
 use crate::api::ObjectRef;
 use crate::reconcile::Snapshot;
 
@@ -15,6 +16,7 @@ pub struct KeyState {
     pub(crate) outcomes: Vec<String>,
     /// Creates that may have been stored, or may yet be.
     unsettled: Vec<Unsettled>,
+    pub(crate) unanswered: UnansweredCreates,
     /// For each apply of the last plan: its body, and the object as it left it.
     pub(crate) applied: HashMap<u64, u64>,
     pub(crate) idempotency_keys: IdempotencyKeys,
@@ -41,7 +43,7 @@ impl KeyState {
     /// `memos_since` on share their memos.
     pub(crate) fn claim(&mut self, generation: u64, memos_since: u64, target_uid: &str) {
         if self.owner.1 != target_uid {
-            self.idempotency_keys = IdempotencyKeys::default();
+            (self.idempotency_keys, self.unanswered) = Default::default();
         }
         if self.owner.0 < memos_since || self.owner.1 != target_uid {
             self.memo = Vec::new();

@@ -14,6 +14,7 @@ mod order;
 mod preconditions;
 mod report;
 mod sync;
+mod unanswered;
 mod write_record;
 
 pub use self::answers::{Page, confirm_terminating};
@@ -26,4 +27,5 @@ pub use self::key_state::KeyState;
 pub(crate) use self::report::Own;
 pub use self::report::{Failure, Report};
 pub use self::sync::{CacheSync, SyncList};
+pub(crate) use self::unanswered::identity;
 pub use self::write_record::{WriteRecord, WriteState};

@@ -38,7 +38,7 @@ pub enum WriteState {
     Refused(u16),
     /// It may have taken effect.
     Uncertain,
-    /// An apply that could have changed nothing.
+    /// An apply that could have changed nothing, or the repeat of a create that had been stored.
     LeftOut,
     /// Its turn never came.
     Skipped,

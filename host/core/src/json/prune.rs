@@ -94,6 +94,10 @@ impl Copier<'_, '_> {
             } else {
                 self.output.truncate(start);
             }
+            // The rest, which is most of an object, has nothing for a reader of metadata.
+            if depth == Depth::Metadata && tree.members.len() == 1 && !tree.whole {
+                break;
+            }
         }
         self.output.push('}');
         found

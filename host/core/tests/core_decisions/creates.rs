@@ -123,3 +123,34 @@ fn a_name_that_is_unsettled_with_two_bodies_proves_neither() {
         |request: &PlannedRequest| if request.verb == Verb::Get { stored(101) } else { refused(409, "AlreadyExists") };
     assert_eq!(names(&harness.run(plan([part_for("a"), part_for("b")]), server)), late);
 }
+
+#[test]
+fn a_named_create_that_came_and_went_unseen_is_not_repeated() {
+    let create = |size: u32| plan([request(Verb::Create, reference("Part", "a"), json!({"spec": {"size": size}}))]);
+    let lose = |request: &PlannedRequest| match request.verb {
+        Verb::Get => refused(404, "NotFound"),
+        _ => Reply::Lost("cut".into()),
+    };
+    // The name of what came and went, whether it did so during the run, the size in the repeat, and whether that is sent.
+    for (name, is_early, size, is_sent) in
+        [("a", false, 1, false), ("a", true, 1, false), ("b", false, 1, true), ("a", false, 2, true)]
+    {
+        let come_and_go = |harness: &mut Harness| {
+            harness.put(&part(name, 1));
+            harness.remove(&part(name, 1));
+        };
+        let mut harness = Harness::new(&[]);
+        let mut work = harness.take();
+        parts(&mut work);
+        harness.state.subscribe(&work.snapshot, &work.in_flight, true, harness.now);
+        let (_, report) = execute(&mut work, create(1), lose);
+        is_early.then(|| come_and_go(&mut harness));
+        harness.conclude(work, report);
+        (!is_early).then(|| come_and_go(&mut harness));
+        harness.pass(Duration::from_secs(600));
+        assert_eq!(names(&harness.run(create(size), lose)).len(), usize::from(is_sent), "{name} {is_early} {size}");
+        // A plugin that wants it again gets it.
+        harness.pass(Duration::from_secs(600));
+        assert_eq!(names(&harness.run(create(size), lose)), ["a"]);
+    }
+}

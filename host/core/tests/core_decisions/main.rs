@@ -16,6 +16,7 @@ mod preconditions;
 mod properties;
 mod queue;
 mod reconciles;
+mod scans;
 mod validation;
 mod watches;
 mod webhooks;

@@ -22,7 +22,8 @@ use self::resource_claim::ResourceClaim;
 use self::service::Service;
 use self::volume_claim::PersistentVolumeClaim;
 
-const BATCH: Duration = Duration::from_millis(100);
+/// Each Pod that starts causes a recount of its whole namespace.
+const BATCH: Duration = Duration::from_millis(500);
 
 /// The plugin and its configuration.
 #[derive(Deserialize)]
