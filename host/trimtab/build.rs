@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 use trimtab_toolchain::{BUILTIN_COMPONENTS, WasmRust, builtin_packages};
 
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
@@ -50,11 +51,12 @@ fn embed() -> Result<()> {
     let mut entries = String::new();
     for (name, component) in components {
         let file = format!("/{name}.wasm");
+        let hex: String = Sha256::digest(&component).iter().map(|byte| format!("{byte:02x}")).collect();
         fs::write(out_dir.join(&file[1..]), component)?;
-        writeln!(entries, "    ({name:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), {file:?}))),")?;
+        writeln!(entries, "    ({name:?}, \"sha256:{hex}\", include_bytes!(concat!(env!(\"OUT_DIR\"), {file:?}))),")?;
     }
-    let header = "/// The built-in components, as name and bytes, sorted by name.";
-    let source = format!("{header}\npub const BUILTINS: &[(&str, &[u8])] = &[\n{entries}];\n");
+    let header = "/// The built-in components, as name, digest and bytes, sorted by name.";
+    let source = format!("{header}\npub const BUILTINS: &[(&str, &str, &[u8])] = &[\n{entries}];\n");
     Ok(fs::write(out_dir.join("builtins.rs"), source)?)
 }
 

@@ -155,6 +155,7 @@ impl Session {
         let mut config = login.config.clone();
         // The library would repeat a create that was answered 504, and so may have been stored.
         config.default_retry = false;
+        config.disable_compression |= login.source.is_uncompressed;
         config.connect_timeout = Some(Duration::from_secs(10));
         config.read_timeout = None;
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("trimtab/", env!("CARGO_PKG_VERSION")))));

@@ -274,7 +274,9 @@ async fn start_etcd(program: &Path, folder: &Folder, port: &Port, peer_port: &Po
         .args(["--listen-peer-urls", &peer_url, "--initial-advertise-peer-urls", &peer_url])
         .arg(format!("--initial-cluster=default={peer_url}"))
         // A lone member has nobody to disagree with, and would idle for up to a second before electing itself.
-        .args(["--heartbeat-interval=20", "--election-timeout=100"]);
+        .args(["--heartbeat-interval=20", "--election-timeout=100"])
+        // The default is too little for the benchmark's largest cluster.
+        .arg(format!("--quota-backend-bytes={}", 4_u64 << 30));
     let mut etcd = Process::spawn(&mut command, Some(&folder.path().join("etcd.log")))?;
     etcd.wait_until_ready(|| async { TcpStream::connect(port.address()).await.is_ok() }).await?;
     Ok(etcd)

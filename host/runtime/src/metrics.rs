@@ -1,7 +1,7 @@
 //! One plugin's counters.
 
 use prometheus::core::Collector;
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
+use prometheus::{Counter, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 use trimtab_core::api::Inputs;
 use trimtab_core::validate::Denial;
 use trimtab_sandbox::FaultKind;
@@ -13,6 +13,7 @@ pub struct PluginMetrics {
     registry: Registry,
     reconciles: IntCounterVec,
     guest_seconds: HistogramVec,
+    guest_cpu: Counter,
     queue_seconds: HistogramVec,
     work_seconds: HistogramVec,
     retries: IntCounterVec,
@@ -68,6 +69,10 @@ impl PluginMetrics {
                 &["controller", "result"],
             ),
             guest_seconds: histograms("trimtab_reconcile_duration_seconds", "How long the guest ran.", "controller"),
+            guest_cpu: valid(Counter::with_opts(options(
+                "trimtab_guest_cpu_seconds_total",
+                "The CPU time of the guests, with their reads.",
+            ))),
             queue_seconds: histograms(
                 "workqueue_queue_duration_seconds",
                 "How long a key had been due when it ran.",
@@ -131,6 +136,7 @@ impl PluginMetrics {
         ] {
             histogram.with_label_values(&[controller]).observe(time.as_secs_f64());
         }
+        self.guest_cpu.inc_by(record.guest_cpu.as_secs_f64());
         self.guest_memory.set(self.guest_memory.get().max(record.guest_memory_bytes as i64));
     }
 
@@ -144,8 +150,9 @@ impl PluginMetrics {
         self.collectors().into_iter().for_each(|collector| drop(self.registry.unregister(collector)));
     }
 
-    fn collectors(&self) -> [Box<dyn Collector>; 11] {
+    fn collectors(&self) -> [Box<dyn Collector>; 12] {
         [
+            Box::new(self.guest_cpu.clone()),
             Box::new(self.reconciles.clone()),
             Box::new(self.guest_seconds.clone()),
             Box::new(self.queue_seconds.clone()),

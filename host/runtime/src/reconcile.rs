@@ -55,7 +55,7 @@ impl Reconcile {
     async fn run_steps(self, state: &SharedState<Arc<Reconciler>>) {
         let (WorkItem { payload: reconciler, snapshot, mut in_flight }, started) = (self.item, Instant::now());
 
-        let Run { result: evaluated, inputs: mut snapshot, elapsed, memory_bytes, .. } =
+        let Run { result: evaluated, inputs: mut snapshot, elapsed, cpu, memory_bytes, .. } =
             evaluate(&reconciler, snapshot).await;
         let (is_complete, actions) = (evaluated.is_ok(), evaluated.as_ref().map(Plan::outline).unwrap_or_default());
         let is_observed = reconciler.shadow.is_some() || reconciler.candidate.is_some();
@@ -83,6 +83,7 @@ impl Reconcile {
             result,
             queued: in_flight.delay,
             in_guest: elapsed,
+            guest_cpu: cpu,
             in_all: started.elapsed(),
             guest_memory_bytes: memory_bytes,
         };

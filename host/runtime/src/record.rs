@@ -19,6 +19,7 @@ pub(crate) struct ReconcileRecord<'a> {
     /// How long the key had been due.
     pub queued: Duration,
     pub in_guest: Duration,
+    pub guest_cpu: Duration,
     pub in_all: Duration,
     pub guest_memory_bytes: usize,
 }

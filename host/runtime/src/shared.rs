@@ -1,19 +1,23 @@
 //! The coordinator behind one lock, and the signals that tell tasks to look at it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
 use trimtab_core::api::{Discovery, Kind};
 use trimtab_core::cache::Collection;
-use trimtab_core::coordinator::Coordinator;
+use trimtab_core::coordinator::{Coordinator, Scan};
 use trimtab_core::reconcile::ResolvedPlugin;
 
 /// What one cluster's tasks share. Parsing, guests and requests all happen outside its lock.
 pub struct SharedState<P> {
     coordinator: Mutex<Coordinator<P>>,
+    /// In microseconds.
+    longest_hold: AtomicU64,
     /// Keys may be due.
     pub(crate) changed: Notify,
     /// What the informers are to cache may have changed.
@@ -24,17 +28,59 @@ pub struct SharedState<P> {
     pub(crate) unwatched: watch::Sender<HashMap<Collection, String>>,
 }
 
+/// The coordinator, for as long as its lock is held.
+pub struct Locked<'a, P> {
+    coordinator: MutexGuard<'a, Coordinator<P>>,
+    since: Instant,
+    longest_hold: &'a AtomicU64,
+}
+
+impl<P> Deref for Locked<'_, P> {
+    type Target = Coordinator<P>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.coordinator
+    }
+}
+
+impl<P> DerefMut for Locked<'_, P> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.coordinator
+    }
+}
+
+impl<P> Drop for Locked<'_, P> {
+    fn drop(&mut self) {
+        self.longest_hold.fetch_max(self.since.elapsed().as_micros() as u64, Relaxed);
+    }
+}
+
 impl<P> Default for SharedState<P> {
     fn default() -> Self {
-        let (coordinator, changed, demand, discovery, unwatched) = Default::default();
-        Self { coordinator, changed, demand, discovery, unwatched }
+        let (coordinator, longest_hold, changed, demand, discovery, unwatched) = Default::default();
+        Self { coordinator, longest_hold, changed, demand, discovery, unwatched }
     }
 }
 
 impl<P: Clone> SharedState<P> {
     /// For questions, and for changes that make no key due.
-    pub fn lock(&self) -> MutexGuard<'_, Coordinator<P>> {
-        self.coordinator.lock()
+    pub fn lock(&self) -> Locked<'_, P> {
+        Locked { coordinator: self.coordinator.lock(), since: Instant::now(), longest_hold: &self.longest_hold }
+    }
+
+    /// The longest that the lock has been held.
+    pub fn longest_hold(&self) -> Duration {
+        Duration::from_micros(self.longest_hold.load(Relaxed))
+    }
+
+    /// Does a scan on this thread, and holds the lock only for its short steps.
+    pub(crate) fn complete(&self, mut scan: Scan) {
+        while !self.update(|coordinator| coordinator.resume(&mut scan, Instant::now())) {
+            scan.run();
+        }
+        // It counts as backlog for as long as it exists.
+        drop(scan);
+        self.note_milestone();
     }
 
     /// Makes a change, and wakes the dispatcher.

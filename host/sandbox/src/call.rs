@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
 use trimtab_core::api::{Limits, Plan};
 use trimtab_core::text::clip;
 use wasmtime::{Store, Trap, UpdateDeadline, WasmBacktrace};
@@ -28,6 +29,13 @@ pub struct Run<I> {
     pub memory_bytes: usize,
     /// From making the instance to freeing it, without the waits for a slot or a core.
     pub elapsed: Duration,
+    /// The CPU time of that.
+    pub cpu: Duration,
+}
+
+/// The CPU time that this thread has had.
+pub(crate) fn thread_cpu() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
 }
 
 /// Gives one instance a store with its limits, and frees it afterwards.

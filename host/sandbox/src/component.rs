@@ -9,7 +9,8 @@ use trimtab_core::api::{Inputs, Limits, Plan};
 use trimtab_core::reconcile::ClockAndSeed;
 
 use crate::bindings::ReconcilerPre;
-use crate::call::{Run, call};
+use crate::call::{Run, call, thread_cpu};
+use crate::code::Code;
 use crate::deadline::{Deadline, Ticker};
 use crate::engine::Share;
 use crate::fault::Fault;
@@ -37,9 +38,15 @@ pub(crate) struct Pool {
 #[derive(Clone)]
 pub struct Component(Arc<ComponentInner>);
 
+/// Code whose imports are resolved.
+pub(crate) struct Linked {
+    pub pre: ReconcilerPre<Guest>,
+    pub code: Code,
+}
+
 struct ComponentInner {
     digest: String,
-    linked: Arc<ReconcilerPre<Guest>>,
+    linked: Arc<Linked>,
     reconciles: CallQueue,
     webhooks: CallQueue,
     slots_per_call: u32,
@@ -68,7 +75,7 @@ pub(crate) trait Job<T>: FnOnce() -> T + Send + 'static {}
 impl<T, F: FnOnce() -> T + Send + 'static> Job<T> for F {}
 
 impl Component {
-    pub(crate) fn new(digest: String, linked: Arc<ReconcilerPre<Guest>>, share: Share, pool: Arc<Pool>) -> Self {
+    pub(crate) fn new(digest: String, linked: Arc<Linked>, share: Share, pool: Arc<Pool>) -> Self {
         let queue = |slots: &Arc<Semaphore>, cores: &Arc<Semaphore>| CallQueue {
             calls: Arc::new(Semaphore::new(share.calls_at_once as usize)),
             slots: slots.clone(),
@@ -81,7 +88,7 @@ impl Component {
 
     /// Whether it has the export that webhooks need.
     pub fn exports_webhook(&self) -> bool {
-        self.0.linked.instance_pre().component().get_export_index(None, WEBHOOK).is_some()
+        self.0.linked.code.component.get_export_index(None, WEBHOOK).is_some()
     }
 
     /// Calls a webhook with its name, the configuration and the request. As in [`Self::reconcile_in_place`], the guest
@@ -119,7 +126,10 @@ impl Component {
                 call(linked, guest, &limits, |store| linked.instantiate(&mut *store)?.call_describe(store, &config));
             within_limits(answer.0?, &limits)
         });
-        off_runtime(job.await).await
+        let manifest = off_runtime(job.await).await;
+        // Loading and describing touch most of the code, and many a plugin never has a key to run.
+        self.0.linked.code.release_pages();
+        manifest
     }
 
     /// Runs one reconcile over these inputs. Dropping the future stops the guest.
@@ -138,7 +148,7 @@ impl Component {
 
     async fn reconciling<I: Inputs>(&self, inputs: I, limits: Limits, caller: Weak<()>) -> impl Job<Run<I>> + use<I> {
         self.when_free(&self.0.reconciles, limits, caller, move |linked, deadline| {
-            let guest = Guest::new(Some(Box::new(inputs)), &limits, deadline);
+            let (guest, cpu_before) = (Guest::new(Some(Box::new(inputs)), &limits, deadline), thread_cpu());
             let (result, guest) =
                 call(linked, guest, &limits, |store| linked.instantiate(&mut *store)?.call_reconcile(store));
             let result = result.map(Plan::from).and_then(|plan| transfer::check_plan(&plan, &limits).map(|()| plan));
@@ -151,6 +161,7 @@ impl Component {
                 log_bytes_dropped,
                 memory_bytes: guest.memory.used(),
                 elapsed: guest.deadline.elapsed(),
+                cpu: thread_cpu().saturating_sub(cpu_before),
             }
         })
         .await
@@ -175,7 +186,7 @@ impl Component {
         move || {
             let _held_until_the_instance_is_freed = (call, slots);
             let _ticking = loaded.pool.ticker.tick();
-            work(&loaded.linked, Deadline::start(limits.time, caller, slice))
+            work(&loaded.linked.pre, Deadline::start(limits.time, caller, slice))
         }
     }
 }

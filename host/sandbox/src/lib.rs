@@ -10,6 +10,7 @@ mod bindings;
 mod cache;
 mod call;
 mod cgroup;
+mod code;
 mod compiler;
 mod component;
 mod conformance;

@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Seek};
-use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -13,12 +10,12 @@ use anyhow::Context;
 use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, Semaphore};
 use wasmtime::Engine;
-use wasmtime::component::{Component as Code, Linker};
+use wasmtime::component::Linker;
 
-use crate::bindings::ReconcilerPre;
 use crate::cache::CompileCache;
+use crate::code::Code;
 use crate::compiler::{self, CompileLimits};
-use crate::component::{Component, Pool, off_runtime};
+use crate::component::{Component, Linked, Pool, off_runtime};
 use crate::conformance;
 use crate::deadline::Ticker;
 use crate::engine::{self, Share};
@@ -50,7 +47,7 @@ struct SandboxInner {
     compile_limits: CompileLimits,
     compiling: Mutex<()>,
     /// By digest. Plugins that share a component map its code once.
-    in_use: parking_lot::Mutex<HashMap<String, Weak<ReconcilerPre<Guest>>>>,
+    in_use: parking_lot::Mutex<HashMap<String, Weak<Linked>>>,
 }
 
 /// The name of these bytes: `sha256:` and 64 hexadecimal digits.
@@ -99,8 +96,11 @@ impl Sandbox {
     /// Compiles run one at a time, and a cached component does not wait for them. Dropping the
     /// future kills its compiler.
     pub async fn load(&self, wasm: &[u8]) -> Result<Component, LoadError> {
-        conformance::check_framing(wasm)?;
-        let digest = digest(wasm);
+        self.load_as(digest(wasm), wasm).await
+    }
+
+    /// As [`Self::load`], for bytes whose [`digest`] is known. They are not read if their code is cached.
+    pub async fn load_as(&self, digest: String, wasm: &[u8]) -> Result<Component, LoadError> {
         let key = format!("{}-{:016x}", digest.replace(':', "-"), self.0.engine_hash);
         let code = match self.cached(&key).await {
             Some(code) => code,
@@ -108,22 +108,24 @@ impl Sandbox {
         };
         let loader = self.0.clone();
         off_runtime(move || {
-            let fresh = Arc::new(conformance::link(&loader.linker, &code)?);
+            let (pre, share) = (conformance::link(&loader.linker, &code.component)?, Share::of(&code.component)?);
+            let fresh = Arc::new(Linked { pre, code });
             let mut in_use = loader.in_use.lock();
             in_use.retain(|_, linked| linked.strong_count() > 0);
             let linked = in_use.get(&digest).and_then(Weak::upgrade).unwrap_or(fresh);
             in_use.insert(digest.clone(), Arc::downgrade(&linked));
-            Ok(Component::new(digest, linked, Share::of(&code)?, loader.pool.clone()))
+            Ok(Component::new(digest, linked, share, loader.pool.clone()))
         })
         .await
     }
 
     async fn cached(&self, key: &str) -> Option<Code> {
         let (loader, key) = (self.0.clone(), key.to_owned());
-        off_runtime(move || map(loader.linker.engine(), loader.cache.find(&key)?).ok()).await
+        off_runtime(move || Code::load(loader.linker.engine(), loader.cache.find(&key)?).ok()).await
     }
 
     async fn compile(&self, key: String, wasm: &[u8]) -> Result<Code, LoadError> {
+        conformance::check_framing(wasm)?;
         let _alone = self.0.compiling.lock().await;
         // The load ahead of this one may have had the same bytes.
         if let Some(code) = self.cached(&key).await {
@@ -133,7 +135,7 @@ impl Sandbox {
         let loader = self.0.clone();
         let mapped = off_runtime(move || {
             let file = loader.cache.store(&key, &mut fresh).unwrap_or(fresh);
-            map(loader.linker.engine(), file)
+            Code::load(loader.linker.engine(), file)
         });
         mapped.await.map_err(|error| {
             let cause = conformance::brief(&error);
@@ -145,21 +147,6 @@ impl Sandbox {
             }
         })
     }
-}
-
-/// Maps the file, so that only the pages in use are resident. Where that is not allowed, as on a
-/// `noexec` volume, the code is copied instead.
-#[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
-fn map(engine: &Engine, mut file: File) -> wasmtime::Result<Code> {
-    // SAFETY: the file is our compiler's output, either fresh or verified by the cache. The path
-    // names this very file, and cache files are replaced by renaming, never changed in place.
-    unsafe { Code::deserialize_file(engine, format!("/proc/self/fd/{}", file.as_raw_fd())) }.or_else(|_| {
-        let mut code = Vec::new();
-        file.rewind()?;
-        file.read_to_end(&mut code)?;
-        // SAFETY: the same bytes.
-        unsafe { Code::deserialize(engine, code) }
-    })
 }
 
 /// Everything that a guest may import.

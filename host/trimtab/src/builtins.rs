@@ -13,6 +13,8 @@ mod embedded {
 pub struct Builtin {
     /// Its name.
     pub name: &'static str,
+    /// The digest of its component, so that a host with the compiled code need not read that.
+    pub digest: &'static str,
     /// Its component.
     pub wasm: &'static [u8],
 }
@@ -51,13 +53,15 @@ pub fn implied_config(name: &str) -> Map<String, Value> {
 /// Sorted by name.
 fn all() -> Vec<Builtin> {
     let mut all = Vec::new();
-    for &(component, wasm) in embedded::BUILTINS {
+    for &(component, digest, wasm) in embedded::BUILTINS {
         let declared = BUILTINS.iter().filter(|declared| declared.component == component);
         let names: Vec<_> = declared.map(|declared| declared.name).collect();
         // A prebuilt plugin may have no declaration.
-        all.extend(
-            if names.is_empty() { vec![component] } else { names }.into_iter().map(|name| Builtin { name, wasm }),
-        );
+        all.extend(if names.is_empty() { vec![component] } else { names }.into_iter().map(|name| Builtin {
+            name,
+            digest,
+            wasm,
+        }));
     }
     all.sort_by_key(|builtin| builtin.name);
     all
@@ -74,6 +78,11 @@ mod tests {
         assert_eq!(found, ["endpoints", "job", "replicaset"]);
         let rest = named(&["all", "-job-controller"].map(String::from)).unwrap();
         assert!(rest.len() == BUILTINS.len() - 1 && rest.iter().all(|plugin| plugin.name != "job"));
+    }
+
+    #[test]
+    fn each_digest_is_that_of_its_component() {
+        all().iter().for_each(|builtin| assert_eq!(builtin.digest, trimtab_sandbox::digest(builtin.wasm)));
     }
 
     #[test]

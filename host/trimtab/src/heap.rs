@@ -21,12 +21,26 @@ pub fn keep_small() {
 /// Gives free pages back for as long as the host runs. By itself, glibc keeps all that lie below a block in use.
 #[allow(unsafe_code, reason = "glibc has no other interface for this")]
 pub async fn trim_regularly() {
+    tokio::time::sleep(TRIM_EVERY).await;
+    release_startup_code();
     loop {
-        tokio::time::sleep(TRIM_EVERY).await;
         #[cfg(target_env = "gnu")]
         // SAFETY: it takes a number, and locks what it works on.
         unsafe {
             libc::malloc_trim(0)
         };
+        tokio::time::sleep(TRIM_EVERY).await;
     }
+}
+
+/// Leaves the program's own pages to the page cache, since much of it runs only once. The rest is mapped again.
+#[allow(unsafe_code, reason = "only the linker knows where the program lies")]
+fn release_startup_code() {
+    unsafe extern "C" {
+        static __executable_start: u8;
+        static etext: u8;
+    }
+    let (start, end) = (&raw const __executable_start, &raw const etext);
+    // SAFETY: nothing between these is writable, so the program's file has the same bytes.
+    unsafe { libc::madvise(start.cast_mut().cast(), end.addr() - start.addr(), libc::MADV_DONTNEED) };
 }

@@ -42,15 +42,29 @@ pub(crate) struct LoginSource {
     /// The one that was first used, so that `kubectl config use-context` does not move a running host.
     context: Option<String>,
     master: Option<Uri>,
+    /// Whether to do without gzip, whatever the kubeconfig says.
+    pub(crate) is_uncompressed: bool,
 }
 
 impl Login {
+    /// Asks for no gzip, which near the API server costs both sides more than it saves.
+    pub fn uncompressed(mut self) -> Self {
+        self.source.is_uncompressed = true;
+        self
+    }
+
     /// Reads the first of: this file, `KUBECONFIG`, the Pod's service account, `~/.kube/config`.
     /// `master` replaces the address, if it is given.
     pub async fn load(kubeconfig: Option<&Path>, master: Option<&str>) -> Result<Self> {
         let master = master.map(kubeconfig::url).transpose().context("cannot use --master")?;
-        let mut source =
-            LoginSource { files: files(kubeconfig)?, secret: None, merged: Arc::default(), context: None, master };
+        let mut source = LoginSource {
+            files: files(kubeconfig)?,
+            secret: None,
+            merged: Arc::default(),
+            context: None,
+            master,
+            is_uncompressed: false,
+        };
         source.read_kubeconfigs()?;
         let config = source.config()?;
         source.log_in(config).await
@@ -59,7 +73,8 @@ impl Login {
     /// Reads the kubeconfig in this Secret, which may run no command and name no file.
     pub async fn from_secret(name: &str, text: &str) -> Result<Self> {
         let (files, merged, context, master) = Default::default();
-        let mut source = LoginSource { files, secret: Some(name.to_owned()), merged, context, master };
+        let mut source =
+            LoginSource { files, secret: Some(name.to_owned()), merged, context, master, is_uncompressed: false };
         source.merged = kubeconfig::self_contained(text).map_err(|error| source.unusable(&error))?.into();
         let config = source.config()?;
         source.log_in(config).await

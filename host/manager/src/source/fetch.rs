@@ -19,8 +19,8 @@ use super::oci::{Access, Credentials, MAX_COMPONENT_BYTES, Registry};
 use crate::catalog::Origin;
 use crate::spec::{Artifact, ConfigMapEntry, Source};
 
-/// Finds the component of a built-in plugin by its name.
-pub type FindBuiltin = fn(&str) -> Result<&'static [u8]>;
+/// Finds the digest and the component of a built-in plugin by its name.
+pub type FindBuiltin = fn(&str) -> Result<(&'static str, &'static [u8])>;
 
 /// A component, and where to find that very one again.
 pub(crate) struct Fetched {
@@ -44,7 +44,10 @@ impl Fetcher<'_> {
     pub async fn fetch(&self, origin: &Origin, source: &Source, has: impl Fn(&str) -> bool) -> Result<Fetched> {
         let mut pinned = source.clone();
         let bytes: Cow<[u8]> = match (source, origin) {
-            (Source { builtin: Some(name), .. }, _) => (self.builtins)(name)?.into(),
+            (Source { builtin: Some(name), .. }, _) => {
+                let (digest, bytes) = (self.builtins)(name)?;
+                return verified(pinned, digest.to_owned(), Some(bytes.into()));
+            }
             (Source { file: Some(file), .. }, Origin::Folder(folder)) => {
                 let read = async {
                     ensure!(

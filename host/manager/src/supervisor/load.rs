@@ -219,7 +219,7 @@ impl<'a> Loader<'a> {
                         if release.source.builtin.is_none() {
                             tokio::task::block_in_place(|| self.store.save_component(&digest, &bytes));
                         }
-                        self.manager.sandbox.load(&bytes).await.map_err(|error| match error {
+                        self.manager.sandbox.load_as(digest, &bytes).await.map_err(|error| match error {
                             LoadError::Compiler(_) | LoadError::TooSlow(_) => error.into(),
                             _ => lasting(error),
                         })?

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use tracing::info;
 use trimtab_client::LogDedup;
-use trimtab_core::cache::{Collection, WatchEvent, WatchId};
+use trimtab_core::cache::{Collection, LARGE_STORE, WatchEvent, WatchId};
+use trimtab_core::coordinator::Scan;
 
 use crate::shared::SharedState;
 
@@ -28,8 +29,12 @@ impl<P: Clone> CacheSink<P> {
         Self { state: state.clone(), id, failures: LogDedup::default() }
     }
 
-    pub fn handle(&self, events: Vec<WatchEvent>) {
-        match &events[..] {
+    pub fn handle(&self, mut events: Vec<WatchEvent>) {
+        match &mut events[..] {
+            [WatchEvent::Listed(objects, version)] if objects.len() >= LARGE_STORE => {
+                let objects = std::mem::take(objects);
+                return tokio::task::block_in_place(|| self.state.complete(Scan::of_list(&self.id, objects, *version)));
+            }
             [WatchEvent::Failed(cause)] => self.failures.warn(cause),
             [WatchEvent::Recovered] if self.failures.clear() => info!("{} can be read now", self.id.collection),
             _ => {}
@@ -42,7 +47,7 @@ impl<P: Clone> CacheSink<P> {
 
 impl<P: Clone> Drop for CacheSink<P> {
     fn drop(&mut self) {
-        self.state.update(|coordinator| coordinator.close_watch(&self.id, Instant::now()));
+        drop(self.state.update(|coordinator| coordinator.close_watch(&self.id, Instant::now())));
         self.state.note_milestone();
     }
 }

@@ -103,6 +103,8 @@ fn cluster_families(runtime: &Runtime) -> Vec<MetricFamily> {
     }
     let help = "API group versions whose servers do not answer discovery.";
     samples.add("trimtab_stale_group_versions", help, &[], stale as f64);
+    let help = "The longest that the lock of the cache and the work queues has been held.";
+    samples.add("trimtab_longest_lock_hold_seconds", help, &[], runtime.state.longest_hold().as_secs_f64());
     let series = runtime.state.lock().series();
     let mut families = [runtime.metrics.gather(), samples.0.gather(), plugin_metrics::families(series)].concat();
     let Some(cluster) = &runtime.cluster else { return families };

@@ -51,7 +51,7 @@ impl Host {
         }
 
         let settings = args.election.settings()?.filter(|_| !args.is_shadow_run);
-        let login = Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?;
+        let login = Login::load(args.kubeconfig.as_deref(), args.master.as_deref()).await?.uncompressed();
         let config_files = args.files.config_files(&args.tuning, &login)?;
         let keys = args.files.signing_keys(&args.tuning)?;
         let keys = if args.is_shadow_run { keys } else { keys.checked()? };
@@ -61,7 +61,7 @@ impl Host {
             rate: Rate { per_second: args.kube_api_qps, burst: args.kube_api_burst },
             namespaces: args.namespace.clone(),
             state_dir: args.cache.state_dir().filter(|_| !args.is_shadow_run),
-            builtins: |name| Ok(builtins::find(name)?.wasm),
+            builtins: |name| builtins::find(name).map(|builtin| (builtin.digest, builtin.wasm)),
             signature_policy: args.signature_policy.as_deref().map(SignaturePolicy::read).transpose()?,
             registry_config: args.registry_config.clone(),
             builtin_config: builtins::implied_config,
