@@ -66,6 +66,8 @@ pub struct Bench<'a> {
     programs: &'a Programs,
     pub driver: Driver,
     pub controllers: Controllers,
+    /// Further flags for either manager, if it runs all controllers.
+    pub flags: Vec<&'static str>,
 }
 
 /// What a manager is started with.
@@ -83,7 +85,7 @@ impl<'a> Bench<'a> {
         // Neither an earlier load nor an audit log may add to what the API server uses.
         let cluster = Cluster::start(&programs.cluster, &Options { partial: true, ..Options::default() }).await?;
         let (driver, controllers) = (Driver::new(cluster.client().clone()), Controllers::Three);
-        Ok(Self { driver, controllers, harness: Harness::new(cluster.into()), programs })
+        Ok(Self { driver, controllers, flags: Vec::new(), harness: Harness::new(cluster.into()), programs })
     }
 
     /// Starts the controllers, with client throttling off. Does not wait for them.
@@ -107,7 +109,8 @@ impl<'a> Bench<'a> {
             (Controllers::All, Manager::Trimtab) => &["all"],
         };
         let further = self.harness.cluster.controller_flags();
-        self.harness.start_manager(manager, all, &[flags, &Vec::from_iter(further.iter().map(String::as_str))].concat())
+        let further = Vec::from_iter(further.iter().map(String::as_str));
+        self.harness.start_manager(manager, all, &[flags, &further, &self.flags].concat())
     }
 
     /// Has Trimtab compile its plugins, if it has yet to.
@@ -148,6 +151,25 @@ impl<'a> Bench<'a> {
 
     pub fn api_cpu_seconds(&mut self) -> Result<f64> {
         usage::cpu_seconds(self.harness.cluster.api_server().context("the API server is not running")?.pid())
+    }
+
+    /// The labels and the value of each series of one of Trimtab's metrics.
+    pub async fn host_metric(&mut self, name: &str) -> Result<Vec<(String, f64)>> {
+        let (_, text) = self.harness.host()?.get("/metrics").await?;
+        let series = text.lines().filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '));
+        series.map(|(labels, value)| Ok((labels.to_owned(), value.parse()?))).collect()
+    }
+
+    /// Gives the API server up to a minute to take in what was stored behind its back.
+    pub async fn let_api_server_settle(&mut self) -> Result<()> {
+        for _ in 0..60 {
+            let before = self.api_cpu_seconds()?;
+            sleep(Duration::from_secs(1)).await;
+            if self.api_cpu_seconds()? - before < 0.15 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Waits until the manager has nothing left to do.

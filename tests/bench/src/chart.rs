@@ -6,7 +6,7 @@ use crate::loads::Load;
 use crate::report::Report;
 
 const WIDTH: f64 = 760.0;
-const LEFT: f64 = 290.0;
+const LEFT: f64 = 350.0;
 const TOP: f64 = 52.0;
 const ROW: f64 = 28.0;
 
@@ -30,6 +30,8 @@ pub fn draw(report: &Report) -> String {
     for (place, (row, ratio, target)) in bars.into_iter().enumerate() {
         let (y, name) = (TOP + ROW * place as f64, row.figure.name);
         let name = match row.load {
+            Load::Whole => format!("All controllers: {name}"),
+            Load::Large => format!("150,000 Pods: {name}"),
             Load::OneNamespace => format!("{name}, one namespace"),
             Load::Jobs => format!("Job: {}", name.replacen('F', "f", 1)),
             Load::Owned => format!("Owned objects: {}", name.to_lowercase()),

@@ -145,6 +145,12 @@ impl Driver {
     pub async fn manager_writes(&self) -> Result<f64> {
         self.metric("apiserver_request_total", is_manager_write).await
     }
+
+    /// Those of them that were for Events.
+    pub async fn event_writes(&self) -> Result<f64> {
+        let is_event = |labels: &str| is_manager_write(labels) && labels.contains(r#",resource="events""#);
+        self.metric("apiserver_request_total", is_event).await
+    }
 }
 
 /// The benchmark itself writes none of these.

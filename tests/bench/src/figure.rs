@@ -9,6 +9,19 @@ pub struct Figure {
     pub unit: &'static str,
 }
 
+/// The unit of one plugin's CPU time, which is shown only as growth.
+const IN_GUESTS: &str = "s in its guests";
+
+impl Figure {
+    pub fn of_plugin(name: &str) -> Self {
+        Self { name: format!("CPU of {name}").leak(), unit: IN_GUESTS }
+    }
+
+    pub fn is_of_plugin(self) -> bool {
+        self.unit == IN_GUESTS
+    }
+}
+
 macro_rules! figures {
     ($($constant:ident = $name:literal in $unit:literal;)*) => {
         $(pub const $constant: Figure = Figure { name: $name, unit: $unit };)*
@@ -24,6 +37,9 @@ figures! {
     QUIET_CPU = "Manager CPU in a quiet minute" in "s";
     API_CPU = "API server CPU" in "s";
     WRITES = "Write requests" in "";
+    EVENTS = "Of those, Events" in "";
+    LOCK_HOLD = "Longest hold of the lock" in "ms";
+    LOST_LEASES = "Leases lost" in "";
     CREATION = "Time until all Pods exist" in "s";
     FLIP_MEDIAN = "Pod change to Endpoints change, median" in "ms";
     FLIP_P99 = "Pod change to Endpoints change, p99" in "ms";

@@ -14,6 +14,8 @@ use crate::reconcile;
 
 /// The version of `results.json`.
 const FORMAT: u32 = 1;
+/// With the tests' older etcd, the API server cannot serve a consistent list from its cache.
+const ETCD: &str = "etcd 3.5.16";
 
 /// The most that a median may be: that of the pairs' ratios if upstream has the figure, else Trimtab's own.
 const TARGETS: &[(Load, Figure, f64)] = &[
@@ -36,6 +38,8 @@ const TARGETS: &[(Load, Figure, f64)] = &[
     (Load::Jobs, figure::API_CPU, 1.0),
     (Load::Large, figure::PEAK, 0.15),
     (Load::Large, figure::RESTART, 1.0),
+    (Load::Large, figure::LOCK_HOLD, 50.0),
+    (Load::Large, figure::LOST_LEASES, 0.0),
     (Load::Owned, figure::PEAK, 0.25),
     (Load::Owned, figure::CASCADE, 1.0),
     (Load::Nodes, figure::PEAK, 0.25),
@@ -45,10 +49,12 @@ const TARGETS: &[(Load, Figure, f64)] = &[
     (Load::Plugins, figure::PER_PLUGIN, 1.0),
     (Load::Clusters, figure::PER_CLUSTER, 2.0),
     (Load::Plugins, figure::FURTHER_WATCHES, 0.0),
-    (Load::Reconcile, reconcile::SANDBOXED, 200.0),
+    (Load::Reconcile, reconcile::OVERHEAD, 1.5),
 ];
 /// The most that ten times the Pods may multiply CPU and memory by.
 const GROWTH: f64 = 12.0;
+/// A plugin with less CPU time than this in the larger load has had too little to do for a ratio.
+const LEAST_SECONDS: f64 = 0.02;
 
 pub struct Report {
     setting: String,
@@ -90,13 +96,17 @@ impl Report {
     pub fn new(programs: &Programs) -> Result<Self> {
         let version = |program: &std::path::Path| {
             let output = Command::new(program).arg("--version").output()?;
-            anyhow::Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+            anyhow::Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
         };
         let upstream = programs.cluster.controller_manager.as_ref().context("kube-controller-manager is missing")?;
+        let etcd = version(&programs.cluster.etcd)?.replace(" Version:", "");
+        if etcd != ETCD {
+            eprintln!("The manual's figures are for {ETCD}, and this is {etcd}; see docs/performance.md#method.");
+        }
         let processors = std::fs::read_to_string("/proc/cpuinfo")?;
         let model = processors.lines().find_map(|line| line.strip_prefix("model name")?.split(": ").nth(1));
         let setting = format!(
-            "{} and {}, on {} cores ({}) with {:.0} GiB. Medians, with the range in brackets.",
+            "{}, {} and {etcd}, on {} cores ({}) with {:.0} GiB. Medians, with the range in brackets.",
             version(&programs.host)?,
             version(upstream)?,
             std::thread::available_parallelism()?,
@@ -119,13 +129,16 @@ impl Report {
         self.rows.sort_by_key(|row| row.load as usize);
     }
 
-    /// By how much each manager's figure grows from a tenth of the main load to all of it.
-    fn growth(&self) -> impl Iterator<Item = (Figure, [f64; 2])> {
-        [figure::MANAGER_CPU, figure::PEAK].into_iter().filter_map(|figure| {
-            let medians =
-                |load| self.rows.iter().find(|row| (row.load, row.figure) == (load, figure)).map(Row::medians);
-            let (all, tenth) = (medians(Load::Main)?, medians(Load::Tenth)?);
-            Some((figure, [all[0]? / tenth[0]?, all[1]? / tenth[1]?]))
+    /// By how much each manager's CPU and memory, and each plugin's CPU, grow from the tenth of a load to all of it.
+    fn growth(&self, all: Load, tenth: Load) -> impl Iterator<Item = (Figure, Option<f64>, f64)> {
+        let grows = |row: &&Row| match row.figure.is_of_plugin() {
+            true => row.medians()[1] >= Some(LEAST_SECONDS),
+            false => [figure::MANAGER_CPU, figure::PEAK].contains(&row.figure),
+        };
+        self.rows.iter().filter(move |row| row.load == all).filter(grows).filter_map(move |all| {
+            let tenth = self.rows.iter().find(|row| (row.load, row.figure) == (tenth, all.figure))?;
+            let times = |manager: usize| Some(all.medians()[manager]? / tenth.medians()[manager]?);
+            Some((all.figure, times(0), times(1)?))
         })
     }
 
@@ -135,7 +148,7 @@ impl Report {
             format!("{}\n\n| | Upstream | Trimtab | Ratio | Target |\n|---|---|---|---|---|\n", self.setting);
         for rows in self.rows.chunk_by(|a, b| a.load == b.load) {
             let _ = writeln!(text, "| **{}** (n = {}) | | | | |", rows[0].load.title(), rows[0].trimtab.len());
-            for row in rows {
+            for row in rows.iter().filter(|row| !row.figure.is_of_plugin()) {
                 let Figure { name, unit } = row.figure;
                 let unit = if unit.is_empty() { String::new() } else { format!(" ({unit})") };
                 let [upstream, trimtab] = [&row.upstream, &row.trimtab].map(|values| spread(values));
@@ -148,13 +161,15 @@ impl Report {
                 );
             }
         }
-        for (place, (Figure { name, .. }, [upstream, trimtab])) in self.growth().enumerate() {
-            text.push_str(if place == 0 { "| **From 1,000 to 10,000 Pods** | | | | |\n" } else { "" });
-            let _ = writeln!(
-                text,
-                "| {name} (times) | {upstream:.1} | {trimtab:.1} | | {} |",
-                verdict(GROWTH, trimtab <= GROWTH)
-            );
+        for (controllers, all, tenth) in [("All", Load::Whole, Load::WholeTenth), ("Three", Load::Main, Load::Tenth)] {
+            for (place, (Figure { name, .. }, upstream, trimtab)) in self.growth(all, tenth).enumerate() {
+                if place == 0 {
+                    let _ = writeln!(text, "| **{controllers} controllers, from 1,000 to 10,000 Pods** | | | | |");
+                }
+                let upstream = upstream.map(|times| format!("{times:.1}")).unwrap_or_default();
+                let target = verdict(GROWTH, trimtab <= GROWTH);
+                let _ = writeln!(text, "| {name} (times) | {upstream} | {trimtab:.1} | | {target} |");
+            }
         }
         text
     }

@@ -30,6 +30,7 @@ pub async fn run(bench: &mut Bench<'_>, manager: Manager, apps: &[App], with_col
     bench.rest().await?;
     let mut run = vec![(figure::IDLE, usage::resident_mib(bench.pid()?)?)];
     let (api_cpu, writes) = (bench.api_cpu_seconds()?, bench.driver.manager_writes().await?);
+    let events = bench.driver.event_writes().await?;
 
     run.push((figure::CREATION, create(bench, apps).await?.as_secs_f64()));
     let pods = make_ready(bench, apps).await?;
@@ -48,6 +49,7 @@ pub async fn run(bench: &mut Bench<'_>, manager: Manager, apps: &[App], with_col
         (figure::MANAGER_CPU, cpu + usage::cpu_seconds(bench.pid()?)?),
         (figure::API_CPU, bench.api_cpu_seconds()? - api_cpu),
         (figure::WRITES, bench.driver.manager_writes().await? - writes),
+        (figure::EVENTS, bench.driver.event_writes().await? - events),
     ]);
     if with_cold_start && manager == Manager::Trimtab {
         run.push((figure::COLD_PEAK, bench.cold_peak_mib().await?));

@@ -24,6 +24,8 @@ use crate::state::State;
 pub enum Load {
     /// All 41 controllers, with 10,000 Pods of every workload on 200 Nodes.
     Whole,
+    /// A tenth of that.
+    WholeTenth,
     /// 500 ReplicaSets of 20 Pods, each with a Service, in 50 namespaces.
     Main,
     /// The same in one namespace.
@@ -34,7 +36,7 @@ pub enum Load {
     OneSet,
     /// 200 Jobs of 10 completions.
     Jobs,
-    /// Restarts among 50,000 Pods.
+    /// Restarts of all controllers among 150,000 Pods on 5,000 Nodes.
     Large,
     /// A cascade among 50,000 owned objects of 100 custom kinds.
     Owned,
@@ -57,12 +59,13 @@ impl Load {
     pub fn title(self) -> &'static str {
         match self {
             Self::Whole => "All 41 controllers, 10,000 Pods on 200 Nodes",
+            Self::WholeTenth => "All 41 controllers, 1,000 Pods on 20 Nodes",
             Self::Main => "10,000 Pods in 50 namespaces",
             Self::OneNamespace => "10,000 Pods in one namespace",
             Self::Tenth => "1,000 Pods in 5 namespaces",
             Self::OneSet => "One ReplicaSet of 5,000 Pods",
             Self::Jobs => "200 Jobs of 10 completions",
-            Self::Large => "Restart among 50,000 Pods",
+            Self::Large => "All 41 controllers, 150,000 Pods on 5,000 Nodes",
             Self::Owned => "50,000 owned objects of 100 kinds",
             Self::Nodes => "5,000 Nodes renewing their Leases",
             Self::Webhook => "A webhook for 10,000 Pods",
@@ -75,13 +78,14 @@ impl Load {
     pub async fn run(self, programs: &Programs, turns: &[Manager]) -> Result<Vec<Sample>> {
         let repeats = turns.iter().filter(|manager| **manager == Manager::Trimtab).count();
         let apps = match self {
-            Self::Whole => return whole::run(programs, turns).await,
+            Self::Whole => return whole::run(programs, 200, turns).await,
+            Self::WholeTenth => return whole::run(programs, 20, turns).await,
             Self::Main => App::many(500, 20, 50),
             Self::OneNamespace => App::many(500, 20, 1),
             Self::Tenth => App::many(50, 20, 5),
             Self::OneSet => App::many(1, 5000, 1),
             Self::Jobs => App::many(200, 10, 1),
-            Self::Large => return large::run(programs, &App::many(2500, 20, 250), turns).await,
+            Self::Large => return large::run(programs, turns).await,
             Self::Owned => return owned::run(programs, turns).await,
             Self::Nodes => return nodes::run(programs, turns).await,
             Self::Webhook => return webhook::run(programs, &App::many(500, 20, 50), repeats).await,
@@ -110,6 +114,8 @@ impl Load {
 /// Shows a run's figures as progress, and makes them samples.
 pub fn announce(manager: Manager, run: Run) -> impl Iterator<Item = Sample> {
     eprintln!("  {manager:?}");
-    run.iter().for_each(|(Figure { name, unit }, value)| eprintln!("    {name}: {} {unit}", rounded(*value)));
+    run.iter()
+        .filter(|(figure, _)| !figure.is_of_plugin())
+        .for_each(|(Figure { name, unit }, value)| eprintln!("    {name}: {} {unit}", rounded(*value)));
     run.into_iter().map(move |(figure, value)| Sample { manager, figure, value })
 }

@@ -91,7 +91,18 @@ pub fn name(number: usize) -> String {
     format!("worker-{number:04}.eu-west-1.example.com")
 }
 
-pub fn lease(number: usize) -> Value {
+pub fn zone(number: usize) -> String {
+    format!("eu-west-1{}", ["a", "b", "c"][number % 3])
+}
+
+/// The garbage collector would take a Lease whose owner is not this Node.
+pub fn lease_of(number: usize, node: &Value) -> Value {
+    let mut lease = lease(number);
+    lease["metadata"]["ownerReferences"][0]["uid"] = node["uid"].clone();
+    lease
+}
+
+fn lease(number: usize) -> Value {
     let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name(number), "uid": format!("00000000-0000-4000-8000-{number:012}")});
     json!({
         "apiVersion": LEASE.api_version,
@@ -112,7 +123,7 @@ pub fn node(number: usize) -> Value {
         "kubernetes.io/os": "linux",
         "node.kubernetes.io/instance-type": "standard-8",
         "topology.kubernetes.io/region": "eu-west-1",
-        "topology.kubernetes.io/zone": format!("eu-west-1{}", ["a", "b", "c"][number % 3]),
+        "topology.kubernetes.io/zone": zone(number),
     });
     let annotations = json!({"node.alpha.kubernetes.io/ttl": "300", "volumes.kubernetes.io/controller-managed-attach-detach": "true"});
     let conditions = ["MemoryPressure", "DiskPressure", "PIDPressure", "Ready"].map(|name| {

@@ -43,7 +43,7 @@ pub async fn run(programs: &Programs, turns: &[Manager]) -> Result<Vec<Sample>> 
             owners[number] = create_owner(&bench, &store, &kinds, number).await?;
         }
         ensure_dependents(&store, &kinds, &Vec::from_iter(&owners)).await?;
-        let_api_server_settle(&mut bench).await?;
+        bench.let_api_server_settle().await?;
         launch(&mut bench, programs, &store, manager).await?;
 
         let part = |deleted: bool| -> Vec<&Value> {
@@ -116,18 +116,6 @@ async fn launch(bench: &mut Bench<'_>, programs: &Programs, store: &Store, manag
         host.wait_until_ready().await?;
     }
     bench.rest().await
-}
-
-/// Gives the API server up to a minute to take in what was stored behind its back.
-async fn let_api_server_settle(bench: &mut Bench<'_>) -> Result<()> {
-    for _ in 0..60 {
-        let before = bench.api_cpu_seconds()?;
-        sleep(Duration::from_secs(1)).await;
-        if bench.api_cpu_seconds()? - before < 0.15 {
-            break;
-        }
-    }
-    Ok(())
 }
 
 /// The time from the first delete of an owner until as many objects have gone as these owners had.

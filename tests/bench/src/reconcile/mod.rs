@@ -26,6 +26,7 @@ const fn microseconds(name: &'static str) -> Figure {
 
 pub const SANDBOXED: Figure = microseconds("Converged ReplicaSet of 20 Pods");
 const NATIVE: Figure = microseconds("The same plugin compiled natively");
+pub const OVERHEAD: Figure = Figure { name: "The first divided by the second", unit: "" };
 
 /// Each language's example, with a case in which it has nothing new to do.
 const EXAMPLES: [(Figure, Language, &str, &str); 5] = [
@@ -55,7 +56,10 @@ pub async fn run(programs: &Programs, repeats: usize) -> Result<Vec<Sample>> {
         ensure!(plan.actions.is_empty(), "the ReplicaSet is not converged");
         let mut host = OfflineHost::new(&builtins, &set, 0).await?;
         let (native, _) = host.time(|_, snapshot| async { native::reconcile(snapshot) }).await?;
-        samples.extend(announce(Manager::Trimtab, vec![(SANDBOXED, sandboxed), (NATIVE, native)]));
+        samples.extend(announce(
+            Manager::Trimtab,
+            vec![(SANDBOXED, sandboxed), (NATIVE, native), (OVERHEAD, sandboxed / native)],
+        ));
     }
     for (figure, language, project, case) in EXAMPLES {
         let component = sandbox.load(&build(programs, language, project)?).await?;
