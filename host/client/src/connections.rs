@@ -29,8 +29,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// What kube-apiserver allows, and so what is assumed until a server has said.
 const USUAL_STREAMS: usize = 100;
 /// How far the server may be ahead of the host's reading, which bounds the memory for that.
-const STREAM_WINDOW: u32 = 512 << 10;
-const CONNECTION_WINDOW: u32 = 2 << 20;
+const STREAM_WINDOW: u32 = 256 << 10;
+/// More than all streams together can use, or pages that wait their turn would stall those that are being read.
+const CONNECTION_WINDOW: u32 = 1 << 30;
 
 /// A request that never left the host.
 #[derive(Clone, Debug)]
@@ -198,4 +199,23 @@ pub(crate) fn is_refused_stream(error: &h2::Error) -> bool {
     // Streams get a graceful GOAWAY's reason only if they came after the last one that the server took.
     let is_after_goaway = error.is_go_away() && error.reason() == Some(h2::Reason::NO_ERROR);
     error.is_remote() && (error.reason() == Some(h2::Reason::REFUSED_STREAM) || is_after_goaway)
+}
+
+#[cfg(test)]
+mod tests {
+    use trimtab_local::{ADMIN, Cluster, ClusterBinaries, Options};
+
+    use crate::{ApiRequest, Client, Login};
+
+    #[tokio::test]
+    async fn answers_that_are_not_being_read_hold_up_no_other() {
+        let cluster = Cluster::start(&ClusterBinaries::ensure().unwrap(), &Options::default()).await.unwrap();
+        let login = Login::load(Some(cluster.kubeconfig(ADMIN).unwrap()), None).await.unwrap();
+        let (client, large) = (Client::new(login.uncompressed()).unwrap(), ApiRequest::get("/openapi/v3/api/v1"));
+        let mut unread = Vec::new();
+        for _ in 0..30 {
+            unread.push(client.stream(&large).await.unwrap());
+        }
+        assert!(client.send(&large).await.into_result().unwrap().len() > 2 * super::STREAM_WINDOW as usize);
+    }
 }

@@ -1,9 +1,10 @@
-//! Starts a task for every key that is due.
+//! Starts a task for every key that is due, and the scans.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::OptionFuture;
+use tokio::task::JoinSet;
 use tokio::time::sleep_until;
 use tracing::Instrument;
 
@@ -14,19 +15,23 @@ use crate::shared::SharedState;
 
 /// Runs for as long as the host does.
 pub(crate) async fn dispatch(state: Arc<SharedState<Arc<Reconciler>>>) {
+    let (mut scans, mut scanning) = (Vec::new(), JoinSet::new());
     loop {
-        let (scans, reconciles, slowed, due) = {
+        let (reconciles, slowed, due) = {
             let (mut coordinator, now) = (state.lock(), Instant::now());
-            let scans = coordinator.take_scans();
+            scans.extend(coordinator.take_scans());
             let items = coordinator.next_work(now, clock_and_seed);
             let reconciles: Vec<_> = items.into_iter().map(|item| Reconcile::new(&coordinator, item)).collect();
             let slowed = coordinator.take_slowed().into_iter();
             let slowed = slowed.filter_map(|slowed| Some((coordinator.payload(&slowed.plugin)?.clone(), slowed)));
-            (scans, reconciles, slowed.collect::<Vec<_>>(), coordinator.next_due(now))
+            (reconciles, slowed.collect::<Vec<_>>(), coordinator.next_due(now))
         };
-        for scan in scans {
-            let state = state.clone();
-            tokio::task::spawn_blocking(move || state.complete(scan));
+        // One at a time. With more busy threads than cores, the one that holds the lock would have to wait its turn.
+        if scanning.is_empty()
+            && let Some(next) = (0..scans.len()).min_by_key(|place| scans[*place].priority())
+        {
+            let (state, scan) = (state.clone(), scans.remove(next));
+            scanning.spawn_blocking(move || state.complete(scan));
         }
         for reconcile in reconciles {
             let state = state.clone();
@@ -35,6 +40,7 @@ pub(crate) async fn dispatch(state: Arc<SharedState<Arc<Reconciler>>>) {
         slowed.into_iter().for_each(|(reconciler, slowed)| reconciler.slowed(&slowed));
         tokio::select! {
             () = state.changed.notified() => {}
+            Some(_) = scanning.join_next() => {}
             Some(()) = OptionFuture::from(due.map(|due| sleep_until(due.into()))) => {}
         }
     }

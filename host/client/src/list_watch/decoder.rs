@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use trimtab_core::api::Kind;
-use trimtab_core::cache::{Object, ResourceVersion, WatchEvent, parse_version};
+use trimtab_core::cache::{Object, ResourceVersion, Store, WatchEvent, parse_version};
 use trimtab_core::execute::Reply;
 use trimtab_core::json::FieldSet;
 use trimtab_core::protobuf::{self, PageEntry, PageSplitter, Transcoder};
@@ -38,11 +38,13 @@ pub(super) struct Decoder<'a> {
     pub fields: &'a FieldSet,
     /// Absent if only JSON is asked for.
     transcoder: Option<Transcoder>,
+    held: Store,
 }
 
 /// One page on its way in.
 pub(super) struct Page<'a> {
     fields: &'a FieldSet,
+    held: &'a Store,
     encoding: Encoding<'a>,
     /// Present as soon as it is known.
     pub position: Option<Position>,
@@ -60,7 +62,12 @@ impl<'a> Decoder<'a> {
             true => Transcoder::of_metadata(fields),
             false => Transcoder::new(&kind.local().api_version, &kind.kind, fields),
         };
-        Self { fields, transcoder }
+        Self { fields, transcoder, held: Store::default() }
+    }
+
+    /// Has listed objects share their memory with their equals in this store.
+    pub fn sharing(self, held: Store) -> Self {
+        Self { held, ..self }
     }
 
     /// Has the request ask for protobuf, if that can be read. The answer may be JSON all the same.
@@ -69,16 +76,16 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn page(&mut self, is_protobuf: bool) -> Result<Page<'_>, ListWatchError> {
-        let fields = self.fields;
+        let Self { fields, transcoder, held } = self;
         let encoding = match is_protobuf {
             true => Encoding::Protobuf {
                 splitter: PageSplitter::default(),
                 unfinished: Vec::new(),
-                transcoder: self.transcoder()?,
+                transcoder: expected(transcoder)?,
             },
             false => Encoding::Json { splitter: Splitter::default(), has_items: false },
         };
-        Ok(Page { fields, encoding, position: None })
+        Ok(Page { fields, held, encoding, position: None })
     }
 
     /// Takes the first event off the bytes, if it is complete.
@@ -90,7 +97,7 @@ impl<'a> Decoder<'a> {
             };
             return match r#type {
                 "ERROR" => event(r#type, &protobuf::reply_as_json(envelope)?, fields),
-                _ => event(r#type, self.transcoder()?.json(message)?, fields),
+                _ => event(r#type, expected(&mut self.transcoder)?.json(message)?, fields),
             }
             .map(Some);
         }
@@ -98,17 +105,17 @@ impl<'a> Decoder<'a> {
         let Some(line) = memchr::memchr(b'\n', bytes).and_then(|end| bytes.split_off(..end)) else { return Ok(None) };
         parse_event(str::from_utf8(line).map_err(broken)?, fields).map(Some)
     }
+}
 
-    fn transcoder(&mut self) -> Result<&mut Transcoder, ListWatchError> {
-        self.transcoder.as_mut().ok_or_else(|| broken("it sent protobuf, although JSON was asked for"))
-    }
+fn expected(transcoder: &mut Option<Transcoder>) -> Result<&mut Transcoder, ListWatchError> {
+    transcoder.as_mut().ok_or_else(|| broken("it sent protobuf, although JSON was asked for"))
 }
 
 impl Page<'_> {
     /// Adds the objects that these bytes complete.
     pub fn push(&mut self, bytes: &[u8], objects: &mut Vec<Object>) -> Result<(), ListWatchError> {
-        let (before, fields) = (objects.len(), self.fields);
-        let mut add = |json: &str| parse_object(json, fields).map(|object| objects.push(object));
+        let (before, fields, held) = (objects.len(), self.fields, self.held);
+        let mut add = |json: &str| parse_object(json, fields).map(|object| objects.push(held.deduplicate(object)));
         match &mut self.encoding {
             Encoding::Json { splitter, has_items } => {
                 splitter.push(bytes, |item| add(str::from_utf8(item).map_err(broken)?))?;

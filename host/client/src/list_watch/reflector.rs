@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout_at};
 use tracing::{debug, warn};
 
-use trimtab_core::cache::{ResourceVersion, WatchEvent};
+use trimtab_core::cache::{ResourceVersion, Store, WatchEvent};
 use trimtab_core::execute::ApiError;
 use trimtab_core::json::FieldSet;
 
@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A watch that lasts this long works. One that is opened and then refused must not count as a recovery.
 const HEALTHY: Duration = Duration::from_secs(1);
 /// Plugins that start together arrive within this time. Until then, a list that one of them could not use starts over.
-const STARTUP: Duration = Duration::from_millis(500);
+const STARTUP: Duration = Duration::from_secs(5);
 
 /// All that a reflector is told.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,7 @@ pub struct Reflector<'a, S> {
     resource: &'a Resource,
     collection: ApiRequest,
     sink: S,
+    held: Option<&'a (dyn Fn() -> Store + Sync)>,
     is_failing: AtomicBool,
     needs_json: AtomicBool,
 }
@@ -71,7 +72,12 @@ struct RunState {
 impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
     /// A reflector of the objects that this request lists.
     pub fn new(client: &'a Client, resource: &'a Resource, collection: ApiRequest, sink: S) -> Self {
-        Self { client, resource, collection, sink, is_failing: false.into(), needs_json: false.into() }
+        Self { client, resource, collection, sink, held: None, is_failing: false.into(), needs_json: false.into() }
+    }
+
+    /// Has a list share what has not changed with the objects that are held, so that it does not double the memory.
+    pub fn sharing(self, held: &'a (dyn Fn() -> Store + Sync)) -> Self {
+        Self { held: Some(held), ..self }
     }
 
     /// Returns when the kind is no longer served.
@@ -91,8 +97,9 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
                 (self.sink)(vec![WatchEvent::Listing(list.fields.clone())]);
                 let outdated =
                     until(&mut progress.specs, |spec| !list.fields.covers(&spec.fields) || list.is_early(spec));
+                let decoder = self.decoder(&list.fields).sharing(self.held.map(|held| held()).unwrap_or_default());
                 let listed = tokio::select! {
-                    listed = protocol::list(self.client, &self.collection, self.decoder(&list.fields)) => listed,
+                    listed = protocol::list(self.client, &self.collection, decoder) => listed,
                     never = self.watch_meanwhile(&list.fields, &mut position) => never,
                     Ok(()) = timeout_at((progress.started + STARTUP).into(), outdated) => {
                         return Some(ReflectorState::Listing { position });

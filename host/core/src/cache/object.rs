@@ -17,7 +17,7 @@ use crate::text::clip;
 pub type ResourceVersion = u128;
 
 /// An object, pruned to the fields that some plugin declared.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Object {
     pub(crate) key: Arc<Key>,
     version: ResourceVersion,

@@ -65,6 +65,11 @@ impl Store {
         self.objects.get(&KeyHash::of(key))
     }
 
+    /// The same object, which shares the memory of its equal in this store if there is one.
+    pub fn deduplicate(&self, object: Object) -> Object {
+        self.get(object.key()).filter(|held| ***held == object).map_or(object, |held| Object::clone(held))
+    }
+
     /// How many objects it holds, and their pruned size in bytes.
     pub fn size(&self) -> (usize, usize) {
         (self.objects.len(), self.bytes)

@@ -2,7 +2,7 @@
 //! metadata is kept, each of the usual ones takes one byte.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
@@ -25,8 +25,8 @@ const ABBREVIATIONS: [(&str, &str); 14] = [
 ];
 
 /// Valid JSON, which may be abbreviated.
-#[derive(Debug)]
-pub(super) struct StoredJson(Box<str>);
+#[derive(Clone, Debug)]
+pub(super) struct StoredJson(Arc<str>);
 
 impl StoredJson {
     /// Keeps it as it is, which is quicker to read.
@@ -71,7 +71,7 @@ impl StoredJson {
 
 impl PartialEq for StoredJson {
     fn eq(&self, other: &Self) -> bool {
-        self.text() == other.text()
+        Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()
     }
 }
 

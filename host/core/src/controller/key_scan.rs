@@ -48,7 +48,7 @@ impl KeyScan {
     }
 
     /// How many objects it may have to look at.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let wake_by = &self.plugin.controllers[self.controller].wake_by;
         let views = self.targets.iter().copied().chain(self.triggers.iter().map(|place| wake_by[*place].view));
         views.map(|view| self.stores[view].size().0).sum()

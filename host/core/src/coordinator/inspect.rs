@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::{Coordinator, Installed, PluginEntry, Version};
 use crate::api::{Key, Kind};
+use crate::cache::{Collection, Store};
 use crate::controller::{Explanation, PluginCache, QueueStats, SeriesMap};
 use crate::reconcile::{Availability, ClockAndSeed, Snapshot};
 
@@ -76,6 +77,11 @@ impl<P: Clone> Coordinator<P> {
             (snapshot.memo, snapshot.outcomes) = (key_state.memo.clone(), key_state.outcomes.clone());
         }
         Some((payload.clone(), snapshot))
+    }
+
+    /// A snapshot of one collection's objects.
+    pub fn store(&self, collection: &Collection) -> Store {
+        self.cache.store(collection).cloned().unwrap_or_default()
     }
 
     /// The fields of a kind that are indexed.

@@ -36,6 +36,11 @@ impl Scan {
         Self(Step::Finding(scan))
     }
 
+    /// Lower goes first: what queries or watches wait for, and then the shortest.
+    pub fn priority(&self) -> usize {
+        if let Step::Finding(scan) = &self.0 { scan.size() } else { 0 }
+    }
+
     /// Does the part that needs no lock.
     pub fn run(&mut self) {
         match &mut self.0 {

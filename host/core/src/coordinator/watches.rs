@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::{Coordinator, Installed, OPTIONAL_PATIENCE, PluginEntry, Scan};
 use crate::api::Discovery;
-use crate::cache::{Change, Collection, Object, Store, View, WatchEvent, WatchId, WatchState};
+use crate::cache::{Change, Collection, Object, View, WatchEvent, WatchId, WatchState};
 use crate::controller::{AwaitedWrites, IndexedChange, PluginCache};
 use crate::execute::RELIST_AFTER;
 use crate::json::{FieldPath, FieldSet};
@@ -119,12 +119,10 @@ impl<P: Clone> Coordinator<P> {
         id
     }
 
-    /// Ends a watch. Its objects are freed with the result, so that a caller can first leave its lock.
-    pub fn close_watch(&mut self, id: &WatchId, now: Instant) -> Option<Store> {
-        let objects = self.cache.store(&id.collection).cloned();
+    /// Ends a watch and frees its objects.
+    pub fn close_watch(&mut self, id: &WatchId, now: Instant) {
         self.cache.close(id);
         self.advance(Some(&id.collection), now);
-        objects
     }
 
     /// Takes in a watch's events, in order, and wakes the keys that it concerns. Returns whether it was more than

@@ -99,3 +99,15 @@ fn the_keys_of_a_large_store_are_backlog_from_the_start_and_a_swap_discards_thei
     assert_eq!(depth(&harness), MANY);
     assert_eq!(harness.due()[0].snapshot.key().name, "n0000");
 }
+
+#[test]
+fn a_listed_object_shares_its_memory_only_with_its_equal() {
+    let harness = Harness::new(&[part("a", 1)]);
+    let held = harness.state.store(&kind("Part").into());
+    let is_shared = |size, version| {
+        let listed = held.deduplicate(harness.prune(&part("a", size), version));
+        assert!(listed == harness.prune(&part("a", size), version));
+        std::ptr::eq(listed.key(), held.get(listed.key()).unwrap().key())
+    };
+    assert_eq!([is_shared(1, 100), is_shared(2, 100), is_shared(1, 101)], [true, false, false]);
+}

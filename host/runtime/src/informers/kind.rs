@@ -62,7 +62,13 @@ async fn reflect_namespaces<P: Clone + Send + 'static>(
             );
             let all = ApiRequest::get(resource.collection(namespace.as_deref()));
             let request = collection.parameters().iter().fold(all, |request, (name, value)| request.with(name, value));
-            async move { Reflector::new(&client, &resource, request, |events| sink.handle(events)).run(specs).await }
+            async move {
+                let held = || sink.held();
+                Reflector::new(&client, &resource, request, |events| sink.handle(events))
+                    .sharing(&held)
+                    .run(specs)
+                    .await
+            }
         });
         tokio::select! {
             Ok(()) = specs.changed() => {}

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tracing::info;
 use trimtab_client::LogDedup;
-use trimtab_core::cache::{Collection, LARGE_STORE, WatchEvent, WatchId};
+use trimtab_core::cache::{Collection, LARGE_STORE, Store, WatchEvent, WatchId};
 use trimtab_core::coordinator::Scan;
 
 use crate::shared::SharedState;
@@ -29,6 +29,10 @@ impl<P: Clone> CacheSink<P> {
         Self { state: state.clone(), id, failures: LogDedup::default() }
     }
 
+    pub fn held(&self) -> Store {
+        self.state.lock().store(&self.id.collection)
+    }
+
     pub fn handle(&self, mut events: Vec<WatchEvent>) {
         match &mut events[..] {
             [WatchEvent::Listed(objects, version)] if objects.len() >= LARGE_STORE => {
@@ -47,7 +51,8 @@ impl<P: Clone> CacheSink<P> {
 
 impl<P: Clone> Drop for CacheSink<P> {
     fn drop(&mut self) {
-        drop(self.state.update(|coordinator| coordinator.close_watch(&self.id, Instant::now())));
+        let _freed_outside_the_lock = self.held();
+        self.state.update(|coordinator| coordinator.close_watch(&self.id, Instant::now()));
         self.state.note_milestone();
     }
 }
