@@ -7,7 +7,10 @@ use trimtab_harness::TestCluster;
 use trimtab_harness::kinds::CONFIG_MAP;
 use trimtab_harness::plugins::{stdout, trimtab};
 
-use super::{read, releases};
+use super::{checkout, read, releases};
+
+/// Later releases have `examples` in place of `components`.
+const FIRST: &str = "tests/frozen/0.1.0";
 
 fn files(folder: PathBuf) -> Vec<PathBuf> {
     let files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -21,7 +24,7 @@ fn components(release: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn each_passes_its_stored_cases_and_its_lines_reach_the_log() {
-    for folder in releases().into_iter().flat_map(|release| components(&release)) {
+    for folder in components(&checkout(FIRST)) {
         let (plugin, cases) =
             (folder.join(folder.file_name().unwrap()).with_extension("wasm"), files(folder.join("cases")));
         let report = stdout(trimtab(&["test", "--plugin"]).arg(&plugin).arg(&folder));
@@ -32,6 +35,17 @@ fn each_passes_its_stored_cases_and_its_lines_reach_the_log() {
         let log = String::from_utf8(replays.collect()).unwrap();
         for line in read(folder.join("log.txt")).lines() {
             assert!(log.contains(line), "{} no longer logs {line:?}:\n{log}", plugin.display());
+        }
+    }
+}
+
+#[test]
+fn the_examples_of_later_releases_pass_their_stored_cases() {
+    for release in releases().into_iter().filter(|release| *release != checkout(FIRST)) {
+        for folder in files(release.join("examples")) {
+            let (plugin, cases) = (folder.join("plugin.wasm"), folder.join("cases"));
+            let report = stdout(trimtab(&["test", "--plugin"]).arg(&plugin).arg(&cases));
+            assert!(report.contains(&format!("{} passed, 0 failed", files(cases).len())), "{report}");
         }
     }
 }

@@ -57,10 +57,12 @@ fn list(value: &Value) -> &[Value] {
 #[test]
 fn the_schemas_have_only_grown() {
     for release in releases() {
-        for (name, writer) in [("manifest", Writer::Users), ("options", Writer::Users), ("outcome", Writer::Host)] {
+        for file in release.join("schemas").read_dir().unwrap() {
+            let name = file.unwrap().file_name().into_string().unwrap();
+            let writer = if name == "outcome.json" { Writer::Host } else { Writer::Users };
             let [old, new] = [release.clone(), checkout("wit")]
-                .map(|folder| serde_json::from_str(&read(folder.join(format!("schemas/{name}.json")))).unwrap());
-            assert_eq!(breaks(&old, &new, writer, name), [""; 0], "against {}", release.display());
+                .map(|folder| serde_json::from_str(&read(folder.join("schemas").join(&name))).unwrap());
+            assert_eq!(breaks(&old, &new, writer, &name), [""; 0], "against {}", release.display());
         }
     }
 }

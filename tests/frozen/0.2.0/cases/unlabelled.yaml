@@ -1,0 +1,14 @@
+apiVersion: trimtab.dev/v1alpha1
+kind: Case
+description: a ConfigMap that lost the label stays
+now: "2025-01-01T00:01:00Z"
+objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      namespace: default
+      name: scratch
+      creationTimestamp: "2025-01-01T00:00:00Z"
+      labels: {app: ttl-seconds}
+expect:
+  actions: []

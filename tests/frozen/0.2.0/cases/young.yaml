@@ -1,0 +1,15 @@
+apiVersion: trimtab.dev/v1alpha1
+kind: Case
+description: a ConfigMap with time left sets a timer
+now: "2025-01-01T00:01:00Z"
+objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      namespace: default
+      name: scratch
+      creationTimestamp: "2025-01-01T00:00:00Z"
+      labels: {example.com/ttl-seconds: "90"}
+expect:
+  actions: []
+  requeueAfterMs: 30000
