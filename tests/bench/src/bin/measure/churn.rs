@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use trimtab_harness::faults::churn::{self, Sample};
 
-pub async fn run(minutes: u64) -> ExitCode {
+pub async fn run(minutes: u64, history_mib: u16) -> ExitCode {
     let row = |title: String, samples: &[Sample]| {
         let [anonymous, resident, tasks, threads, files] = churn::medians(samples);
         let [anonymous, resident] = [anonymous, resident].map(|bytes| bytes / f64::from(1 << 20));
@@ -12,7 +12,7 @@ pub async fn run(minutes: u64) -> ExitCode {
     };
     println!("   Median of  Anonymous MiB  Resident MiB  Tasks  Threads  Files");
     let mut samples = Vec::new();
-    let metrics = churn::run(minutes * 60, |sample| {
+    let metrics = churn::run(minutes * 60, history_mib, |sample| {
         samples.push(sample);
         if samples.len() % 60 == 0 {
             row(format!("minute {}", samples.len() / 60), &samples[samples.len() - 60..]);

@@ -41,6 +41,9 @@ enum Measurement {
         /// For how long.
         #[arg(long, value_name = "N", default_value_t = 60, value_parser = value_parser!(u64).range(1..=10_000))]
         minutes: u64,
+        /// The host's --history-size. At this load, a larger history is still filling after the first ten minutes.
+        #[arg(long, value_name = "MIB", default_value_t = 1)]
+        history_size: u16,
     },
 }
 
@@ -52,7 +55,7 @@ async fn main() -> ExitCode {
         Measurement::Limits => limits::run().await,
         Measurement::Faults { seeds, first_seed, managers } => return faults::run(first_seed, seeds, &managers).await,
         Measurement::Lag => return lag::run().await,
-        Measurement::Churn { minutes } => return churn::run(minutes).await,
+        Measurement::Churn { minutes, history_size } => return churn::run(minutes, history_size).await,
     }
     ExitCode::SUCCESS
 }
