@@ -124,8 +124,8 @@ fn is_mirrored(slice: &Value) -> bool {
 /// An Event's subject and reason, and its type and source, unless it is the API server's or tells of a lost race.
 pub(super) fn event(event: &Value) -> Option<((String, String), String)> {
     let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let lost_race =
-        text("/reason").starts_with("FailedTo") && LOST_RACES.iter().any(|race| text("/message").contains(race));
+    let is_failed_write = text("/reason").starts_with("FailedTo") || text("/reason") == "FailedUpdateStatus";
+    let lost_race = is_failed_write && LOST_RACES.iter().any(|race| text("/message").contains(race));
     // Upstream often allocates twice for a new Node, and then has its second write refused.
     if lost_race || text("/reason") == "CIDRAssignmentFailed" || text("/reportingComponent") == API_SERVER {
         return None;

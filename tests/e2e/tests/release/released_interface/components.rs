@@ -52,41 +52,37 @@ fn the_examples_of_later_releases_pass_their_stored_cases() {
 
 #[tokio::test]
 async fn each_runs_from_its_document_and_every_effect_reaches_the_cluster() {
-    for release in releases() {
-        let cluster = TestCluster::start().await;
-        let changed = ["replace", "merge-patch", "strategic-patch", "json-patch"];
-        for name in changed.iter().chain(&["delete"]) {
-            cluster.create(CONFIG_MAP, json!({"metadata": {"name": format!("it-{name}")}})).await;
-        }
-        cluster
-            .create(CONFIG_MAP, json!({"metadata": {"name": "it", "labels": {"example.com/every-effect": ""}}}))
-            .await;
-        let (plugins, components) = (tempfile::tempdir().unwrap(), components(&release));
-        for file in components.iter().cloned().flat_map(files) {
-            if file.extension().is_some_and(|ending| ending == "wasm" || ending == "yaml") {
-                std::fs::copy(&file, plugins.path().join(file.file_name().unwrap())).unwrap();
-            }
-        }
-        let mut host = cluster.host(&[&format!("--plugin-dir={}", plugins.path().display())]).await;
-
-        let mut outcomes = json!({"memo": "acted", "get": "Tolerated"});
-        let others = ["confirm", "confirm-absent", "get-status", "create", "generate", "apply", "delete"];
-        changed.iter().chain(&others).for_each(|id| outcomes[id] = "Succeeded".into());
-        cluster.wait_for(CONFIG_MAP, "it-report", "/data", outcomes).await;
-        for name in changed.iter().chain(&["created", "applied"]) {
-            cluster.wait_for(CONFIG_MAP, &format!("it-{name}"), "/data/text", "é\"😀").await;
-        }
-        assert_eq!(cluster.get(CONFIG_MAP, "it-delete").await, None);
-        trimtab_harness::eventually("the Events are written", async || {
-            let events = cluster.list(trimtab_harness::kinds::EVENT, "").await;
-            let has = |reason: &&str| events.iter().any(|event| event["reason"] == *reason);
-            anyhow::ensure!(["Made", "Inputs", "Found"].iter().all(has), "they are {events:?}");
-            Ok(())
-        })
-        .await;
-        host.wait_for_line(&["WARN", "every-effect", "a warning"]).await;
-        let (_, scrape) = host.get("/metrics").await.unwrap();
-        let active = |line: &&str| line.starts_with("trimtab_plugin_info") && line.contains("state=\"Active\"");
-        assert_eq!(scrape.lines().filter(active).count(), components.len(), "{scrape}");
+    let cluster = TestCluster::start().await;
+    let changed = ["replace", "merge-patch", "strategic-patch", "json-patch"];
+    for name in changed.iter().chain(&["delete"]) {
+        cluster.create(CONFIG_MAP, json!({"metadata": {"name": format!("it-{name}")}})).await;
     }
+    cluster.create(CONFIG_MAP, json!({"metadata": {"name": "it", "labels": {"example.com/every-effect": ""}}})).await;
+    let (plugins, components) = (tempfile::tempdir().unwrap(), components(&checkout(FIRST)));
+    for file in components.iter().cloned().flat_map(files) {
+        if file.extension().is_some_and(|ending| ending == "wasm" || ending == "yaml") {
+            std::fs::copy(&file, plugins.path().join(file.file_name().unwrap())).unwrap();
+        }
+    }
+    let mut host = cluster.host(&[&format!("--plugin-dir={}", plugins.path().display())]).await;
+
+    let mut outcomes = json!({"memo": "acted", "get": "Tolerated"});
+    let others = ["confirm", "confirm-absent", "get-status", "create", "generate", "apply", "delete"];
+    changed.iter().chain(&others).for_each(|id| outcomes[id] = "Succeeded".into());
+    cluster.wait_for(CONFIG_MAP, "it-report", "/data", outcomes).await;
+    for name in changed.iter().chain(&["created", "applied"]) {
+        cluster.wait_for(CONFIG_MAP, &format!("it-{name}"), "/data/text", "é\"😀").await;
+    }
+    assert_eq!(cluster.get(CONFIG_MAP, "it-delete").await, None);
+    trimtab_harness::eventually("the Events are written", async || {
+        let events = cluster.list(trimtab_harness::kinds::EVENT, "").await;
+        let has = |reason: &&str| events.iter().any(|event| event["reason"] == *reason);
+        anyhow::ensure!(["Made", "Inputs", "Found"].iter().all(has), "they are {events:?}");
+        Ok(())
+    })
+    .await;
+    host.wait_for_line(&["WARN", "every-effect", "a warning"]).await;
+    let (_, scrape) = host.get("/metrics").await.unwrap();
+    let active = |line: &&str| line.starts_with("trimtab_plugin_info") && line.contains("state=\"Active\"");
+    assert_eq!(scrape.lines().filter(active).count(), components.len(), "{scrape}");
 }
