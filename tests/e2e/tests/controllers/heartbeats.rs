@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
+use anyhow::Context;
 use futures::StreamExt;
 use kube::api::{Patch, WatchEvent};
 use rustix::process::Signal;
@@ -12,7 +13,9 @@ use tokio::time::sleep;
 use trimtab_harness::faults::{WatchFault, proxy_for};
 use trimtab_harness::kinds::{LEASE, NODE};
 use trimtab_harness::storage::{node, readiness};
-use trimtab_harness::{Behaviour, Collection, HOST_USER, TestCluster, TestHost, compile_cache, host_binary, name_of};
+use trimtab_harness::{
+    Behaviour, Collection, HOST_USER, TestCluster, TestHost, compile_cache, eventually, host_binary, name_of,
+};
 use trimtab_local::{Host, NODE_NAME, Node, SILENT};
 use trimtab_toolchain::tools::FAKETIME;
 
@@ -101,8 +104,9 @@ async fn a_stepped_clock_marks_no_healthy_node() {
     host.wait_until_ready().await.unwrap();
 
     // One Node's own clock runs backwards, from long ago.
-    silence(&cluster, NODES[1]).await;
     let leases = Collection::new(cluster.client(), LEASE, Some("kube-node-lease"));
+    eventually("the Node has a Lease", async || leases.get(NODES[1]).await?.context("it has none")).await;
+    silence(&cluster, NODES[1]).await;
     let backwards = async {
         for year in (1000..2000).rev() {
             let renewed = Patch::Merge(json!({"spec": {"renewTime": format!("{year}-01-01T00:00:00.000000Z")}}));

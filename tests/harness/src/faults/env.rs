@@ -207,6 +207,10 @@ impl FaultEnv {
         let (of_cluster, cluster_lines) = {
             let records = self.history.records();
             verdict.detached = records.cluster.detached;
+            if records.cluster.violations().iter().any(|violation| violation.rule == Rule::Unreachable) {
+                let silences = NODES.map(|node| records.longest_silence(node));
+                let _ = writeln!(verdict.timeline, "The Leases of {NODES:?} went unrenewed for up to {silences:.1?}");
+            }
             (
                 records.cluster.violations().to_vec(),
                 [self.proxy.requests(""), records.cluster_timeline.clone()].concat(),

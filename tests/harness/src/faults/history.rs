@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http_body_util::BodyExt;
@@ -63,6 +64,8 @@ pub(super) struct Records {
     pub namespaces: BTreeMap<String, Case>,
     pub cluster: ClusterJudge,
     pub cluster_timeline: Vec<(Instant, String)>,
+    /// When each Node's Lease was written.
+    renewals: BTreeMap<String, Vec<Instant>>,
     revision: u64,
     /// Why the history ends here.
     broken: Option<String>,
@@ -144,6 +147,11 @@ async fn follow(mut body: Body, records: &Mutex<Records>) -> Result<()> {
 }
 
 impl Records {
+    /// The longest time between two renewals of a Node's Lease.
+    pub fn longest_silence(&self, node: &str) -> Option<Duration> {
+        self.renewals.get(node)?.windows(2).map(|pair| pair[1] - pair[0]).max()
+    }
+
     fn take(&mut self, entry: Entry) -> Result<()> {
         let key = decode(&entry.key)?;
         self.revision = entry.mod_revision.parse()?;
@@ -152,6 +160,9 @@ impl Records {
             let rest = folders.iter().find_map(|folder| place.strip_prefix(*folder)?.strip_prefix('/'))?;
             Some(rest.split('/').next()?.trim_end_matches(SIDE).to_owned())
         };
+        if let Some(node) = place.strip_prefix("leases/kube-node-lease/") {
+            self.renewals.entry(node.to_owned()).or_default().push(Instant::now());
+        }
         // What is not judged may not be text.
         let object = || entry.value.as_deref().map(decode).transpose();
         if CLUSTER_FOLDERS.iter().any(|folder| place.starts_with(folder))
