@@ -4,6 +4,7 @@
 //! [`Coordinator::subscribe`], its [`Execution`](crate::execute::Execution), and [`Coordinator::finish`].
 
 mod inspect;
+mod scan_steps;
 mod scans;
 mod version;
 mod watches;
