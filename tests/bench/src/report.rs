@@ -17,8 +17,8 @@ const FORMAT: u32 = 1;
 /// With the tests' older etcd, the API server cannot serve a consistent list from its cache.
 const ETCD: &str = "etcd 3.5.16";
 
-/// The most that a median may be: that of the pairs' ratios if upstream has the figure, else Trimtab's own.
-const TARGETS: &[(Load, Figure, f64)] = &[
+/// The most that the median of the pairs' ratios may be.
+const RATIO_TARGETS: &[(Load, Figure, f64)] = &[
     (Load::Whole, figure::PEAK, 0.25),
     (Load::Whole, figure::IDLE, 0.5),
     (Load::Whole, figure::MANAGER_CPU, 0.4),
@@ -38,12 +38,15 @@ const TARGETS: &[(Load, Figure, f64)] = &[
     (Load::Jobs, figure::API_CPU, 1.0),
     (Load::Large, figure::PEAK, 0.15),
     (Load::Large, figure::RESTART, 1.0),
-    (Load::Large, figure::LOCK_HOLD, 50.0),
-    (Load::Large, figure::LOST_LEASES, 0.0),
     (Load::Owned, figure::PEAK, 0.25),
     (Load::Owned, figure::CASCADE, 1.0),
     (Load::Nodes, figure::PEAK, 0.25),
     (Load::Nodes, figure::MANAGER_CPU, 0.5),
+];
+/// The most that Trimtab's own median may be, where upstream has no such figure.
+const OWN_TARGETS: &[(Load, Figure, f64)] = &[
+    (Load::Large, figure::LOCK_HOLD, 50.0),
+    (Load::Large, figure::LOST_LEASES, 0.0),
     (Load::Webhook, figure::WEBHOOK_MEDIAN, 1.0),
     (Load::Webhook, figure::FAILED_CALLS, 0.0),
     (Load::Plugins, figure::PER_PLUGIN, 1.0),
@@ -84,7 +87,8 @@ impl Row {
     }
 
     pub fn target(&self) -> Option<f64> {
-        TARGETS.iter().find(|(load, figure, _)| (*load, *figure) == (self.load, self.figure)).map(|target| target.2)
+        let targets = if self.upstream.is_empty() { OWN_TARGETS } else { RATIO_TARGETS };
+        targets.iter().find(|(load, figure, _)| (*load, *figure) == (self.load, self.figure)).map(|target| target.2)
     }
 
     pub fn meets_target(&self) -> Option<bool> {
@@ -223,5 +227,14 @@ mod tests {
             table(15.0)
         );
         assert!(table(16.0).contains("| 0.16 (0.01–0.90) | ≤ 0.15, **missed** |"));
+    }
+
+    #[test]
+    fn without_upstream_only_trimtabs_own_targets_are_judged() {
+        let mut report = Report { setting: String::new(), rows: Vec::new() };
+        let samples =
+            [figure::PEAK, figure::LOCK_HOLD].map(|figure| Sample { manager: Manager::Trimtab, figure, value: 60.0 });
+        report.add(Load::Large, samples.into());
+        assert_eq!(Vec::from_iter(report.rows.iter().map(Row::meets_target)), [None, Some(false)]);
     }
 }
