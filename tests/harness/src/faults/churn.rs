@@ -67,7 +67,7 @@ pub fn rising(samples: &[Sample]) -> Vec<&'static str> {
 }
 
 /// Churns for so many seconds, and hands over a sample after each. Returns the host's last metrics.
-pub async fn run(seconds: u64, history_mib: u16, mut sampled: impl FnMut(Sample)) -> String {
+pub async fn run(seconds: u64, history_mib: Option<u16>, mut sampled: impl FnMut(Sample)) -> String {
     let builds = SWAPPED.map(|name| plugins::build(&format!("trimtab-plugin-{name}")));
     let dir = PluginDir::default();
     let swap = |count: u64| {
@@ -81,8 +81,9 @@ pub async fn run(seconds: u64, history_mib: u16, mut sampled: impl FnMut(Sample)
     let _node = cluster.node(Behaviour::default()).await;
     let built_in = CONTROLLERS.into_iter().filter(|name| !SWAPPED.contains(&name.trim_end_matches("-controller")));
     let built_in = format!("--controllers={}", built_in.collect::<Vec<_>>().join(","));
-    let history = format!("--history-size={history_mib}");
-    let flags = [&built_in, &history, &dir.flag(), "--trust-plugin-dir", "--terminated-pod-gc-threshold=5"];
+    let (plugin_dir, history) = (dir.flag(), history_mib.map(|size| format!("--history-size={size}")));
+    let mut flags = vec![built_in.as_str(), &plugin_dir, "--trust-plugin-dir", "--terminated-pod-gc-threshold=5"];
+    flags.extend(history.as_deref());
     let mut host = cluster.host(&flags).await;
     for tenant in 0..TENANTS {
         move_in(&cluster, tenant).await;

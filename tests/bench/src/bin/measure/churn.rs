@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use trimtab_harness::faults::churn::{self, Sample};
 
-pub async fn run(minutes: u64, history_mib: u16) -> ExitCode {
+pub async fn run(minutes: u64, history_mib: Option<u16>) -> ExitCode {
     let row = |title: String, samples: &[Sample]| {
         let [anonymous, resident, tasks, threads, files] = churn::medians(samples);
         let [anonymous, resident] = [anonymous, resident].map(|bytes| bytes / f64::from(1 << 20));

@@ -41,9 +41,9 @@ enum Measurement {
         /// For how long.
         #[arg(long, value_name = "N", default_value_t = 60, value_parser = value_parser!(u64).range(1..=10_000))]
         minutes: u64,
-        /// The host's --history-size. At this load, a larger history is still filling after the first ten minutes.
-        #[arg(long, value_name = "MIB", default_value_t = 1)]
-        history_size: u16,
+        /// The host's --history-size, if not its default. A history of 1 MiB is full within ten minutes.
+        #[arg(long, value_name = "MIB")]
+        history_size: Option<u16>,
     },
 }
 
