@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use trimtab_harness::workloads;
 
 /// The Node that a template names, so that nothing needs scheduling.
-pub const NODE_NAME: &str = "worker-1";
+pub const TEMPLATE_NODE: &str = "worker-1";
 
 const IMAGE: &str = "registry.example.com/shop/storefront:4.12.0";
 const STARTED: &str = "2026-01-01T00:00:00Z";
@@ -80,7 +80,7 @@ pub fn template(app: &str, restart_policy: &str) -> Value {
             "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "9090"},
         },
         "spec": {
-            "nodeName": NODE_NAME,
+            "nodeName": TEMPLATE_NODE,
             "restartPolicy": restart_policy,
             "containers": [container],
             "volumes": [{"name": "config", "configMap": {"name": "storefront"}}],

@@ -18,7 +18,7 @@ use super::{announce, apps, nodes, whole};
 use crate::bench::{Bench, Controllers, Programs};
 use crate::driver::{Detail, in_parallel, place};
 use crate::figure::{self, Sample};
-use crate::objects::{App, NODE_NAME};
+use crate::objects::{App, TEMPLATE_NODE};
 
 const NODES: usize = 5000;
 const APPS: usize = 7500;
@@ -109,7 +109,7 @@ async fn fill(bench: &mut Bench<'_>) -> Result<()> {
     }))
     .await?;
     // Each restart leaves a Pod on this one. Were it missing, a manager that runs for 40 s would replace those Pods.
-    let probed = json!({"metadata": {"name": NODE_NAME}, "spec": {"podCIDR": "10.255.0.0/24"}});
+    let probed = json!({"metadata": {"name": TEMPLATE_NODE}, "spec": {"podCIDR": "10.255.0.0/24"}});
     driver.create(NODE, with(nodes::node(NODES), probed)).await?;
     apps::create_namespaces(bench, &apps).await?;
     bench.launch(Manager::Trimtab)?;
