@@ -203,6 +203,8 @@ pub(crate) fn is_refused_stream(error: &h2::Error) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+    use trimtab_core::api::Verb;
     use trimtab_local::{ADMIN, Cluster, ClusterBinaries, Options};
 
     use crate::{ApiRequest, Client, Login};
@@ -211,7 +213,12 @@ mod tests {
     async fn answers_that_are_not_being_read_hold_up_no_other() {
         let cluster = Cluster::start(&ClusterBinaries::ensure().unwrap(), &Options::default()).await.unwrap();
         let login = Login::load(Some(cluster.kubeconfig(ADMIN).unwrap()), None).await.unwrap();
-        let (client, large) = (Client::new(login.uncompressed()).unwrap(), ApiRequest::get("/openapi/v3/api/v1"));
+        let (client, path) = (Client::new(login.uncompressed()).unwrap(), "/api/v1/namespaces/default/configmaps");
+        // Not an OpenAPI document: the server holds a lock while it sends one, which stalls the next by itself.
+        let data = json!({ "text": "x".repeat(3 * super::STREAM_WINDOW as usize) });
+        let object = json!({ "metadata": { "name": "large" }, "data": data }).to_string();
+        client.send(&ApiRequest::new(Verb::Create, path, object)).await.into_result().unwrap();
+        let large = ApiRequest::get(format!("{path}/large"));
         let mut unread = Vec::new();
         for _ in 0..30 {
             unread.push(client.stream(&large).await.unwrap());
