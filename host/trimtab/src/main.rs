@@ -2,6 +2,7 @@
 //!
 //! This crate is the command line and the HTTP server; `docs/architecture.md` is the map.
 
+mod allocator;
 mod builtins;
 mod case;
 mod cli;
