@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 const TRIM_EVERY: Duration = Duration::from_secs(10);
+/// The first pause is for loading the plugins, which precedes the peak of the first lists. The second is for those lists.
+const RELEASE_CODE_AFTER: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(9)];
 
 /// Left alone, glibc makes eight arenas for each core of the node, and after the first large block is freed, keeps such
 /// blocks in them. Each arena then grows to hold the largest component that any of its threads has read.
@@ -21,8 +23,10 @@ pub fn keep_small() {
 /// Gives free pages back for as long as the host runs. By itself, glibc keeps all that lie below a block in use.
 #[allow(unsafe_code, reason = "glibc has no other interface for this")]
 pub async fn trim_regularly() {
-    tokio::time::sleep(TRIM_EVERY).await;
-    release_startup_code();
+    for pause in RELEASE_CODE_AFTER {
+        tokio::time::sleep(pause).await;
+        release_startup_code();
+    }
     loop {
         #[cfg(target_env = "gnu")]
         // SAFETY: it takes a number, and locks what it works on.
