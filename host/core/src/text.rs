@@ -7,8 +7,10 @@ pub fn clip(text: &str, bytes: usize) -> &str {
 
 /// Text from a plugin or a cluster, made fit for one log line.
 pub fn one_line(text: &str) -> String {
-    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    clip(text.trim_end(), 4096).chars().map(escaped).collect()
+    let text = clip(text.trim_end(), 4096);
+    let mut line = String::with_capacity(text.len());
+    text.chars().for_each(|c| if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) });
+    line
 }
 
 #[cfg(test)]

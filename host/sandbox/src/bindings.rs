@@ -24,13 +24,13 @@ impl From<wit::ResourceKind> for Kind {
 
 impl From<&Key> for wit::ObjectKey {
     fn from(key: &Key) -> Self {
-        Self { namespace: key.namespace.clone(), name: key.name.clone() }
+        Self { namespace: key.namespace.as_deref().map(str::to_owned), name: key.name.to_string() }
     }
 }
 
 impl From<wit::ObjectRef> for ObjectRef {
     fn from(object: wit::ObjectRef) -> Self {
-        Self { kind: object.kind.into(), key: Key { namespace: object.key.namespace, name: object.key.name } }
+        Self { kind: object.kind.into(), key: Key::new(object.key.namespace.as_deref(), &object.key.name) }
     }
 }
 

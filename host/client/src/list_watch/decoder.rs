@@ -1,9 +1,10 @@
 //! Makes objects and events of the bytes of lists and watches, in JSON or in protobuf.
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use trimtab_core::api::Kind;
-use trimtab_core::cache::{Object, ResourceVersion, Store, WatchEvent, parse_version};
+use trimtab_core::cache::{Compressor, Object, ResourceVersion, Store, WatchEvent, parse_version};
 use trimtab_core::execute::Reply;
 use trimtab_core::json::FieldSet;
 use trimtab_core::protobuf::{self, PageEntry, PageSplitter, Transcoder};
@@ -39,12 +40,14 @@ pub(super) struct Decoder<'a> {
     /// Absent if only JSON is asked for.
     transcoder: Option<Transcoder>,
     held: Store,
+    compressor: &'a Mutex<Compressor>,
 }
 
 /// One page on its way in.
 pub(super) struct Page<'a> {
     fields: &'a FieldSet,
     held: &'a Store,
+    compressor: &'a Mutex<Compressor>,
     encoding: Encoding<'a>,
     /// Present as soon as it is known.
     pub position: Option<Position>,
@@ -56,13 +59,13 @@ enum Encoding<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(kind: &Kind, fields: &'a FieldSet, needs_json: bool) -> Self {
+    pub fn new(kind: &Kind, fields: &'a FieldSet, needs_json: bool, compressor: &'a Mutex<Compressor>) -> Self {
         let transcoder = match fields.is_within_metadata() {
             _ if needs_json => None,
             true => Transcoder::of_metadata(fields),
             false => Transcoder::new(&kind.local().api_version, &kind.kind, fields),
         };
-        Self { fields, transcoder, held: Store::default() }
+        Self { fields, transcoder, held: Store::default(), compressor }
     }
 
     /// Has listed objects share their memory with their equals in this store.
@@ -76,7 +79,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn page(&mut self, is_protobuf: bool) -> Result<Page<'_>, ListWatchError> {
-        let Self { fields, transcoder, held } = self;
+        let Self { fields, transcoder, held, compressor } = self;
         let encoding = match is_protobuf {
             true => Encoding::Protobuf {
                 splitter: PageSplitter::default(),
@@ -85,11 +88,20 @@ impl<'a> Decoder<'a> {
             },
             false => Encoding::Json { splitter: Splitter::default(), has_items: false },
         };
-        Ok(Page { fields, held, encoding, position: None })
+        Ok(Page { fields, held, compressor, encoding, position: None })
     }
 
     /// Takes the first event off the bytes, if it is complete.
     pub fn next_event(&mut self, bytes: &mut &[u8], is_protobuf: bool) -> Result<Option<Progress>, ListWatchError> {
+        Ok(self.next_plain_event(bytes, is_protobuf)?.map(|(event, resume_at)| match event {
+            WatchEvent::Applied(object) => {
+                (WatchEvent::Applied(object.compressed(&mut self.compressor.lock())), resume_at)
+            }
+            other => (other, resume_at),
+        }))
+    }
+
+    fn next_plain_event(&mut self, bytes: &mut &[u8], is_protobuf: bool) -> Result<Option<Progress>, ListWatchError> {
         let fields = self.fields;
         if is_protobuf {
             let Some(protobuf::Event { r#type, envelope, message }) = protobuf::next_event(bytes)? else {
@@ -114,8 +126,9 @@ fn expected(transcoder: &mut Option<Transcoder>) -> Result<&mut Transcoder, List
 impl Page<'_> {
     /// Adds the objects that these bytes complete.
     pub fn push(&mut self, bytes: &[u8], objects: &mut Vec<Object>) -> Result<(), ListWatchError> {
-        let (before, fields, held) = (objects.len(), self.fields, self.held);
-        let mut add = |json: &str| parse_object(json, fields).map(|object| objects.push(held.deduplicate(object)));
+        let (before, fields, held, compressor) = (objects.len(), self.fields, self.held, self.compressor);
+        let stored = |object| held.deduplicate(object).compressed(&mut compressor.lock());
+        let mut add = |json: &str| parse_object(json, fields).map(|object| objects.push(stored(object)));
         match &mut self.encoding {
             Encoding::Json { splitter, has_items } => {
                 splitter.push(bytes, |item| add(str::from_utf8(item).map_err(broken)?))?;

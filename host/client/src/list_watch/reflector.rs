@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout_at};
 use tracing::{debug, warn};
 
-use trimtab_core::cache::{ResourceVersion, Store, WatchEvent};
+use trimtab_core::cache::{Compressor, ResourceVersion, Store, WatchEvent};
 use trimtab_core::execute::ApiError;
 use trimtab_core::json::FieldSet;
 
@@ -59,6 +60,7 @@ pub struct Reflector<'a, S> {
     held: Option<&'a (dyn Fn() -> Store + Sync)>,
     is_failing: AtomicBool,
     needs_json: AtomicBool,
+    compressor: Mutex<Compressor>,
 }
 
 /// What carries over from step to step.
@@ -72,7 +74,8 @@ struct RunState {
 impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
     /// A reflector of the objects that this request lists.
     pub fn new(client: &'a Client, resource: &'a Resource, collection: ApiRequest, sink: S) -> Self {
-        Self { client, resource, collection, sink, held: None, is_failing: false.into(), needs_json: false.into() }
+        let (is_failing, needs_json, compressor) = Default::default();
+        Self { client, resource, collection, sink, held: None, is_failing, needs_json, compressor }
     }
 
     /// Has a list share what has not changed with the objects that are held, so that it does not double the memory.
@@ -207,8 +210,8 @@ impl<'a, S: Fn(Vec<WatchEvent>)> Reflector<'a, S> {
         }
     }
 
-    fn decoder<'f>(&self, fields: &'f FieldSet) -> Decoder<'f> {
-        Decoder::new(&self.resource.kind, fields, self.needs_json.load(Ordering::Relaxed))
+    fn decoder<'f>(&'f self, fields: &'f FieldSet) -> Decoder<'f> {
+        Decoder::new(&self.resource.kind, fields, self.needs_json.load(Ordering::Relaxed), &self.compressor)
     }
 
     fn turn_to_json(&self) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -122,15 +123,15 @@ impl fmt::Display for Kind {
 pub struct Key {
     /// Absent for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    /// The object's name.
-    pub name: String,
+    pub namespace: Option<CompactString>,
+    /// The object's name. Up to 24 bytes need no allocation.
+    pub name: CompactString,
 }
 
 impl Key {
     /// The key with this namespace and name.
     pub fn new(namespace: Option<&str>, name: &str) -> Self {
-        Self { namespace: namespace.map(str::to_owned), name: name.to_owned() }
+        Self { namespace: namespace.map(Into::into), name: name.into() }
     }
 
     /// Reads `namespace/name` or `name`, where the name may be [with its kind](Self::with_kind).
@@ -143,7 +144,8 @@ impl Key {
 
     /// The key that a controller of every kind has for this object. Its name is `KIND.VERSION.GROUP/NAME`.
     pub fn with_kind(&self, kind: &Kind) -> Self {
-        Self { namespace: self.namespace.clone(), name: format!("{}/{}", kind.qualified_name(), self.name) }
+        let name = [&kind.qualified_name(), "/", &self.name].concat();
+        Self { namespace: self.namespace.clone(), name: name.as_str().into() }
     }
 
     /// The reverse of [`Key::with_kind`].
@@ -195,7 +197,7 @@ impl fmt::Display for ObjectRef {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum WrongScope {
     #[error("{0} has namespaces; say which one holds {1:?}")]
-    Namespaced(Kind, String),
+    Namespaced(Kind, CompactString),
     #[error("{0} is cluster-scoped; leave the namespace out")]
     ClusterScoped(Kind),
 }

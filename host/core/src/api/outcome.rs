@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::plan::Verb;
 
 /// How one action of the key's previous plan went.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
     /// The action's place in its plan.
@@ -42,7 +43,8 @@ pub struct Outcome {
     /// The answer to a successful request with an id: whole for `get` and `create`, otherwise the
     /// fields that the plugin sees.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub object: Option<Value>,
+    #[schemars(with = "Option<Value>")]
+    pub object: Option<Box<RawValue>>,
 }
 
 /// What became of an action.

@@ -20,6 +20,7 @@ pub use self::scans::LARGE_STORE;
 pub(crate) use self::scans::{IndexBuild, ListMerge};
 pub use self::selector::Selector;
 pub use self::store::{Change, Store};
+pub use self::stored_json::Compressor;
 pub(crate) use self::tombstones::{RecentTombstones, Tombstones};
 pub use self::view::View;
 pub(crate) use self::watch::WatchState;

@@ -1,13 +1,14 @@
 //! One cached object.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::index::{IndexKey, Subject};
-use super::stored_json::StoredJson;
+use super::stored_json::{Compressor, StoredJson};
 use crate::api::{Key, Kind};
 use crate::json::prune;
 use crate::json::{Cursor, FieldPath, FieldSet, Stamp, Text, as_text};
@@ -20,7 +21,8 @@ pub type ResourceVersion = u128;
 #[derive(Clone, Debug)]
 pub struct Object {
     pub(crate) key: Arc<Key>,
-    version: ResourceVersion,
+    /// As bytes, since the number's alignment would waste 8 more in each object.
+    version: [u8; 16],
     json: StoredJson,
     /// The first `indexed` are worth an index entry.
     index_keys: Box<[IndexKey]>,
@@ -117,9 +119,14 @@ impl Object {
             index_keys.push(IndexKey::equals(Subject::Controller("kind"), &owner.kind));
             index_keys.push(IndexKey::equals(Subject::Controller("name"), &owner.name));
         }
-        let store = if field_set.is_within_metadata() { StoredJson::abbreviated } else { StoredJson::plain };
-        // A copy of exact size: shrinking in place would leave holes all over the heap.
-        Ok(Self { key, version, json: store(pruned.json), index_keys: index_keys.as_slice().into(), indexed })
+        // Copies of exact size: shrinking in place would leave holes all over the heap.
+        let (json, index_keys) = (StoredJson::Plain(pruned.json.into()), index_keys.as_slice().into());
+        Ok(Self { key, version: version.to_ne_bytes(), json, index_keys, indexed })
+    }
+
+    /// The same object in less memory.
+    pub fn compressed(self, compressor: &mut Compressor) -> Self {
+        Self { json: compressor.compress(self.json), ..self }
     }
 
     /// Its place within its kind.
@@ -129,7 +136,7 @@ impl Object {
 
     /// Its resourceVersion.
     pub fn version(&self) -> ResourceVersion {
-        self.version
+        ResourceVersion::from_ne_bytes(self.version)
     }
 
     /// Its uid.
@@ -151,14 +158,17 @@ impl Object {
         time.is_some_and(|mut time| time.value() != "null")
     }
 
-    /// The bytes that its pruned JSON takes.
+    /// The length of its pruned JSON, before any compression.
     pub fn size(&self) -> usize {
         self.json.size()
     }
 
     /// The object as a plugin with these fields sees it.
     pub fn view(&self, kind: &Kind, field_set: &FieldSet) -> String {
-        self.pruned(field_set, Some(Stamp { api_version: &kind.api_version, kind: &kind.kind, version: self.version }))
+        self.pruned(
+            field_set,
+            Some(Stamp { api_version: &kind.api_version, kind: &kind.kind, version: self.version() }),
+        )
     }
 
     /// Whether a plugin with these fields sees no difference.
@@ -183,12 +193,13 @@ impl Object {
     /// The index keys to file it under, given the indexed fields.
     pub(crate) fn filed_under(&self, fields: &[FieldPath]) -> Vec<IndexKey> {
         let mut index_keys = self.index_keys[..self.indexed].to_vec();
-        index_keys.extend(fields.iter().flat_map(|field| self.field_keys(field)));
+        let json = LazyCell::new(|| self.json.text());
+        index_keys.extend(fields.iter().flat_map(|field| field_keys(field, &json)));
         index_keys
     }
 
-    pub(crate) fn field_keys(&self, field: &FieldPath) -> impl Iterator<Item = IndexKey> {
-        self.values(field).into_iter().map(move |value| IndexKey::equals(Subject::Field(field), &value))
+    pub(crate) fn field_keys(&self, field: &FieldPath) -> Vec<IndexKey> {
+        field_keys(field, &self.json.text()).collect()
     }
 
     pub(crate) fn values(&self, path: &FieldPath) -> Vec<Cow<'_, str>> {
@@ -197,6 +208,10 @@ impl Object {
             Cow::Owned(json) => path.values(&json).into_iter().map(|value| value.into_owned().into()).collect(),
         }
     }
+}
+
+fn field_keys(field: &FieldPath, json: &str) -> impl Iterator<Item = IndexKey> {
+    field.values(json).into_iter().map(move |value| IndexKey::equals(Subject::Field(field), &value))
 }
 
 /// Reads a resourceVersion. Ordering them is how the host knows that a watch has passed a write.

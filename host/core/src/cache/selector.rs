@@ -1,5 +1,7 @@
 //! Queries, checked and made ready for matching.
 
+use compact_str::CompactString;
+
 use super::index::{IndexKey, Subject};
 use super::object::Object;
 use crate::api::{InvalidQuery, Operator, Requirement};
@@ -11,7 +13,7 @@ const MAX_VALUES: usize = 10_000;
 /// A checked query.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector {
-    pub(crate) namespace: Option<String>,
+    pub(crate) namespace: Option<CompactString>,
     tests: Vec<Predicate>,
     /// The requirements in words, since index keys cannot be read back.
     text: Box<str>,
@@ -43,6 +45,7 @@ impl Selector {
         let text = clip(&text, 200).into();
         let labels = labels.iter().map(|requirement| Predicate::on_label(requirement, seen));
         let fields = fields.iter().map(|requirement| Predicate::on_field(requirement, seen));
+        let namespace = namespace.map(|name| name.as_str().into());
         Ok(Self { namespace, tests: labels.chain(fields).collect::<Result<_, _>>()?, text })
     }
 
@@ -77,7 +80,7 @@ impl Selector {
     /// The bytes of its names and paths.
     pub(crate) fn text_bytes(&self) -> usize {
         let paths: usize = self.tests.iter().flat_map(|test| &test.field).map(FieldPath::size).sum();
-        paths + self.text.len() + self.namespace.as_ref().map_or(0, String::len)
+        paths + self.text.len() + self.namespace.as_ref().map_or(0, CompactString::len)
     }
 }
 

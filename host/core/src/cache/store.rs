@@ -142,7 +142,9 @@ impl Store {
         let earlier = std::mem::replace(&mut self.indexed_fields, fields.clone());
         let entries = |field| {
             let objects = self.objects.iter();
-            objects.flat_map(move |(hash, object)| object.field_keys(field).map(|index_key| (index_key, *hash)))
+            objects.flat_map(move |(hash, object)| {
+                object.field_keys(field).into_iter().map(|index_key| (index_key, *hash))
+            })
         };
         for entry in earlier.iter().filter(|field| !fields.contains(field)).flat_map(entries) {
             self.index.remove(&entry);

@@ -1,109 +1,162 @@
-//! The text of a cached object. Half of an object's metadata is member names that all objects share, so where only
-//! metadata is kept, each of the usual ones takes one byte.
+//! The text of a cached object. Objects of one kind have most of their text in common, so each is compressed against a
+//! *dictionary*, which is a sample of the others.
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict, uncompressed_size};
 
-/// What is abbreviated, and the control character that stands for it. Valid JSON has none of those.
-const ABBREVIATIONS: [(&str, &str); 14] = [
-    (r#"{"metadata":{"name":""#, "\x0e"),
-    (r#"","namespace":""#, "\x0f"),
-    (r#"","uid":""#, "\x10"),
-    (r#"","labels":{""#, "\x11"),
-    (r#","ownerReferences":[{"apiVersion":""#, "\x12"),
-    (r#"","kind":""#, "\x13"),
-    (r#"","name":""#, "\x14"),
-    (r#"","controller":true"#, "\x15"),
-    (r#","blockOwnerDeletion":true"#, "\x16"),
-    (r#","finalizers":[""#, "\x17"),
-    (r#","annotations":{""#, "\x18"),
-    (r#","deletionTimestamp":""#, "\x19"),
-    ("app.kubernetes.io/", "\x1a"),
-    ("kubernetes.io/", "\x1b"),
-];
+/// Compressing an object takes longer the longer its dictionary is.
+const DICTIONARY_BYTES: usize = 4 << 10;
+/// A watch that has delivered less text than this would not save as much as a dictionary takes.
+const WORTHWHILE_BYTES: u64 = 16 << 10;
+/// Larger objects stay as they are, since one field is read under the lock and must not cost a copy of all.
+const LARGEST_BYTES: usize = 16 << 10;
 
-/// Valid JSON, which may be abbreviated.
+/// Valid JSON.
 #[derive(Clone, Debug)]
-pub(super) struct StoredJson(Arc<str>);
+pub(super) enum StoredJson {
+    Plain(Arc<str>),
+    /// An LZ4 block and its dictionary. That has a second pointer, which makes each object 8 bytes smaller.
+    Compressed(Arc<[u8]>, Arc<Box<[u8]>>),
+}
+
+/// Compresses the objects of one watch.
+#[derive(Default)]
+pub struct Compressor {
+    dictionary: Arc<Box<[u8]>>,
+    /// The bytes of all objects so far.
+    seen: u64,
+    dictionaries: u32,
+}
+
+impl Compressor {
+    pub(super) fn compress(&mut self, json: StoredJson) -> StoredJson {
+        let text = match &json {
+            StoredJson::Plain(text) if text.len() <= LARGEST_BYTES => text.as_bytes(),
+            _ => return json,
+        };
+        self.seen += text.len() as u64;
+        if self.seen < WORTHWHILE_BYTES {
+            return json;
+        }
+        let mut block = compress_prepend_size_with_dict(text, &self.dictionary);
+        if block.len() > text.len() / 4 && self.learn(text) {
+            block = compress_prepend_size_with_dict(text, &self.dictionary);
+        }
+        if block.len() < text.len() { StoredJson::Compressed(block.into(), self.dictionary.clone()) } else { json }
+    }
+
+    /// Makes a dictionary that begins with this text, unless there are enough. One object can keep its dictionary alive
+    /// for ever, so there is only one more for each doubling of what has been seen.
+    fn learn(&mut self, text: &[u8]) -> bool {
+        let may_learn = self.dictionaries <= (self.seen / WORTHWHILE_BYTES).ilog2();
+        if may_learn {
+            self.dictionary = Arc::new(text.iter().chain(&**self.dictionary).take(DICTIONARY_BYTES).copied().collect());
+            self.dictionaries += 1;
+        }
+        may_learn
+    }
+}
 
 impl StoredJson {
-    /// Keeps it as it is, which is quicker to read.
-    pub fn plain(json: String) -> Self {
-        Self(json.into())
-    }
-
-    /// Abbreviates it, if it begins as the API server writes metadata.
-    pub fn abbreviated(json: String) -> Self {
-        static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-            let phrases = ABBREVIATIONS.map(|(phrase, _)| phrase);
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(phrases).expect("they are few and short")
-        });
-        if !json.starts_with(ABBREVIATIONS[0].0) {
-            return Self::plain(json);
-        }
-        // A copy of exact size: shrinking in place would leave holes all over the heap.
-        Self(PHRASES.replace_all(&json, &ABBREVIATIONS.map(|(_, short)| short)).as_str().into())
-    }
-
     /// The JSON in full.
     pub fn text(&self) -> Cow<'_, str> {
-        if !self.0.starts_with(ABBREVIATIONS[0].1) {
-            return Cow::Borrowed(&self.0);
-        }
-        let (mut json, mut copied) = (String::with_capacity(self.0.len() + 256), 0);
-        for (at, byte) in self.0.bytes().enumerate() {
-            let place = byte.wrapping_sub(ABBREVIATIONS[0].1.as_bytes()[0]);
-            if let Some((phrase, _)) = ABBREVIATIONS.get(usize::from(place)) {
-                json.extend([&self.0[copied..at], *phrase]);
-                copied = at + 1;
+        match self {
+            Self::Plain(text) => Cow::Borrowed(text),
+            Self::Compressed(block, dictionary) => {
+                let bytes = decompress_size_prepended_with_dict(block, dictionary).expect("the block is our own");
+                Cow::Owned(String::from_utf8(bytes).expect("it was text"))
             }
         }
-        Cow::Owned(json + &self.0[copied..])
     }
 
-    /// The bytes that it takes.
+    /// The length of that.
     pub fn size(&self) -> usize {
-        self.0.len()
+        match self {
+            Self::Plain(text) => text.len(),
+            Self::Compressed(block, _) => uncompressed_size(block).expect("the block is our own").0,
+        }
     }
 }
 
 impl PartialEq for StoredJson {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()
+        match (self, other) {
+            // One text and one dictionary always give the same block.
+            (Self::Compressed(block, ours), Self::Compressed(other, theirs)) if Arc::ptr_eq(ours, theirs) => {
+                block == other
+            }
+            _ => self.size() == other.size() && self.text() == other.text(),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
+    use rand::distr::{Alphanumeric, SampleString};
     use rand::rngs::StdRng;
     use rand::seq::IndexedRandom;
     use rand::{RngExt, SeedableRng};
 
     use super::*;
 
-    #[test]
-    fn any_run_of_phrases_and_of_their_parts_reads_back_as_it_was() {
-        let mut random = StdRng::seed_from_u64(1);
-        for _ in 0..500 {
-            let mut json = ABBREVIATIONS[0].0.to_owned();
-            for _ in 0..random.random_range(0..12) {
-                let (phrase, _) = ABBREVIATIONS.choose(&mut random).unwrap();
-                let cut = random.random_range(0..phrase.len());
-                let pieces = [phrase, &phrase[cut..], &phrase[..cut], "é", "\\u000e", "\n\t\r"];
-                json += pieces.choose(&mut random).unwrap();
-            }
-            let stored = StoredJson::abbreviated(json.clone());
-            assert!(stored.size() < json.len());
-            assert_eq!(stored.text(), json);
-            assert_eq!(stored, StoredJson::plain(json));
+    fn plain(text: &str) -> StoredJson {
+        StoredJson::Plain(text.into())
+    }
+
+    fn room(stored: &StoredJson) -> usize {
+        match stored {
+            StoredJson::Plain(text) => text.len(),
+            StoredJson::Compressed(block, _) => block.len(),
         }
     }
 
     #[test]
-    fn metadata_in_another_order_is_kept_whole() {
-        let json = r#"{"metadata":{"namespace":"a","name":"b","uid":"c"}}"#;
-        assert_eq!(StoredJson::abbreviated(json.to_owned()).text(), json);
+    fn any_text_reads_back_and_compares_as_it_was() {
+        let (mut random, mut compressor) = (StdRng::seed_from_u64(1), Compressor::default());
+        let mut all = Vec::new();
+        for _ in 0..600 {
+            let (piece, other) = (["é", r#"{"name":"a"}"#, "\n", "🦀"].choose(&mut random).unwrap(), random.random());
+            let mut text = piece.repeat(*[0, 1, 50, 51, 1_000, 5_000].choose(&mut random).unwrap());
+            text += &Alphanumeric.sample_string(&mut random, if other { 100 } else { 0 });
+            all.push((compressor.compress(plain(&text)), text));
+        }
+        assert!(compressor.dictionaries > 3);
+        for (stored, text) in &all {
+            assert_eq!((&*stored.text(), stored.size()), (&**text, text.len()));
+            assert!(room(stored) <= text.len());
+            assert_eq!(*stored, plain(text));
+            for (other, other_text) in all.sample(&mut random, 30) {
+                assert_eq!(stored == other, text == other_text);
+            }
+        }
+    }
+
+    #[test]
+    fn objects_take_little_more_than_what_sets_them_apart_also_once_their_shape_has_changed() {
+        let (mut random, mut compressor) = (StdRng::seed_from_u64(1), Compressor::default());
+        for _shape in 0..3 {
+            let [head, tail] = [(); 2].map(|()| Alphanumeric.sample_string(&mut random, 500));
+            let own = || plain(&format!("{head}{}{tail}", Alphanumeric.sample_string(&mut random, 40)));
+            let stored = Vec::from_iter(std::iter::repeat_with(own).take(200).map(|json| compressor.compress(json)));
+            assert!(stored[20..].iter().all(|stored| room(stored) < 100));
+        }
+    }
+
+    #[test]
+    fn objects_with_nothing_in_common_keep_few_dictionaries_alive() {
+        let (mut random, mut compressor) = (StdRng::seed_from_u64(1), Compressor::default());
+        let own = || plain(&Alphanumeric.sample_string(&mut random, 512).repeat(2));
+        let stored = Vec::from_iter(std::iter::repeat_with(own).take(2048).map(|json| compressor.compress(json)));
+        let dictionaries = stored.iter().filter_map(|stored| match stored {
+            StoredJson::Compressed(_, dictionary) => Some((Arc::as_ptr(dictionary), dictionary.len())),
+            StoredJson::Plain(_) => None,
+        });
+        let dictionaries: HashSet<_> = dictionaries.collect();
+        assert_eq!(dictionaries.len(), 8);
+        assert!(dictionaries.iter().all(|(_, bytes)| *bytes <= DICTIONARY_BYTES));
     }
 }

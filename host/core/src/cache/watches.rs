@@ -18,6 +18,8 @@ use crate::json::FieldPath;
 
 /// For each plugin and kind.
 const MAX_INDEXED_FIELDS: usize = 8;
+/// The namespace under which the cluster-wide watch is filed.
+const ALL: &str = "";
 
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -30,7 +32,8 @@ pub(crate) struct Cache {
 #[derive(Default)]
 struct Cached {
     store: Store,
-    watches: BTreeMap<Option<String>, WatchState>,
+    /// By namespace. They are boxed, since a map makes room for eleven and most kinds have one.
+    watches: BTreeMap<String, Box<WatchState>>,
     /// The fields that are indexed for each plugin.
     indexes: BTreeMap<Arc<str>, Vec<FieldPath>>,
     /// All of those. A large store takes a while to follow.
@@ -45,7 +48,8 @@ impl Cache {
         let id = WatchId { collection: collection.clone(), namespace: namespace.clone(), serial: self.serials };
         let cached = self.collections.entry(collection.clone()).or_default();
         cached.store.namespaced = Some(namespaced);
-        if let Some(earlier) = cached.watches.insert(namespace, WatchState::new(id.clone())) {
+        if let Some(earlier) = cached.watches.insert(namespace.unwrap_or_default(), WatchState::new(id.clone()).into())
+        {
             cached.abandon(&earlier);
         }
         id
@@ -65,7 +69,7 @@ impl Cache {
     /// Takes in an event, and returns what it changed.
     pub fn handle(&mut self, id: &WatchId, event: WatchEvent, now: Instant) -> Vec<Change> {
         let Some(cached) = self.collections.get_mut(&id.collection) else { return Vec::new() };
-        let Some(watch) = cached.watches.get_mut(&id.namespace).filter(|watch| &watch.id == id) else {
+        let Some(watch) = cached.watch_mut(id) else {
             return Vec::new();
         };
         match event {
@@ -95,11 +99,11 @@ impl Cache {
 
     /// A kind's watches, the cluster-wide one first.
     pub fn watches(&self, collection: &Collection) -> impl Iterator<Item = &WatchState> + Clone {
-        self.collections.get(collection).into_iter().flat_map(|cached| cached.watches.values())
+        self.collections.get(collection).into_iter().flat_map(|cached| cached.watches.values()).map(Box::as_ref)
     }
 
     /// The watch that keeps this namespace, or else one that is going to.
-    pub fn watch(&self, collection: &Collection, namespace: &Option<String>) -> Option<&WatchState> {
+    pub fn watch(&self, collection: &Collection, namespace: Option<&str>) -> Option<&WatchState> {
         self.collections.get(collection)?.watch(namespace)
     }
 
@@ -109,7 +113,7 @@ impl Cache {
         let parts = view.scope.parts(cached.store.namespaced == Some(true));
         let namespaced =
             cached.namespaced_watches().filter(|watch| view.scope == Scope::Everywhere && watch.has_listed());
-        parts.iter().map(|part| cached.watch(part)).chain(namespaced.map(Some)).collect()
+        parts.iter().map(|part| cached.watch(part.as_deref())).chain(namespaced.map(Some)).collect()
     }
 
     /// Whether all of a view's objects are here, with all of its fields.
@@ -129,8 +133,10 @@ impl Cache {
         if cached.store.namespaced == Some(false) {
             return [None].into();
         }
-        let cluster_wide = cached.watches.get(&None);
-        let has_listed = |namespace: &Option<String>| cached.watches.get(namespace).is_some_and(WatchState::has_listed);
+        let cluster_wide = cached.watches.get(ALL).map(Box::as_ref);
+        let has_listed = |namespace: &Option<String>| {
+            cached.watches.get(namespace.as_deref().unwrap_or(ALL)).is_some_and(|it| it.has_listed())
+        };
         if !read.contains(&None) {
             if cluster_wide.is_some_and(WatchState::is_healthy) && !read.iter().all(has_listed) {
                 read.insert(None);
@@ -205,32 +211,40 @@ impl Cached {
         self.store.indexed_fields() != &*self.fields && !std::mem::replace(&mut self.is_indexing, true)
     }
 
-    fn watch(&self, namespace: &Option<String>) -> Option<&WatchState> {
-        let choices = [self.watches.get(namespace), self.watches.get(&None)].into_iter().flatten();
-        choices.min_by_key(|watch| !watch.has_listed())
+    fn watch(&self, namespace: Option<&str>) -> Option<&WatchState> {
+        let choices = [namespace.unwrap_or(ALL), ALL].into_iter().filter_map(|namespace| self.watches.get(namespace));
+        choices.map(Box::as_ref).min_by_key(|watch| !watch.has_listed())
+    }
+
+    /// This very watch, unless it has been closed.
+    fn watch_mut(&mut self, id: &WatchId) -> Option<&mut WatchState> {
+        let watch = self.watches.get_mut(id.namespace.as_deref().unwrap_or(ALL));
+        watch.map(Box::as_mut).filter(|watch| watch.id == *id)
     }
 
     fn namespaced_watches(&self) -> impl Iterator<Item = &WatchState> {
-        self.watches.values().filter(|watch| watch.id.namespace.is_some())
+        self.watches.values().map(Box::as_ref).filter(|watch| watch.id.namespace.is_some())
     }
 
     fn apply(&mut self, id: &WatchId, object: Object, is_deleted: bool) -> Option<Change> {
         let version = object.version();
-        let is_new = self.watches.get_mut(&id.namespace)?.advance(Some(object.key()), version);
-        self.watch(&object.key().namespace).filter(|keeper| is_new && keeper.has_listed() && &keeper.id == id)?;
+        let is_new = self.watch_mut(id)?.advance(Some(object.key()), version);
+        self.watch(object.key().namespace.as_deref())
+            .filter(|keeper| is_new && keeper.has_listed() && &keeper.id == id)?;
         self.note(id, &object.key, version);
         if is_deleted { self.store.remove(object.key()) } else { Some(self.store.insert(object)) }
     }
 
     fn commit_list(&mut self, list: &mut ListMerge) -> Option<Vec<Change>> {
-        let watch = self.watches.get_mut(&list.id.namespace).filter(|watch| watch.id == list.id);
+        let watch =
+            self.watches.get_mut(list.id.namespace.as_deref().unwrap_or(ALL)).filter(|watch| watch.id == list.id);
         let Some((newer, watch)) = watch.and_then(|watch| Some((watch.newer_than(list.version)?, watch))) else {
             return Some(Vec::new());
         };
         let (changes, id, version) = (list.commit(&mut self.store, newer)?, &list.id, list.version);
         watch.end_list(version);
         if id.namespace.is_none() {
-            self.watches.values_mut().filter(|watch| watch.id.namespace.is_some()).for_each(WatchState::reset);
+            self.watches.values_mut().filter(|watch| watch.id.namespace.is_some()).for_each(|watch| watch.reset());
             return Some(changes);
         }
         for Change { old, new } in &changes {
@@ -242,12 +256,13 @@ impl Cached {
 
     /// Tells every list under way that takes in this key about a change that one watch has made.
     fn note(&mut self, by: &WatchId, key: &Arc<Key>, version: ResourceVersion) {
-        let other = if by.namespace.is_some() { &None } else { &key.namespace };
-        if other != &by.namespace && self.watches.contains_key(other) {
-            let foreign = self.watches.get(&by.namespace).map(|watch| watch.field_sets.clone()).unwrap_or_default();
+        let own = by.namespace.as_deref().unwrap_or(ALL);
+        let other = if own == ALL { key.namespace.as_deref().unwrap_or(ALL) } else { ALL };
+        if other != own && self.watches.contains_key(other) {
+            let foreign = self.watches.get(own).map(|watch| watch.field_sets.clone()).unwrap_or_default();
             self.watches.get_mut(other).into_iter().for_each(|watch| watch.note(key, version, &foreign));
         }
-        self.watches.get_mut(&by.namespace).into_iter().for_each(|watch| watch.note(key, version, &[]));
+        self.watches.get_mut(own).into_iter().for_each(|watch| watch.note(key, version, &[]));
     }
 
     /// Drops the objects that a watch was keeping.
@@ -256,12 +271,13 @@ impl Cached {
             return;
         }
         // The cluster-wide watch has passed over this namespace, so it must list again before it is trusted.
-        let cluster_wide = self.watches.get_mut(&None).filter(|cluster_wide| cluster_wide.has_listed());
+        let cluster_wide = self.watches.get_mut(ALL).filter(|cluster_wide| cluster_wide.has_listed());
         let namespace = cluster_wide.map_or(watch.id.namespace.as_deref(), |cluster_wide| {
             cluster_wide.reset();
             None
         });
-        let is_kept = |object: &&Arc<Object>| self.watch(&object.key().namespace).is_some_and(WatchState::has_listed);
+        let is_kept =
+            |object: &&Arc<Object>| self.watch(object.key().namespace.as_deref()).is_some_and(WatchState::has_listed);
         let unkept = self.store.within(namespace).filter(|object| !is_kept(object));
         for key in unkept.map(|object| object.key.clone()).collect::<Vec<_>>() {
             self.store.remove(&key);

@@ -57,7 +57,8 @@ pub enum Woken {
 /// Keys that are due, de-duplicated. A key that was popped is not popped again until it finishes.
 #[derive(Default)]
 pub struct WorkQueue {
-    entries: HashMap<Arc<Key>, KeyEntry>,
+    /// They are boxed, since up to half of a map is empty, and it is held twice while it grows.
+    entries: HashMap<Arc<Key>, Box<KeyEntry>>,
     schedule: BTreeMap<(Instant, u64), Arc<Key>>,
     backlog: VecDeque<Arc<Key>>,
     /// When the backlog was first drawn on.
@@ -237,7 +238,7 @@ impl WorkQueue {
     /// Drops the key's record if nothing is pending for it, and says whether it did.
     pub fn forget(&mut self, key: &Key) -> bool {
         let idle = |entry: &KeyEntry| entry.active_since.is_none() && entry.due.is_none() && !entry.in_backlog;
-        let is_forgotten = self.entries.get(key).is_some_and(idle) && self.entries.remove(key).is_some();
+        let is_forgotten = self.entries.get(key).is_some_and(|entry| idle(entry)) && self.entries.remove(key).is_some();
         shrink(&mut self.entries);
         is_forgotten
     }

@@ -67,7 +67,7 @@ impl<P: Clone> Coordinator<P> {
         self.discovery = discovery.clone();
         for (kind, objects) in discovery.as_deref().unwrap_or(&Discovery::default()).objects() {
             let collection = Collection::from(kind);
-            let open = self.cache.watch(&collection, &None).map(|watch| watch.id.clone());
+            let open = self.cache.watch(&collection, None).map(|watch| watch.id.clone());
             let id = open.unwrap_or_else(|| self.cache.open(&collection, false, None));
             if discovery.is_none() {
                 self.close_watch(&id, now);
@@ -128,8 +128,9 @@ impl<P: Clone> Coordinator<P> {
     /// Takes in a watch's events, in order, and wakes the keys that it concerns. Returns whether it was more than
     /// changes of objects, so that the demand, or which plugins run, may have changed.
     pub fn handle(&mut self, id: &WatchId, events: impl IntoIterator<Item = WatchEvent>, now: Instant) -> bool {
-        let is_catching_up =
-            |this: &Self| this.cache.watch(&id.collection, &id.namespace).is_some_and(WatchState::is_catching_up);
+        let is_catching_up = |this: &Self| {
+            this.cache.watch(&id.collection, id.namespace.as_deref()).is_some_and(WatchState::is_catching_up)
+        };
         let mut had_milestone = false;
         for event in events {
             let is_routine = matches!(event, WatchEvent::Applied(_) | WatchEvent::Deleted(_) | WatchEvent::Bookmark(_));
@@ -199,8 +200,8 @@ impl<P: Clone> Coordinator<P> {
             let waiting = entry.controllers.iter().flat_map(|controller| controller.waiting.values());
             for AwaitedWrites { since, report, .. } in waiting.filter(|waiting| now >= waiting.since + RELIST_AFTER) {
                 let open = report.expectations.iter().filter(|expected| !expected.is_satisfied(&self.cache, *since));
-                let watches =
-                    open.filter_map(|expected| self.cache.watch(&expected.collection, &expected.key.namespace));
+                let watches = open
+                    .filter_map(|expected| self.cache.watch(&expected.collection, expected.key.namespace.as_deref()));
                 overdue.extend(watches.filter(is_idle));
             }
             if let Some(Installed { version, .. }) = &entry.current

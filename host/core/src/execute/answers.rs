@@ -1,13 +1,13 @@
 //! What a reply means to the action that asked for it.
 
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::http::{ApiError, ResponseMeta};
 use crate::api::{Kind, ObjectRef};
 use crate::cache::Object;
-use crate::json::FieldSet;
+use crate::json::{Cursor, FieldSet};
 use crate::validate::Confirm;
 
 /// Whether a live read confirms what was asked.
@@ -88,12 +88,21 @@ impl<'a> Page<'a> {
 }
 
 /// A whole object as an outcome shows it.
-pub(super) fn without_managed_fields(body: &str) -> Option<String> {
-    let mut object: Value = serde_json::from_str(body).ok()?;
-    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.remove("managedFields");
-    }
-    Some(object.to_string())
+pub(super) fn without_managed_fields(body: &str) -> String {
+    let metadata = Cursor::new(body).member("metadata");
+    let Some(metadata) = metadata.filter(|metadata| metadata.member("managedFields").is_some()) else {
+        return body.to_owned();
+    };
+    let kept = object_of(metadata.members().filter(|(name, _)| *name != r#""managedFields""#));
+    object_of(
+        Cursor::new(body).members().map(|(name, value)| (name, if name == r#""metadata""# { &kept } else { value })),
+    )
+}
+
+/// The names are in their quotes.
+fn object_of<'a>(members: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let pieces = members.flat_map(|(name, value)| [",", name, ":", value]).skip(1);
+    ["{"].into_iter().chain(pieces).chain(["}"]).collect()
 }
 
 /// The status in the answer to an HTTP request.
@@ -103,4 +112,25 @@ pub(super) fn http_status(answer: &str) -> u16 {
         status: u16,
     }
     serde_json::from_str(answer).map_or(0, |Answer { status }| status)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_objects_own_managed_fields_are_left_out() {
+        for (body, shown) in [
+            (r#"{"metadata":{"managedFields":[{"a":"}"}]}}"#, r#"{"metadata":{}}"#),
+            (
+                r#"{ "kind": "A", "metadata": { "a": 1, "managedFields": [], "b": "\"" }, "managedFields": 2 }"#,
+                r#"{"kind":"A","metadata":{"a":1,"b":"\""},"managedFields":2}"#,
+            ),
+            (r#"{"spec":{"metadata":{"managedFields":1}}}"#, r#"{"spec":{"metadata":{"managedFields":1}}}"#),
+            (r#"{"metadata":["managedFields"]}"#, r#"{"metadata":["managedFields"]}"#),
+            ("[1]", "[1]"),
+        ] {
+            assert_eq!(without_managed_fields(body), shown);
+        }
+    }
 }

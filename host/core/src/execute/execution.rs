@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::answers::{Page, confirmation, http_status, without_managed_fields};
 use super::apply_cache::{object_print, request_print};
@@ -171,6 +172,8 @@ impl<'a> Execution<'a> {
                 self.report.writes.push(WriteRecord::new(*call, state.unwrap_or(WriteState::Skipped)));
             }
         }
+        // The history keeps them.
+        self.report.writes.shrink_to_fit();
         self.report
     }
 
@@ -373,9 +376,9 @@ impl<'a> Execution<'a> {
             let is_named = || self.snapshot.plugin.asks_by_name(&call.object.kind, None, Permission::Get);
             self.progress[index].answer = match call.verb {
                 Verb::Get if call.extension.is_some() || call.subresource.is_some() || is_named() => {
-                    without_managed_fields(body)
+                    Some(without_managed_fields(body))
                 }
-                Verb::Create => without_managed_fields(body),
+                Verb::Create => Some(without_managed_fields(body)),
                 _ if call.extension.is_some() => None,
                 _ => self.shown(index, whole().as_ref()),
             };
@@ -540,10 +543,10 @@ fn outcome(index: usize, action: &ValidatedAction, progress: ActionProgress) -> 
         verb: call.map(|call| call.verb),
         api_version: object.map(|object| object.kind.api_version.clone()),
         kind: object.map(|object| object.kind.kind.clone()),
-        namespace: object.and_then(|object| object.key.namespace.clone()),
-        name: object.map(|object| object.key.name.clone()).filter(|name| !name.is_empty()),
+        namespace: object.and_then(|object| object.key.namespace.as_deref().map(str::to_owned)),
+        name: object.map(|object| object.key.name.to_string()).filter(|name| !name.is_empty()),
         subresource: call.and_then(|call| call.subresource.clone()),
         status: progress.status.filter(|_| state != OutcomeState::Succeeded),
-        object: progress.answer.and_then(|answer| serde_json::from_str(&answer).ok()),
+        object: progress.answer.and_then(|answer| RawValue::from_string(answer).ok()),
     }
 }

@@ -38,7 +38,7 @@ impl Expectation {
     /// `since` is no earlier than the write's reply.
     pub(crate) fn is_satisfied(&self, cache: &Cache, since: Instant) -> bool {
         // Whoever watches it next begins with a list.
-        let Some(watch) = cache.watch(&self.collection, &self.key.namespace) else { return true };
+        let Some(watch) = cache.watch(&self.collection, self.key.namespace.as_deref()) else { return true };
         let cached = || cache.store(&self.collection).and_then(|store| store.get(&self.key));
         watch.listed_after(since)
             || match &self.until {

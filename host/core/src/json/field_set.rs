@@ -111,6 +111,8 @@ impl FieldTree {
 
     fn member_mut(&mut self, name: &str) -> &mut FieldTree {
         let index = self.members.iter().position(|(member, _)| member == name).unwrap_or_else(|| {
+            // Most nodes have one member, and every plugin has hundreds of them.
+            self.members.reserve_exact(1);
             self.members.push((name.to_owned(), FieldTree::default()));
             self.members.len() - 1
         });

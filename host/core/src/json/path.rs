@@ -94,6 +94,8 @@ fn parse_steps(mut rest: &str) -> Result<Vec<Segment>, &'static str> {
             return Err("is too deep");
         }
     }
+    // Manifests and subscriptions keep their paths.
+    steps.shrink_to_fit();
     Ok(steps)
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn weight<'a>(reads: impl IntoIterator<Item = &'a Subscription>) -> u
     // An index key with its anchor, or a test.
     const ENTRY: usize = 64;
     let own = |read: &Subscription| match read {
-        Subscription::Object(_, key) => key.namespace.as_ref().map_or(0, String::len) + key.name.len(),
+        Subscription::Object(_, key) => key.namespace.as_deref().map_or(0, str::len) + key.name.len(),
         Subscription::Query(_, selector) => ENTRY * selector.size() + selector.text_bytes(),
     };
     reads.into_iter().map(|read| size_of::<Subscription>() + 2 * ENTRY + own(read)).sum()

@@ -73,7 +73,7 @@ fn permitted(
 ) -> Result<ObjectRef, InvalidAction> {
     kind.validate()?;
     namespace.iter().try_for_each(|namespace| validate_label("namespace", namespace))?;
-    let object = ObjectRef { kind, key: Key { namespace, name: String::new() } };
+    let object = ObjectRef { kind, key: Key::new(namespace.as_deref(), "") };
     permit(&snapshot.plugin, &object, None, verb).map(|()| object)
 }
 
@@ -123,7 +123,7 @@ fn query(
     if path.first().is_some_and(|first| first == "watch") || parameters.iter().any(|(name, _)| name == "watch") {
         return Err(InvalidAction::WatchInQuery);
     }
-    let object = ObjectRef { kind: Kind::new(api_version, "*"), key: Key { namespace, name: String::new() } };
+    let object = ObjectRef { kind: Kind::new(api_version, "*"), key: Key::new(namespace.as_deref(), "") };
     permit(&snapshot.plugin, &object, None, Permission::Query)?;
     Ok(call(Verb::Get, object, ExtensionCall::Query { path, parameters }))
 }
@@ -146,7 +146,7 @@ fn delete_collection(argument: DeleteCollection, snapshot: &Snapshot) -> Result<
     let holder = ObjectRef { kind: Kind::new("v1", "Namespace"), key: Key::new(None, &namespace) };
     let mut object = permitted(Kind { api_version, kind }, Some(namespace), Permission::DeleteCollection, snapshot)?;
     if let Some(name) = name {
-        object.key.name = name;
+        object.key.name = name.into();
         validate_key(&object.key)?;
     }
     permit(&snapshot.plugin, &holder, None, Permission::Get)?;
@@ -157,7 +157,7 @@ fn delete_collection(argument: DeleteCollection, snapshot: &Snapshot) -> Result<
 fn confirm_gone(argument: ConfirmGone, snapshot: &Snapshot) -> Result<Call, InvalidAction> {
     let ConfirmGone { api_version, kind, namespace, name, uid } = argument;
     let mut object = permitted(Kind { api_version, kind }, namespace, Permission::Get, snapshot)?;
-    object.key.name = name;
+    object.key.name = name.into();
     validate_key(&object.key)?;
     Ok(Call { confirm: Some(Confirm::Gone(uid)), ..Call::new(Verb::Get, object) })
 }
@@ -175,7 +175,7 @@ fn sync(SyncKinds { kinds, namespace }: SyncKinds, snapshot: &Snapshot) -> Resul
     let mut views = kinds.iter().map(view).collect::<Result<Vec<_>, _>>()?;
     views.sort_unstable();
     views.dedup();
-    let object = ObjectRef { kind: first, key: Key { namespace, name: String::new() } };
+    let object = ObjectRef { kind: first, key: Key::new(namespace.as_deref(), "") };
     Ok(call(Verb::Get, object, ExtensionCall::Sync { views }))
 }
 

@@ -32,7 +32,11 @@ pub(super) fn permit(
     let scope = plugin.grant.scope(&object.kind, subresource, verb);
     match scope.filter(|scope| !needs_all_namespaces || *scope == Scope::Everywhere) {
         Some(scope) if scope.contains(object.key.namespace.as_deref()) => Ok(()),
-        _ => Err(InvalidAction::NotGranted { verb, on: on(), namespace: object.key.namespace.clone() }),
+        _ => Err(InvalidAction::NotGranted {
+            verb,
+            on: on(),
+            namespace: object.key.namespace.as_deref().map(str::to_owned),
+        }),
     }
 }
 
@@ -103,10 +107,10 @@ pub(super) fn check_name(
     if verb == Verb::Create && part.is_none() && object.key.name.is_empty() {
         let named = |member: &str| body["metadata"][member].as_str().filter(|name| !name.is_empty());
         if let (None, Some(prefix)) = (named("name"), named("generateName")) {
-            validate_key(&Key { name: clip(prefix, 253).to_owned(), ..object.key.clone() })?;
+            validate_key(&Key { name: clip(prefix, 253).into(), ..object.key.clone() })?;
             return Ok(Some(prefix.to_owned()));
         }
-        object.key.name = named("name").ok_or(InvalidAction::Nameless)?.to_owned();
+        object.key.name = named("name").ok_or(InvalidAction::Nameless)?.into();
     }
     validate_key(&object.key).map(|()| None)
 }
@@ -119,13 +123,21 @@ pub(super) fn validate_key(key: &Key) -> Result<(), InvalidAction> {
 /// The grant was checked for the request's object, so the body must not name another.
 pub(super) fn check_identity(body: &Value, object: &ObjectRef, subresource: Option<&str>) -> Result<(), InvalidAction> {
     let namespace = object.key.namespace.as_deref().unwrap_or_default();
-    let mut claims = vec![("/metadata/name", &*object.key.name), ("/metadata/namespace", namespace)];
+    let metadata = &body["metadata"];
+    let mut claims = vec![
+        ("/metadata/name", &metadata["name"], &*object.key.name),
+        ("/metadata/namespace", &metadata["namespace"], namespace),
+    ];
     if subresource.is_none() {
-        claims.extend([("/apiVersion", &*object.kind.api_version), ("/kind", &*object.kind.kind)]);
+        claims.extend([
+            ("/apiVersion", &body["apiVersion"], &*object.kind.api_version),
+            ("/kind", &body["kind"], &*object.kind.kind),
+        ]);
     }
-    for (pointer, expected) in claims {
-        if let Some(claimed) =
-            body.pointer(pointer).filter(|claim| !claim.is_null() && *claim != "" && *claim != expected)
+    for (pointer, claimed, expected) in claims {
+        if !claimed.is_null()
+            && claimed != ""
+            && claimed != expected
             && !(pointer == "/apiVersion" && *claimed == object.kind.local().api_version)
         {
             return Err(InvalidAction::OtherObject {
@@ -135,7 +147,7 @@ pub(super) fn check_identity(body: &Value, object: &ObjectRef, subresource: Opti
             });
         }
     }
-    if body.pointer("/metadata/managedFields").is_some() {
+    if metadata.get("managedFields").is_some() {
         return Err(InvalidAction::ManagedFields);
     }
     Ok(())

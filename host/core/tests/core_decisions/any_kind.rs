@@ -40,7 +40,7 @@ pub fn running(manifest: &Value) -> Harness {
 fn run_all(harness: &mut Harness) -> Vec<String> {
     harness.calm_down();
     let due = harness.due();
-    let mut names: Vec<_> = due.iter().map(|work| work.snapshot.key().name.clone()).collect();
+    let mut names: Vec<_> = due.iter().map(|work| work.snapshot.key().name.to_string()).collect();
     due.into_iter().for_each(|work| harness.conclude(work, Report::default()));
     names.sort();
     names

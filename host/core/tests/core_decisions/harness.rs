@@ -1,5 +1,6 @@
 //! A coordinator with one plugin, whose controller targets Widgets and reads their Parts.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use trimtab_core::api::{
     parse_manifest,
 };
 use trimtab_core::api::{ApiResource, Discovery};
-use trimtab_core::cache::{Object, WatchEvent, WatchId};
+use trimtab_core::cache::{Compressor, Object, WatchEvent, WatchId};
 use trimtab_core::coordinator::{Coordinator, ReconcileResult, WorkItem};
 use trimtab_core::execute::{Execution, PlannedRequest, Reply, Report};
 use trimtab_core::reconcile::{ClockAndSeed, ResolvedPlugin, Snapshot};
@@ -254,7 +255,10 @@ impl Harness {
         let mut object = object.clone();
         object["metadata"]["resourceVersion"] = version.to_string().into();
         let field_set = &self.fields(object["kind"].as_str().unwrap());
-        Object::parse(&object.to_string(), field_set).unwrap()
+        // As in a reflector, so that the longer tests work on compressed objects.
+        thread_local!(static COMPRESSOR: RefCell<Compressor> = RefCell::default());
+        let object = Object::parse(&object.to_string(), field_set).unwrap();
+        COMPRESSOR.with_borrow_mut(|compressor| object.compressed(compressor))
     }
 
     /// The watch delivers this object at the next resourceVersion.

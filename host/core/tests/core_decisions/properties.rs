@@ -163,7 +163,7 @@ fn exactly_the_keys_whose_answers_changed_are_woken() {
         for _ in 0..120 {
             harness.calm_down();
             let due = harness.due();
-            let woken: BTreeSet<_> = due.iter().map(|work| work.snapshot.key().name.clone()).collect();
+            let woken: BTreeSet<_> = due.iter().map(|work| work.snapshot.key().name.to_string()).collect();
             let changed = queries.iter().filter(|(name, query)| answers.get(*name) != Some(&expected(query, &parts)));
             assert_eq!(woken, changed.map(|(name, _)| name.clone()).collect(), "seed {seed}");
             let then = parts.clone();
@@ -179,7 +179,7 @@ fn exactly_the_keys_whose_answers_changed_are_woken() {
                 parts.insert(key, part);
             }
             for mut work in due {
-                let name = work.snapshot.key().name.clone();
+                let name = work.snapshot.key().name.to_string();
                 if expected(&queries[&name], &then) == expected(&queries[&name], &parts) {
                     queries.insert(name.clone(), any_query(random));
                 }

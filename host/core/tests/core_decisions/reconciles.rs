@@ -179,7 +179,7 @@ fn leftovers_wake_the_key_of_their_missing_owner() {
     let mut harness = Harness::with(resolved(&manifest, None), &[leftover.clone()]);
     let mut due = harness.due();
     let keys: Vec<_> =
-        due.iter_mut().map(|work| (work.snapshot.key().name.clone(), work.snapshot.target().is_some())).collect();
+        due.iter_mut().map(|work| (work.snapshot.key().name.to_string(), work.snapshot.target().is_some())).collect();
     assert_eq!(keys, [("w".to_owned(), true), ("gone".to_owned(), false)]);
     due.into_iter().for_each(|work| harness.conclude(work, Report::default()));
 

@@ -62,5 +62,5 @@ fn define(object: &Object) -> (String, Definition) {
         trusted: false,
         stored_status: status.and_then(|status| serde_json::from_str(status).ok()).unwrap_or_default(),
     };
-    (name.clone(), definition)
+    (name.to_string(), definition)
 }

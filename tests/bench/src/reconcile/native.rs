@@ -27,7 +27,7 @@ impl Source for Native {
 
     fn key(&self) -> Key {
         let api::Key { namespace, name } = self.0.borrow().key().clone();
-        Key { namespace, name }
+        Key { namespace: namespace.map(Into::into), name: name.into() }
     }
 
     fn target(&self) -> Option<String> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 use trimtab_core::api::{Grant, Limits, Plan, Verdict, parse_manifest};
-use trimtab_core::cache::{Object, WatchEvent};
+use trimtab_core::cache::{Compressor, Object, WatchEvent};
 use trimtab_core::coordinator::{Coordinator, ReconcileResult, WorkItem};
 use trimtab_core::reconcile::{ClockAndSeed, ResolvedPlugin, Snapshot};
 use trimtab_core::validate::{Constraints, validate};
@@ -41,7 +41,10 @@ impl OfflineHost {
                 serde_json::from_str::<Value>(json).is_ok_and(|it| it["kind"] == *collection.kind.kind)
             };
             let listed = objects.iter().filter(is_of_kind).map(|json| Object::parse(json, &demand.field_set));
-            let listed = listed.collect::<Result<_, _>>()?;
+            let (plain, mut compressor) = (listed.collect::<Result<Vec<_>, _>>()?, Compressor::default());
+            // They are compressed as in a cluster that has a hundred times as many.
+            let all = plain.iter().cycle().take(100 * plain.len()).map(|it| it.clone().compressed(&mut compressor));
+            let listed = Vec::from_iter(all).split_off(99 * plain.len());
             let watch = coordinator.open_watch(&collection, true, None, clock);
             coordinator.handle(&watch, [WatchEvent::Listing(demand.field_set), WatchEvent::Listed(listed, 1)], clock);
         }

@@ -184,7 +184,7 @@ impl Plan {
     /// The bytes of its texts and lists, which count against the output limit.
     pub fn output_bytes(&self) -> usize {
         let object = |ObjectRef { kind, key }: &ObjectRef| {
-            kind.api_version.len() + kind.kind.len() + key.namespace.as_ref().map_or(0, String::len) + key.name.len()
+            kind.api_version.len() + kind.kind.len() + key.namespace.as_deref().map_or(0, str::len) + key.name.len()
         };
         let optional = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         let effect = |effect: &Effect| match effect {

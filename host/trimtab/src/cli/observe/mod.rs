@@ -153,7 +153,7 @@ impl Args {
         if !self.names.is_empty() {
             let mut known = known_names(&self.names, resource.namespaced).await?;
             // Of other namespaces nothing is known.
-            known.retain(|key: &Key| self.namespace.is_none() || key.namespace == self.namespace);
+            known.retain(|key: &Key| self.namespace.is_none() || key.namespace.as_deref() == self.namespace.as_deref());
             observed.lock().expect(known, Instant::now());
         }
         if !is_first {
@@ -170,7 +170,8 @@ impl Args {
         match if *is_deletion { &self.delete } else { &self.command } {
             words if !words.is_empty() => return call(words, key, &further).await,
             _ if self.command.is_empty() => {
-                let words = key.namespace.iter().chain([&key.name]).chain(&further).map(|word| shell_word(word));
+                let words = key.namespace.as_deref().into_iter().chain([&*key.name]);
+                let words = words.chain(further.iter().map(String::as_str)).map(shell_word);
                 say(&one_line(&format!(
                     "{} {}",
                     if *is_deletion { "deleted" } else { "sync" },
