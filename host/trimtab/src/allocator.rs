@@ -74,7 +74,7 @@ mod tests {
         for (align, size) in (0..13).flat_map(|power| [1, 24, 2688, 200_000].map(|size| (1 << power, size))) {
             let layout = |size| Layout::from_size_align(size, align).unwrap();
             let holds = |block: *mut u8, byte| {
-                block.addr() % align == 0
+                block.addr().is_multiple_of(align)
                     && unsafe { std::slice::from_raw_parts(block, size) }.iter().all(|it| *it == byte)
             };
             // The second round gets memory that the first has written to.
