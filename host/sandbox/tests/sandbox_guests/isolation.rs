@@ -71,7 +71,12 @@ async fn a_slow_plugin_delays_no_other() {
     }
     eventually("the slow plugin runs", || begun.load(SeqCst) >= 4).await;
     for _ in 0..5 {
-        healthy.reconcile(Snapshot::default(), &roomy()).await.result.unwrap();
+        let limits = roomy();
+        tokio::select! {
+            run = healthy.reconcile(Snapshot::default(), &limits) => drop(run.result.unwrap()),
+            // With all slots taken, the wait would last for hours.
+            () = eventually("the other plugin has run", || begun.load(SeqCst) > 4) => panic!("too many slow calls run"),
+        }
     }
     assert!(runs.try_join_next().is_none(), "the other plugin had to wait for a slow call to end");
     assert_eq!(begun.load(SeqCst), 4);
